@@ -1,0 +1,91 @@
+"""One post of any platform, and the checks that its values pass on the way in."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from skewscope.formats.schema import POSTS
+
+Id = str | int | None
+
+_LARGEST_COUNT = 2**62
+_LAST_SECOND = 2**33
+_SIGNED_LINK = (
+    r"(?i)(https?://[^\s?#]+)[?#](?:\S*[&;])?"
+    r"(?:[\w-]*(?:token|signature|credential|secret|session_?id|api_?key)|sig|auth|oh|hmac)=\S*"
+)
+
+
+class Post(msgspec.Struct, kw_only=True, gc=False):
+    """A row of `schema.POSTS`. Only these fields leave a reply, so its tokens and media links cannot."""
+
+    post: str
+    source: str
+    source_id: str | None = None
+    published_at: datetime | None = None
+    shared_by: str | None = None
+    shared_at: datetime | None = None
+    sponsored: bool | None = None
+    type: str | None = None
+    text: str | None = None
+    url: str | None = None
+    likes: int | None = None
+    comments: int | None = None
+    shares: int | None = None
+
+
+class Unreadable(msgspec.Struct, frozen=True):
+    """Something that took up a position and could not be read. The cause quotes nothing from it."""
+
+    cause: str
+
+
+Slot = Post | Unreadable
+
+NO_ID = Unreadable("a post in an unknown layout: it has no id")
+NO_AUTHOR = Unreadable("a post in an unknown layout: it has no author")
+
+
+def repost(original: Post, share: Post) -> Post:
+    """The original post, with who shared it and when."""
+    return msgspec.structs.replace(
+        original,
+        shared_by=share.source,
+        shared_at=share.published_at,
+        sponsored=share.sponsored,
+        type="repost",
+    )
+
+
+def as_id(value: Any) -> str | None:
+    """An id or a name as text. A float is no id: it has lost digits."""
+    return str(value) if value and type(value) in (str, int) else None
+
+
+def as_count(value: Any) -> int | None:
+    """A count, which platforms send as a number or as digits. Anything else is unknown."""
+    if type(value) is str and len(value) < 19 and value.isdecimal():
+        return int(value)
+    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+
+
+def from_epoch(seconds: Any) -> datetime | None:
+    """A time from epoch seconds. Platforms send 0 when they have none."""
+    whole = as_count(seconds)
+    return datetime.fromtimestamp(whole, UTC) if whole and whole < _LAST_SECOND else None
+
+
+def without_signed_links(text: pl.Expr) -> pl.Expr:
+    """Cut the parameters off any link in `text` that carries a token or a signature."""
+    return text.str.replace_all(_SIGNED_LINK, "${1}")
+
+
+def post_frame(posts: Sequence[Post], keep: Collection[str] | None = None) -> pl.DataFrame:
+    """The posts as a table, with `post`, `source` and the columns in `keep` (all by default)."""
+    names = [n for n in Post.__struct_fields__ if keep is None or n in keep or n in ("post", "source")]
+    frame = pl.DataFrame([pl.Series(n, list(map(attrgetter(n), posts)), POSTS[n]) for n in names])
+    return frame.with_columns(without_signed_links(pl.col("text"))) if "text" in names else frame
