@@ -1,0 +1,80 @@
+"""Moving data frames in and out of SQLite without a Python call for each row."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from skewscope.formats.schema import Schema
+from skewscope.study.store import Connection
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+ROWS_A_STATEMENT = 100
+ROWS_A_BATCH = 50_000
+
+
+def to_stored(moment: datetime) -> int:
+    """A time as the study keeps it: microseconds since 1970."""
+    return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def from_stored(microseconds: int) -> datetime:
+    return EPOCH + timedelta(microseconds=microseconds)
+
+
+def select(db: Connection, sql: str, schema: Schema, bindings: Sequence[Any] = ()) -> pl.DataFrame:
+    """Run a query whose columns are those of `schema`, in order. Each crosses over as one JSON array."""
+    names = [f"c{index}" for index in range(len(schema))]
+    arrays = ", ".join(f"json_group_array({name})" for name in names)
+    query = f"WITH found ({', '.join(names)}) AS ({sql}) SELECT count(*), {arrays} FROM found"
+    height, *columns = db.execute(query, bindings).fetchall()[0]
+    if not height:
+        return pl.DataFrame(schema=dict(schema))
+    return pl.DataFrame(
+        _decode(str(array), kind).alias(name)
+        for array, (name, kind) in zip(columns, schema.items(), strict=True)
+    )
+
+
+def select_all(
+    db: Connection, table: str, schema: Schema, *, key: str = "id", step: int = 100_000
+) -> pl.DataFrame:
+    """Read a table of any size, `step` values of its integer `key` at a time."""
+    last = db.execute(f"SELECT ifnull(max({key}), 0) FROM {table}").get
+    sql = f"SELECT {', '.join(schema)} FROM {table} WHERE {key} >= ? AND {key} < ?"
+    return pl.concat(select(db, sql, schema, (start, start + step)) for start in range(0, last + 1, step))
+
+
+def insert(db: Connection, table: str, rows: pl.DataFrame, conflict: str = "") -> int:
+    """Insert rows, with an optional ON CONFLICT clause, and count those that changed the table."""
+    filled = [column for column in rows if column.null_count() < rows.height]
+    if not filled:
+        return 0
+    stored = pl.DataFrame(column.to_physical() for column in filled)
+    row_marks = f"({', '.join('?' * stored.width)})"
+    before = db.total_changes()
+    for batch in stored.iter_slices(ROWS_A_BATCH):
+        values = _row_major(batch)
+        size = ROWS_A_STATEMENT * stored.width
+        whole = len(values) - len(values) % size
+        for height, statements in (
+            (ROWS_A_STATEMENT, [values[start : start + size] for start in range(0, whole, size)]),
+            (1, [values[start : start + stored.width] for start in range(whole, len(values), stored.width)]),
+        ):
+            marks = ", ".join([row_marks] * height)
+            db.executemany(
+                f"INSERT INTO {table} ({', '.join(stored.columns)}) VALUES {marks} {conflict}", statements
+            )
+    return db.total_changes() - before
+
+
+def _row_major(rows: pl.DataFrame) -> list[Any]:
+    return list(chain.from_iterable(zip(*(column.to_list() for column in rows), strict=True)))
+
+
+def _decode(array: str, kind: pl.DataType) -> pl.Series:
+    carrier = kind if kind in (pl.String, pl.Float64) else pl.Int64()
+    values: pl.Series = pl.Series([array]).str.json_decode(pl.List(carrier))[0]
+    return values.cast(kind)

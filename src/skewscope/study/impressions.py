@@ -1,0 +1,145 @@
+"""Storing viewers and what their feeds showed, inside the caller's transaction."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import msgspec
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats.schema import IMPRESSIONS, POSTS, TIME, Schema, conform
+from skewscope.study.frames import insert, select
+from skewscope.study.posts import COUNTS, add_posts, merging
+from skewscope.study.store import Connection
+
+ENTRY: Schema = {
+    name: POSTS[name]
+    for name in ("post", "source", "source_id", "published_at", "shared_by", "shared_at", "available_at")
+}
+KEY = ["viewer", "feed", "snapshot"]
+PLACE = ["snapshot", "position", "copy"]
+
+# Files often number their snapshots from 1 again. A namesake that began this far away is another one.
+SAME_SITTING = timedelta(minutes=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    snapshots: int
+    impressions: int
+    renamed: int  # new snapshots whose id was taken by one from another time
+
+
+def add_viewers(db: Connection, viewers: pl.DataFrame) -> int:
+    """Store viewers, with whichever of label, account and account_id they come with."""
+    return insert(db, "viewers", viewers, merging(replace=["label", "account", "account_id"]))
+
+
+def viewer_ids(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT viewer, id FROM viewers"))
+
+
+def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
+    """Store tidy impressions and their snapshots. Those already in the study are passed over."""
+    rows = conform(impressions, IMPRESSIONS).with_columns(pl.col("feed").fill_null(""))
+    arriving = rows.group_by(KEY, maintain_order=True).agg(pl.col("seen_at").min())
+    add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
+    snapshots = _match_snapshots(db, arriving)
+
+    new = snapshots.filter("new")
+    insert(
+        db,
+        "snapshots",
+        new.select(
+            "id",
+            pl.col("viewer").replace_strict(viewer_ids(db), return_dtype=pl.Int64),
+            "feed",
+            "seen_at",
+            snapshot="name",
+            status=pl.lit("ok"),
+        ),
+    )
+    rows = rows.join(snapshots.select(*KEY, "id"), on=KEY, maintain_order="left").drop(KEY)
+    count = fill_snapshots(db, rows.rename({"id": "snapshot"}), snapshots.filter(~pl.col("new")))
+    return Added(new.height, count, new.filter(pl.col("name") != pl.col("snapshot")).height)
+
+
+def fill_snapshots(
+    db: Connection, rows: pl.DataFrame, begun: pl.DataFrame | None = None, *, overwrite: bool = False
+) -> int:
+    """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some already."""
+    add_posts(db, rows, overwrite=overwrite)
+    rows = _with_entries(db, rows).select(
+        "snapshot", "position", "entry", "seen_at", "sponsored", *COUNTS, "post"
+    )
+    repeated = rows.select(pl.struct("snapshot", "position").n_unique()).item() < rows.height
+    if repeated:
+        rows = rows.sort("snapshot", "position", "seen_at", "post")
+    copy = pl.int_range(pl.len()).over("snapshot", "position") if repeated else pl.lit(0, pl.Int64)
+    rows = rows.with_columns(copy=copy).sort(PLACE)
+    if begun is not None and begun.height:
+        rows = _without_stored(db, rows, begun)
+    return insert(db, "impressions", rows.drop("post", *([] if repeated else ["copy"])))
+
+
+def _match_snapshots(db: Connection, arriving: pl.DataFrame) -> pl.DataFrame:
+    """Give each arriving snapshot the `name` and `id` that it has, or will have if it is `new`."""
+    stored = select(
+        db,
+        "SELECT v.viewer, feed, snapshot, s.id, seen_at FROM snapshots s JOIN viewers v ON v.id = s.viewer",
+        {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
+    )
+    key = ["viewer", "feed", "name"]
+    elsewhere = (pl.col("seen_at") - pl.col("began")).abs() > SAME_SITTING
+    dated = pl.format("{}@{}", "snapshot", pl.col("seen_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    last = db.execute("SELECT ifnull(max(id), 0) FROM snapshots").get
+    return (
+        arriving.with_columns(name="snapshot")
+        .join(stored, on=key, how="left", maintain_order="left")
+        .select(*KEY, "seen_at", name=pl.when(elsewhere).then(dated).otherwise("snapshot"))
+        .join(stored.drop("began"), on=key, how="left", maintain_order="left")
+        .with_columns(new=pl.col("id").is_null())
+        .with_columns(pl.col("id").fill_null(last + pl.col("new").cum_sum().cast(pl.Int64)))
+    )
+
+
+def _with_entries(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    distinct = rows.select(*ENTRY).unique(maintain_order=True)
+    stored = select(
+        db,
+        f"SELECT entries.id, {', '.join(ENTRY)} FROM json_each(?) wanted JOIN entries ON post IS wanted.value",
+        {"entry": pl.Int64(), **ENTRY},
+        (_as_json(distinct["post"].unique()),),
+    )
+    last = db.execute("SELECT ifnull(max(id), 0) FROM entries").get
+    new = distinct.join(stored, on=list(ENTRY), how="anti", nulls_equal=True, maintain_order="left")
+    new = new.select(pl.int_range(last + 1, last + 1 + pl.len(), dtype=pl.Int64).alias("entry"), *ENTRY)
+    insert(db, "entries", new.rename({"entry": "id"}))
+    entries = pl.concat([stored, new])
+    # Joining on seven columns is slow, and the post alone nearly always tells entries apart.
+    on = ["post"] if entries["post"].n_unique() == entries.height else list(ENTRY)
+    return rows.join(entries.select("entry", *on), on=on, nulls_equal=True, maintain_order="left")
+
+
+def _without_stored(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
+    sql = (
+        "SELECT snapshot, position, copy, post FROM impressions JOIN entries ON entries.id = entry "
+        "WHERE snapshot IN (SELECT value FROM json_each(?))"
+    )
+    schema = {**{name: rows.schema[name] for name in PLACE}, "stored": pl.String()}
+    stored = pl.concat(select(db, sql, schema, (_as_json(part["id"]),)) for part in begun.iter_slices(5_000))
+    clashes = rows.join(stored, on=PLACE).filter(pl.col("post").ne_missing(pl.col("stored")))
+    if clashes.height:
+        clash = clashes.sort(PLACE).row(0, named=True)
+        snapshot = begun.row(by_predicate=pl.col("id") == clash["snapshot"], named=True)
+        raise InputError(
+            f'Snapshot "{snapshot["snapshot"]}" of viewer "{snapshot["viewer"]}" is already in the study '
+            f'with post "{clash["stored"]}" at position {clash["position"]}, where the new data has '
+            f'"{clash["post"]}". Nothing was added. If they are different snapshots, give them different '
+            "ids or viewers."
+        )
+    return rows.join(stored, on=PLACE, how="anti", maintain_order="left")
+
+
+def _as_json(values: pl.Series) -> str:
+    return msgspec.json.encode(values.to_list()).decode()

@@ -1,0 +1,104 @@
+"""A study's contents as tidy tables."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from skewscope.formats.schema import COVERAGE, IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS, Schema
+from skewscope.study.frames import select, select_all
+from skewscope.study.impressions import ENTRY
+from skewscope.study.location import is_settings, store_path
+from skewscope.study.posts import CONTENT, COUNTS
+from skewscope.study.store import Connection, is_store, open_store
+
+PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
+
+
+@dataclass(frozen=True, slots=True)
+class StudyTables:
+    impressions: pl.DataFrame  # of ok and partial snapshots
+    posts: pl.DataFrame  # the lists of published posts, not those merely seen
+    sources: pl.DataFrame
+    viewers: pl.DataFrame
+    snapshots: pl.DataFrame
+    coverage: pl.DataFrame
+    problems: pl.DataFrame
+    timezone: str | None
+
+
+def is_study(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a study's SQLite file or its file of settings."""
+    return is_settings(Path(path)) or is_store(Path(path))
+
+
+def load(path: str | os.PathLike[str]) -> StudyTables:
+    with open_store(store_path(path)) as db:
+        return read_tables(db)
+
+
+def read_tables(db: Connection) -> StudyTables:
+    """Read everything as of one moment, even while a collector writes."""
+    with db:
+        content = select_all(db, "posts", _part(POSTS, "post", *CONTENT), step=20_000)
+        listed = select_all(db, "published", {name: POSTS[name] for name in POSTS if name not in CONTENT})
+        snapshots = select(
+            db,
+            "SELECT s.id, v.viewer, nullif(feed, ''), snapshot, seen_at, status "
+            "FROM snapshots s JOIN viewers v ON v.id = s.viewer ORDER BY s.id",
+            {"id": pl.Int64(), **SNAPSHOTS},
+        )
+        return StudyTables(
+            impressions=_read_impressions(db, snapshots, content),
+            posts=listed.join(content, on="post", how="left", maintain_order="left").select(*POSTS),
+            sources=read_sources(db),
+            viewers=select(db, "SELECT viewer, label FROM viewers ORDER BY viewer", VIEWERS),
+            snapshots=snapshots.drop("id"),
+            coverage=read_coverage(db),
+            problems=select(db, "SELECT place, cause FROM problems ORDER BY id", PROBLEMS),
+            timezone=read_fact(db, "timezone"),
+        )
+
+
+def read_sources(db: Connection) -> pl.DataFrame:
+    names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
+    rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
+    grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
+    return grouped.select(*SOURCES).sort("source")
+
+
+def read_coverage(db: Connection) -> pl.DataFrame:
+    return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
+
+
+def read_fact(db: Connection, name: str) -> str | None:
+    return db.execute("SELECT value FROM facts WHERE name = ?", (name,)).get
+
+
+def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:
+    own = {"snapshot": pl.Int64(), "entry": pl.Int64()}
+    own |= _part(IMPRESSIONS, "seen_at", "position", "sponsored", *COUNTS)
+    rows = select_all(db, "impressions", own, key="snapshot", step=5_000)
+    entries = select_all(db, "entries", {"id": pl.Int64(), **ENTRY})
+    entries = entries.join(content, on="post", how="left", maintain_order="left")
+    return pl.DataFrame(
+        [
+            *rows.drop("snapshot", "entry"),
+            *_looked_up(snapshots.drop("seen_at", "status"), rows["snapshot"]),
+            *_looked_up(entries, rows["entry"]),
+        ]
+    ).select(*IMPRESSIONS)
+
+
+def _looked_up(table: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    """The rows of `table` with these ids. Ids are nearly dense, so an array does the work of a join."""
+    if ids.is_empty():
+        return table.drop("id").clear()
+    row_of = pl.zeros(table["id"][-1] + 1, pl.UInt32, eager=True)
+    row_of = row_of.scatter(table["id"], pl.int_range(table.height, dtype=pl.UInt32, eager=True))
+    return table.drop("id")[row_of.gather(ids)]
+
+
+def _part(schema: Schema, *names: str) -> dict[str, pl.DataType]:
+    return {name: schema[name] for name in names}

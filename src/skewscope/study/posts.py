@@ -1,0 +1,85 @@
+"""Storing sources, their posts and what people did with them.
+
+Each function runs inside the caller's transaction, returns how many rows it added or changed, and
+changes nothing when given the same rows again.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats.schema import INTERACTIONS, POSTS, SOURCES, conform
+from skewscope.study.frames import insert, to_stored
+from skewscope.study.store import Connection
+
+COUNTS = ("likes", "comments", "shares")
+CONTENT = ("type", "text", "url")
+ATTACHMENTS = ("link", "picture")  # kept when given, though no part of the tidy tables
+
+
+def add_sources(db: Connection, sources: pl.DataFrame) -> int:
+    """Declare followed sources. A new label replaces the old one."""
+    sources = conform(sources, SOURCES)
+    changed = insert(db, "sources", sources.drop("aliases"), merging(replace=["label"]))
+    for source, aliases in sources.select("source", "aliases").iter_rows():
+        for alias in aliases or ():
+            owner = db.execute("SELECT source FROM aliases WHERE alias = ?", (alias,)).get
+            if owner is None:
+                db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, source))
+                changed += 1
+            elif owner != source:
+                raise InputError(
+                    f'The alias "{alias}" already stands for "{owner}" in this study, so it cannot '
+                    f'also stand for "{source}". Take it off "{source}".'
+                )
+    return changed
+
+
+def add_posts(db: Connection, posts: pl.DataFrame, *, overwrite: bool = False) -> int:
+    """Keep the content of posts. What is known stays, unless `overwrite` says that these rows are better."""
+    known = ["source", "published_at", *CONTENT, *(name for name in ATTACHMENTS if name in posts.columns)]
+    once = (
+        posts.filter(pl.col("post").is_not_null())
+        .group_by("post", maintain_order=True)
+        .agg(pl.col(known).first(ignore_nulls=True), pl.col(COUNTS).max())
+    )
+    rule = merging(replace=known, highest=COUNTS) if overwrite else merging(fill=known, highest=COUNTS)
+    return insert(db, "posts", once, rule)
+
+
+def add_published(db: Connection, posts: pl.DataFrame) -> int:
+    """Add to the lists of all that the sources published."""
+    tidy = conform(posts, POSTS)
+    add_posts(db, tidy.hstack(posts.select(name for name in ATTACHMENTS if name in posts.columns)))
+    rule = merging(fill=["source_id", "published_at", "available_at", "sponsored"], highest=COUNTS)
+    return insert(db, "published", tidy.drop(CONTENT), rule)
+
+
+def add_interactions(db: Connection, interactions: pl.DataFrame) -> int:
+    return insert(db, "interactions", conform(interactions, INTERACTIONS), "ON CONFLICT DO NOTHING")
+
+
+def add_coverage(db: Connection, source: str, complete_from: datetime, complete_to: datetime) -> None:
+    """Record that a source's list is whole between two times, joining the stretches that this touches."""
+    start, end = to_stored(complete_from), to_stored(complete_to)
+    touched: list[Any] = db.execute(
+        "DELETE FROM coverage WHERE source = ? AND complete_from <= ? AND complete_to >= ? "
+        "RETURNING complete_from, complete_to",
+        (source, end, start),
+    ).fetchall()
+    ends = [start, end, *(time for stretch in touched for time in stretch)]
+    db.execute("INSERT INTO coverage VALUES (?, ?, ?)", (source, min(ends), max(ends)))
+
+
+def merging(*, fill: Sequence[str] = (), replace: Sequence[str] = (), highest: Sequence[str] = ()) -> str:
+    """An ON CONFLICT clause under which a null erases nothing and an unchanged row is not written."""
+    merged = {
+        **{name: f"ifnull({name}, excluded.{name})" for name in fill},
+        **{name: f"ifnull(excluded.{name}, {name})" for name in replace},
+        **{name: f"coalesce(max({name}, excluded.{name}), {name}, excluded.{name})" for name in highest},
+    }
+    columns, values = f"({', '.join(merged)})", f"({', '.join(merged.values())})"
+    return f"ON CONFLICT DO UPDATE SET {columns} = {values} WHERE {columns} IS NOT {values}"
