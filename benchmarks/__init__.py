@@ -1,0 +1,1 @@
+"""Every command beside its fastest peer. Run `python -m benchmarks [NAME ...]`."""

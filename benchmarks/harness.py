@@ -1,0 +1,116 @@
+"""Time a piece of work in a process of its own, so that its peak memory is its own too."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SKEWSCOPE = str(Path(sys.executable).with_name("skewscope"))
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float | None = None  # peak resident memory of the whole process
+    extrapolated: bool = False
+
+    def times(self, factor):
+        """The time of `factor` times this work, marked as an extrapolation."""
+        return Timing(self.seconds * factor, self.megabytes, extrapolated=True)
+
+
+@dataclass(frozen=True)
+class Row:
+    command: str  # "feed audit"
+    interface: str  # "Python", "command" or "web"
+    work: str  # "5,000,000 impressions, CSV"
+    ours: Timing
+    peer_name: str | None = None  # "pandas: read and three metrics"
+    peer: Timing | None = None
+    target: float = 2  # the least ratio of the peer's time to ours
+    growth: float | None = None  # our time on this input, over our time on a tenth of it
+    note: str = ""
+
+    @property
+    def ratio(self):
+        return self.peer.seconds / self.ours.seconds if self.peer else None
+
+
+def time_python(prepare, *arguments, repeat=3, python=sys.executable):
+    """Best time of the function that `prepare(*arguments)` returns. Imports and `prepare` itself are not timed.
+
+    `prepare` must be a module-level function. Work that takes over three seconds runs once.
+    """
+    with tempfile.NamedTemporaryFile() as job, tempfile.NamedTemporaryFile() as answer:
+        Path(job.name).write_bytes(pickle.dumps((prepare, arguments, repeat)))
+        megabytes = _run([python, "-m", "benchmarks.harness", job.name, answer.name]).megabytes
+        return Timing(json.loads(Path(answer.name).read_text()), megabytes)
+
+
+def time_command(*arguments, repeat=2):
+    """Best time of `skewscope ARGUMENTS`, start-up included."""
+    return time_program(SKEWSCOPE, *arguments, repeat=repeat)
+
+
+def time_script(prepare, *arguments, repeat=2, python=sys.executable):
+    """The peer of a command: a process that imports, prepares and runs the work once, timed from start to end."""
+    with tempfile.NamedTemporaryFile() as job:
+        Path(job.name).write_bytes(pickle.dumps((prepare, arguments, 1)))
+        return time_program(python, "-m", "benchmarks.harness", job.name, os.devnull, repeat=repeat)
+
+
+def time_program(*arguments, repeat=2):
+    """Best time of any program."""
+    return min(_repeated(lambda: _run(arguments), repeat), key=lambda timing: timing.seconds)
+
+
+def peer_python(name, *requirements):
+    """The interpreter of an environment that holds a peer whose pins clash with ours."""
+    folder = Path(sys.prefix) / "peers" / name
+    python, uv = str(folder / "bin" / "python"), str(Path(sys.executable).with_name("uv"))
+    if not (folder / "ready").exists():
+        subprocess.run([uv, "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
+        subprocess.run(
+            [uv, "pip", "install", "-q", "--compile-bytecode", "-p", python, *requirements], check=True
+        )
+        (folder / "ready").touch()
+    return python
+
+
+def _repeated(measure, repeat):
+    timings = [measure()]
+    while len(timings) < repeat and timings[0].seconds < 3:
+        timings.append(measure())
+    return timings
+
+
+def _run(arguments):
+    # A child starts with its parent's peak memory as its own, so a small process stands between them.
+    with tempfile.NamedTemporaryFile() as answer:
+        stopwatch = [sys.executable, "-S", ROOT / "benchmarks" / "_stopwatch.py", answer.name]
+        subprocess.run(
+            [*map(str, stopwatch), *map(str, arguments)], cwd=ROOT, stdout=subprocess.DEVNULL, check=True
+        )
+        return Timing(*json.loads(Path(answer.name).read_text()))
+
+
+def _work(job, answer):
+    prepare, arguments, repeat = pickle.loads(Path(job).read_bytes())
+    work = prepare(*arguments)
+
+    def measure():
+        start = time.perf_counter()
+        work()
+        return Timing(time.perf_counter() - start)
+
+    Path(answer).write_text(json.dumps(min(timing.seconds for timing in _repeated(measure, repeat))))
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

@@ -1,0 +1,3 @@
+from skewscope.cli import main
+
+main()

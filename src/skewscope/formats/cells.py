@@ -1,0 +1,179 @@
+"""Text to numbers, ids and flags. Each function takes a column and raises `CellError` at the first bad value."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from skewscope.formats.sheet import coded_text
+
+ABSENT = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "–", "—")
+YES, NO = ("true", "yes", "y", "t", "1", "1.0", "x"), ("false", "no", "n", "f", "0", "0.0")
+EXACT_IN_FLOAT = 2**53
+
+_GROUPED = {
+    ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
+}
+
+
+class CellError(Exception):
+    """The value at `row` of a column cannot be used. `cause` follows the value in a sentence."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        self.row, self.cause = row, cause
+
+
+def refuse(bad: pl.Series, cause: str) -> None:
+    if bad.any():
+        raise CellError(bad.arg_true()[0], cause)
+
+
+def dictionary(column: pl.Series) -> pl.Series | None:
+    """The distinct values of a coded column, in the order of their codes."""
+    if isinstance(column.dtype, pl.Categorical) and not column.dtype.categories.is_global():
+        return column.dtype.categories.to_series()
+    return None
+
+
+def each_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Convert a column. A coded one is converted once for each distinct value, and its text stays coded."""
+    values = dictionary(column)
+    if values is None:
+        return convert(column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column)
+    codes = column.to_physical()
+    try:
+        converted = convert(values)
+    except CellError:
+        # The dictionary is in no order, and may hold values of rows that were left out.
+        return convert(column.cast(pl.String))
+    if converted.dtype == pl.String:
+        if converted.equals(values):
+            return column
+        converted = converted.cast(coded_text())
+    return converted.gather(codes).alias(column.name)
+
+
+def clean(text: pl.Series) -> pl.Series:
+    """Text without outer spaces, with composed accents, and without the apostrophe that guards a formula."""
+    if not text.str.contains(r"^[\s']|\s$|^$|[^\x00-\x7f]").any():
+        return text
+    return text.str.normalize("NFC").str.strip_chars().str.replace(r"^'('*[=+\-@])", "$1").replace("", None)
+
+
+def present(text: pl.Series) -> pl.Series:
+    """Text with null for the ways of writing that there is no value."""
+    return text.set(text.str.to_lowercase().is_in(ABSENT).fill_null(False), None)
+
+
+def to_text(values: pl.Series) -> pl.Series:
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if isinstance(values.dtype, pl.List):
+        return values.cast(pl.List(pl.String)).list.join("|")
+    refuse(
+        values.is_not_null() & (values.dtype.is_nested() or values.dtype == pl.Object),
+        "is not a single value.",
+    )
+    return values.cast(pl.String)
+
+
+def to_ids(values: pl.Series) -> pl.Series:
+    """Ids as text. Two ids that were rounded may have become one, so a rounded id is refused."""
+    cause = (
+        "is an id that a spreadsheet or a floating-point column has rounded, so different ids may look the same. "
+        "Go back to the original file and read this column as text."
+    )
+    if values.dtype.is_float():
+        refuse(
+            values.fill_nan(None).abs() >= (2**24 if values.dtype == pl.Float32 else EXACT_IN_FLOAT), cause
+        )
+    text = to_text(values)
+    if not text.str.contains(r"^\d(\d*[.,]\d|[eE]\+|\d{14}0)").any():
+        return text
+    refuse(text.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$|^\d{16,}\.0+$"), cause)
+    # A spreadsheet keeps 15 digits and writes zeros for the rest; by chance, all of several ids would not.
+    long = text.filter(text.str.contains(r"^\d{16,}$")).unique()
+    if long.str.contains(r"^\d{15}0+$").all() and (long.str.len_bytes() - 15).sum() >= 6:
+        refuse(text.is_in(long.implode()), cause)
+    return text.str.replace(r"^(\d+)\.0$", "$1")
+
+
+def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = False) -> pl.Series:
+    """Floats, from text with either decimal mark and with or without thousands separators."""
+    if values.dtype != pl.String:
+        refuse(
+            values.is_not_null() & (not values.dtype.is_numeric() and values.dtype != pl.Boolean),
+            "is not a number.",
+        )
+        return values.cast(pl.Float64).fill_nan(None)
+    plain = values.cast(pl.Float64, strict=False)
+    grouped_by_points = whole and decimal is None and values.str.contains(r"\.\d{3}$").any()
+    if plain.null_count() == values.null_count() and not grouped_by_points:
+        return plain.fill_nan(None)
+    text = present(values).str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
+    scale = text.str.ends_with("%").cast(pl.Float64) * 99 + 1
+    text = text.str.strip_suffix("%")
+    readings = {mark: _read_with(text, mark) / scale for mark in _GROUPED}
+    fewest = min(reading.null_count() for reading in readings.values())
+    fits = {mark: reading for mark, reading in readings.items() if reading.null_count() == fewest}
+    if whole:
+        fits = {mark: reading for mark, reading in fits.items() if (reading % 1 == 0).all()} or fits
+    first, *other = [fits[decimal]] if decimal in fits else fits.values()
+    refuse(first.is_null() & text.is_not_null(), "is not a number. Correct it, or leave the cell empty.")
+    if other and text.str.contains(",").any() | whole:
+        refuse(
+            first != other[0],
+            "could hold a decimal mark or a thousands separator. Save the column without separators.",
+        )
+    return first
+
+
+def to_integers(values: pl.Series, decimal: str | None = None) -> pl.Series:
+    if values.dtype.is_integer() or values.dtype == pl.String:
+        plain = values.cast(pl.Int64, strict=False)
+        if plain.null_count() == values.null_count():
+            return plain
+    numbers = to_numbers(values, decimal, whole=True)
+    refuse((numbers % 1 != 0) | (numbers.abs() > EXACT_IN_FLOAT), "is not a whole number. Correct it.")
+    return numbers.cast(pl.Int64)
+
+
+def to_flags(values: pl.Series, yes: tuple[str, ...] = (), no: tuple[str, ...] = ()) -> pl.Series:
+    if values.dtype == pl.Boolean:
+        return values
+    text = present(to_text(values)).str.to_lowercase()
+    refuse(
+        ~text.is_in([*YES, *NO, *yes, *no]),
+        "is neither true nor false. Write true or false, yes or no, 1 or 0.",
+    )
+    return text.is_in([*YES, *yes])
+
+
+def infer(values: pl.Series, decimal: str | None = None) -> pl.Series:
+    """Numbers or flags where every value is one. Codes with leading zeros, and long ids, stay text."""
+    if (
+        values.dtype != pl.String
+        or values.null_count() == len(values)
+        or values.str.contains(r"^0\d+$|^\+?\d{16}").any()
+    ):
+        return values
+    if (whole := values.cast(pl.Int64, strict=False)).null_count() == values.null_count():
+        return whole
+    if values.head(100).drop_nulls().str.contains(r"(?i)^(true|false)$").any():
+        return to_flags(values) if values.str.contains(r"(?i)^(true|false)$").all() else values
+    try:
+        to_numbers(values.head(100), ".")
+        numbers = to_numbers(values, decimal)
+    except CellError as error:
+        if "thousands" in error.cause:
+            raise
+        return values
+    return numbers if numbers.null_count() < len(values) else values
+
+
+def _read_with(text: pl.Series, mark: str) -> pl.Series:
+    valid = text.set(~text.str.contains(_GROUPED[mark] + r"|(?i)^[+-]?inf(inity)?$").fill_null(True), None)
+    grouping = "," if mark == "." else "."
+    return (
+        valid.str.replace_all(grouping, "", literal=True).str.replace(",", ".").cast(pl.Float64, strict=False)
+    )

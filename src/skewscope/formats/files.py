@@ -1,0 +1,157 @@
+"""Find and open files, within the limits on size."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from skewscope.errors import InputError
+from skewscope.options import PathLike
+
+MB = 1 << 20
+LARGEST_IN_MEMORY = 4096 * MB
+# Real tables pack 5 to 50 times. An archive may unpack to any size up to FREE_UNPACKING.
+LARGEST_RATIO, FREE_UNPACKING = 200, 64 * MB
+DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".ndjson", ".jsonl", ".har")
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A part of a file that could not be read, while the rest could."""
+
+    place: str
+    cause: str
+
+
+def suffix_of(path: Path) -> str:
+    """`.csv` for `Feed.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    """`Feed` for `Feed.CSV.gz`."""
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def files_below(folder: Path) -> list[Path]:
+    """The files in a folder and its subfolders, in a fixed order, without hidden files and Office's lock files."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
+    )
+
+
+def expand(source: PathLike, suffixes: tuple[str, ...] = DATA_SUFFIXES) -> list[Path]:
+    """A file, or the files with one of `suffixes` in a folder."""
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check its name and folder.")
+    if not path.is_dir():
+        return [path]
+    if found := [file for file in files_below(path) if suffix_of(file) in suffixes]:
+        return found
+    raise InputError(f"The folder {path} holds no file that ends in {', '.join(suffixes)}.")
+
+
+def is_gzip(path: Path) -> bool:
+    with expand(path)[0].open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def check_unpacked(name: object, packed: int, unpacked: int) -> None:
+    """Refuse an archive that unpacks to far more than real data does."""
+    if unpacked > max(FREE_UNPACKING, LARGEST_RATIO * packed):
+        raise InputError(
+            f"{name} unpacks to more than {LARGEST_RATIO} times its size, which is past the limit. "
+            "If you trust it, unpack it yourself and give the unpacked file."
+        )
+
+
+def check_zip(path: Path, content: bytes) -> None:
+    """Refuse a zip archive, such as a workbook, that is damaged or unpacks to too much."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_unpacked(path, path.stat().st_size, sum(member.file_size for member in archive.infolist()))
+    except zipfile.BadZipFile as error:
+        raise InputError(
+            f"{path} is damaged, or is not what its name says ({error}). Save it again."
+        ) from error
+
+
+class _Unpacking(io.RawIOBase):
+    """A gzip stream that stops when it has grown past the limit."""
+
+    def __init__(self, path: Path, packed: IO[bytes]) -> None:
+        self._path, self._packed, self._stream = path, packed, gzip.GzipFile(fileobj=packed)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = self._stream.readinto(memoryview(buffer)[: 4 * MB])
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(
+                f"{self._path} is damaged or cut short ({error}). Copy or download it again."
+            ) from error
+        check_unpacked(self._path, self._packed.tell(), self._stream.tell())
+        return size
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file's bytes, unpacked if it is gzipped."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give one of the files in it.")
+    packed = is_gzip(path)
+    with path.open("rb") as file:
+        yield io.BufferedReader(_Unpacking(path, file), MB) if packed else file
+
+
+def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
+    """All of a file that must fit in memory."""
+    blocks, size = [], 0
+    with open_bytes(path) as stream:
+        while max(size, Path(path).stat().st_size) <= limit:
+            if not (block := stream.read(32 * MB)):
+                return b"".join(blocks)
+            blocks.append(block)
+            size += len(block)
+    raise InputError(
+        f"{path} is larger than the limit of {limit // MB:,} MB for this kind of file. Split it."
+    )
+
+
+def decode(content: bytes) -> str:
+    """Text from UTF-8, from UTF-16 with its byte-order mark, or from Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def read_text(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> str:
+    return decode(read_bytes(path, limit))
+
+
+def parse_json(content: str | bytes, place: object) -> Any:
+    """One JSON document, or an error that names `place`."""
+    import msgspec
+
+    try:
+        return msgspec.json.decode(content)
+    except RecursionError as error:
+        raise InputError(f"{place} is nested deeper than the limit of about 1,000 levels.") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"{place} is not valid JSON: {error}. Check that it was saved whole.") from error
+
+
+def read_json(path: PathLike, limit: int = LARGEST_IN_MEMORY // 2) -> Any:
+    return parse_json(read_text(path, limit), path)

@@ -1,0 +1,6 @@
+"""What every audit returns: computed once, then rendered as HTML, JSON, Markdown or a workbook."""
+
+from skewscope.report.provenance import command
+from skewscope.report.result import Figure, Finding, Report
+
+__all__ = ["Figure", "Finding", "Report", "command"]

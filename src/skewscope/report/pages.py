@@ -1,0 +1,56 @@
+"""A report for people: one HTML file, or Markdown."""
+
+import re
+from functools import cache
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from skewscope.report.result import Figure, Report
+from skewscope.report.wording import cell, count, flatten
+
+FINDINGS_OPEN = 10
+FINDINGS_SHOWN = 200
+ROWS_OPEN = 30
+ROWS_SHOWN = 200
+
+
+def render_html(report: Report) -> str:
+    figures = [(figure, panels) for figure in report.figures if (panels := _panels(figure))]
+    return _templates().get_template("report.html").render(report=report, figures=figures)
+
+
+def render_markdown(report: Report) -> str:
+    return _templates().get_template("report.md").render(report=report)
+
+
+def _panels(figure: Figure) -> list[Markup]:
+    import vl_convert
+
+    # Vega escapes the text that it draws, and with no allowed address it can fetch nothing.
+    return [Markup(vl_convert.vegalite_to_svg(panel, allowed_base_urls=[])) for panel in figure.draw()]
+
+
+def _plain(text: Any) -> str:
+    """Text that Markdown will show as typed."""
+    escaped = re.sub(
+        r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d))", r"\\\1", " ".join(str(text).split())
+    )
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("skewscope.report"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=cell, plain=_plain, counted=count, flatten=flatten)
+    environment.globals.update(
+        FINDINGS_OPEN=FINDINGS_OPEN, FINDINGS_SHOWN=FINDINGS_SHOWN, ROWS_OPEN=ROWS_OPEN, ROWS_SHOWN=ROWS_SHOWN
+    )
+    return environment

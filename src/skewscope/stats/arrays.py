@@ -1,0 +1,17 @@
+"""Names for the arrays that the maths takes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Numbers: TypeAlias = NDArray[Any]
+
+
+def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
+    """`top / bottom`, and `otherwise` where `bottom` is zero."""
+    top, bottom = np.broadcast_arrays(np.asarray(top, dtype=float), np.asarray(bottom, dtype=float))
+    return np.divide(top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom != 0)
