@@ -1,0 +1,75 @@
+"""The public functions of the personal filter."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from skewscope.errors import InputError
+from skewscope.options import SEED, Columns, DateOrder, Names, TableLike, as_names
+from skewscope.report import Report, command
+
+
+@command("relevance evaluate", inputs=("posts", "interactions", "episodes", "ratings"))
+def evaluate(
+    posts: TableLike,
+    interactions: TableLike,
+    *,
+    episodes: TableLike | None = None,
+    ratings: TableLike | None = None,
+    protocol: Literal["time", "paper"] = "time",
+    method: Names = (),
+    reader: Names = (),
+    sentences: str | None = None,
+    column: Columns = (),
+    date_order: DateOrder | None = None,
+    timezone: str | None = None,
+    seed: int = SEED,
+) -> Report:
+    """Measure how well a personal filter predicts which later posts each reader finds relevant.
+
+    Without episodes or ratings, a post is relevant to those who interacted with it, and the newest fifth
+    of the posts are the targets.
+
+    Args:
+        posts: Columns post, source and published_at, and optionally type, text and link.
+        interactions: Columns actor and post, and optionally kind (like, comment or share) and at.
+        episodes: Your own split, with columns reader, post, role (history or target) and label.
+        ratings: Columns reader, post and rating (yes or no). Each reader's newest 40% are the targets.
+        protocol: `paper` keeps 30 posts to learn from and 20 to predict, all with text.
+        method: Run only these of default, paper, paper-topics, everything, newest and most-interactions.
+        reader: Evaluate only these readers.
+        sentences: A sentence-transformers model, by name or folder, with which the default reads the text.
+        column: NAME=COLUMN, for a column that is called something else.
+        date_order: Settles dates such as 01/02/2024.
+        timezone: The zone of times that state none.
+        seed: Fixes the topic models.
+    """
+    from skewscope.relevance.community import build_community
+    from skewscope.relevance.evaluation import plan_episodes, run_methods
+    from skewscope.relevance.inputs import read_inputs
+    from skewscope.relevance.methods import METHODS
+    from skewscope.relevance.reporting import build_report
+    from skewscope.relevance.text import sentence_encoder
+
+    if episodes is not None and ratings is not None:
+        raise InputError("Episodes and ratings are two ways to give the labels. Give one of them.")
+    if protocol not in ("time", "paper"):
+        raise InputError(f'There is no protocol "{protocol}". Choose time or paper.')
+    methods = list(dict.fromkeys(name.lower() for name in as_names(method) or METHODS))
+    if unknown := [name for name in methods if name not in METHODS]:
+        raise InputError(f'There is no method "{unknown[0]}". Choose among {", ".join(METHODS)}.')
+    given = read_inputs(
+        posts,
+        interactions,
+        episodes=episodes,
+        ratings=ratings,
+        column=column,
+        date_order=date_order,
+        timezone=timezone,
+    )
+    community = build_community(given.posts, given.interactions)
+    planned, warnings = plan_episodes(community, given.labels, as_names(reader), paper=protocol == "paper")
+    encoder = sentence_encoder(sentences) if sentences else None
+    return build_report(
+        run_methods(community, planned, methods, seed, encoder), methods, given.warnings + warnings
+    )

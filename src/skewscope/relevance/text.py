@@ -1,0 +1,106 @@
+"""What posts are about, in any language: weighted words, and a few dense dimensions of meaning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from skewscope.errors import InputError, import_extra
+from skewscope.stats.arrays import Floats, divide
+
+DIMENSIONS = 64
+LONGEST = 4000  # characters of a post that are read
+_FITTED_POSTS = 20_000
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TOKEN = rf"[{_UNSPACED}]|[\w--{_UNSPACED}]{{2,}}|\p{{Emoji_Presentation}}"
+
+Encoder = Callable[[list[str]], Floats]
+
+
+@dataclass(frozen=True, slots=True)
+class Texts:
+    """One row of unit length for each post, or of zeros for a post without words."""
+
+    words: sparse.csr_array
+    meaning: Floats
+
+
+def read_texts(text: pl.Series, *, seed: int, encoder: Encoder | None = None) -> Texts:
+    """TF-IDF, and either its latent semantic analysis or the vectors of a sentence `encoder`."""
+    text = text.str.slice(0, LONGEST)
+    words = _tf_idf(count_terms(_tokens(text), len(text)))
+    meaning = np.array(encoder(text.to_list())) if encoder else _latent(words, seed)
+    written = meaning.any(axis=1) & (text != "").to_numpy()
+    meaning = (meaning - meaning[written].sum(axis=0) / max(written.sum(), 1)) * written[:, None]
+    return Texts(words, divide(meaning, np.linalg.norm(meaning, axis=1, keepdims=True), 0.0))
+
+
+def count_terms(terms: pl.DataFrame, posts: int) -> sparse.csr_array:
+    """Posts by terms, from a table with a `row` and a `term` for each occurrence."""
+    vocabulary = terms["term"].unique().sort()
+    column = terms["term"].cast(pl.Enum(vocabulary)).to_physical().to_numpy()
+    entries = (np.ones(terms.height), (terms["row"].to_numpy(), column))
+    return sparse.csr_array(entries, shape=(posts, max(len(vocabulary), 1)))
+
+
+def without_addresses(text: pl.Expr) -> pl.Expr:
+    """Lower-case text, less its web addresses."""
+    return text.str.to_lowercase().str.replace_all(r"https?://\S+", " ")
+
+
+@cache
+def sentence_encoder(model: str) -> Encoder:
+    """Load a sentence-transformers model by name or folder. Each text is encoded once."""
+    library = import_extra("sentence_transformers", extra="sentences")
+    try:
+        loaded = library.SentenceTransformer(model)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f'Cannot load the sentence model "{model}". Give its folder or its name on Hugging Face, such as '
+            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
+        ) from error
+    known: dict[str, Floats] = {}
+
+    def encode(texts: list[str]) -> Floats:
+        if new := sorted(set(texts) - known.keys()):
+            known.update(zip(new, loaded.encode(new, normalize_embeddings=True), strict=True))
+        return np.array([known[text] for text in texts], dtype=float)
+
+    return encode
+
+
+def _tokens(text: pl.Series) -> pl.DataFrame:
+    """Words and emoji. Scripts that put no space between words give overlapping pairs of characters."""
+    term, row = pl.col("term"), pl.col("row")
+    unspaced = term.str.contains(f"^[{_UNSPACED}]")
+    paired = unspaced & unspaced.shift(-1) & (row == row.shift(-1))
+    return (
+        text.to_frame("term")
+        .with_row_index("row")
+        .with_columns(without_addresses(term).str.extract_all(_TOKEN))
+        .explode("term")
+        .drop_nulls()
+        .with_columns(term=pl.when(paired).then(term + term.shift(-1)).otherwise(term))
+    )
+
+
+def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
+    posts_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + posts_with))
+    counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
+    words = counts[:, posts_with > 1]  # a word of one post says nothing about any other
+    words.data /= np.repeat(np.sqrt(words.power(2).sum(axis=1)), np.diff(words.indptr))
+    return words
+
+
+def _latent(words: sparse.csr_array, seed: int) -> Floats:
+    from sklearn.utils.extmath import randomized_svd
+
+    if not words.nnz:
+        return np.zeros((words.shape[0], 1))
+    sample = words[:: -(-words.shape[0] // _FITTED_POSTS)].astype(np.float32)
+    axes = randomized_svd(sample, min(DIMENSIONS, *sample.shape), n_iter=2, random_state=seed)[2]
+    return words @ axes.T
