@@ -51,7 +51,8 @@ def page_documents(html: str, markers: Collection[str]) -> list[Any]:
     """The JSON of each script in a page that mentions one of `markers`."""
     if not any(marker in html for marker in markers):
         return []
-    from bs4 import BeautifulSoup, ParserRejectedMarkup, SoupStrainer
+    from bs4 import BeautifulSoup, ParserRejectedMarkup
+    from bs4.filter import SoupStrainer
 
     try:
         scripts = BeautifulSoup(f"<html>{html}", "html.parser", parse_only=SoupStrainer("script"))

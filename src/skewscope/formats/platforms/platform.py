@@ -1,5 +1,6 @@
 """What a platform's module provides, and what is made of it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +11,8 @@ import msgspec
 
 from skewscope.formats.platforms.documents import dig, page_documents, reply_documents, why_undecodable
 from skewscope.formats.platforms.post import Slot, Unreadable
+
+_LANGUAGE = re.compile("[a-z]{2}(-[A-Z]{2})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +34,7 @@ class Batch:
     damage: str | None = None  # why the reply could not be read to its end
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Platform:
     name: str
     domains: tuple[str, ...]
@@ -57,6 +60,13 @@ class Platform:
         if isinstance(parameters.get("variables"), str):
             parameters["variables"] = _object(parameters["variables"])
         return self.parse_request(parts.path, parameters)
+
+    def feed_of_page(self, url: str) -> str:
+        """Which feed the page at `url` shows."""
+        section = _section(url)
+        if section in ("", "home.php", _section(self.home)) or _LANGUAGE.fullmatch(section):
+            return self.home_feed
+        return section if section in ("explore", "following", "reels", "search") else "other"
 
     def reply(self, body: bytes | str) -> Batch:
         """The posts in the body of a reply. It never raises: see `Unreadable` and `Batch.damage`."""
@@ -87,6 +97,10 @@ def paged_request(feed: str | None, parameters: Mapping[str, Any], cursor_name: 
         return FeedRequest(feed)
     cursor = variables.get(cursor_name)
     return FeedRequest(feed, top=not cursor, cursor=cursor if isinstance(cursor, str) else None)
+
+
+def _section(url: str) -> str:
+    return [*re.split("[?#]", url)[0].split("/")[3:], ""][0]
 
 
 def _object(text: str) -> dict[str, Any] | None:

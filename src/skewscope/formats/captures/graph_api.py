@@ -1,0 +1,77 @@
+"""Replies of Facebook's Graph API to `/<page>/posts`: one, a list of them, or one a line.
+
+Their `paging` links hold an access token, and are never read.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skewscope.formats.captures.capture import Capture, Keep, finish, slot_frame
+from skewscope.formats.files import MB, Problem, read_text
+from skewscope.formats.platforms import Post, Slot, Unreadable
+from skewscope.formats.platforms.documents import dig, listed, reply_documents
+from skewscope.formats.platforms.facebook import permalink
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, from_epoch
+
+LARGEST = 512 * MB
+
+
+def recognises(head: str, path: Path) -> bool:
+    return '"data"' in head and '"created_time"' in head and bool(re.search(r'"id"\s*:\s*"\d+_\d+"', head))
+
+
+def read(path: Path, keep: Keep) -> Capture:
+    documents, damage = reply_documents(
+        read_text(path, LARGEST).removeprefix("\ufeff").encode(errors="replace")
+    )
+    slots = [_post(post, owner) for post, owner in _posts(documents)]
+    problems = [
+        Problem(f"{path}, post {number}", slot.cause)
+        for number, slot in enumerate(slots, start=1)
+        if isinstance(slot, Unreadable)
+    ]
+    if damage:
+        problems.append(Problem(f"{path}, after post {len(slots)}", damage))
+    rows = slot_frame(slots, keep).unique("post", keep="first", maintain_order=True)
+    return finish(Capture("Graph API", "posts", rows, problems), path)
+
+
+def _posts(documents: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Each post, with the page that was asked for its posts as a field."""
+    for reply in (reply for document in documents for reply in listed(document) or [document]):
+        posts = dig(reply, "posts") or dig(reply, "published_posts") or dig(reply, "feed") or reply
+        yield from ((post, reply) for post in listed(dig(posts, "data")))
+
+
+def _post(post: Any, page: Any) -> Slot:
+    page_id, _, post_id = (as_id(dig(post, "id")) or "").rpartition("_")
+    author_id = as_id(dig(post, "from", "id")) or page_id
+    if not post_id:
+        return NO_ID
+    if not (source := as_id(dig(post, "from", "name") or dig(page, "name")) or author_id):
+        return NO_AUTHOR
+    if not (published := _time(dig(post, "created_time"))):
+        return Unreadable("a post without a readable created_time")
+    return Post(
+        post=post_id,
+        source=source,
+        source_id=author_id or None,
+        published_at=published,
+        type=as_id(dig(post, "type") or dig(post, "status_type")),
+        text=as_id(dig(post, "message")),
+        url=permalink(as_id(dig(post, "permalink_url"))),
+        likes=as_count(dig(dig(post, "reactions") or dig(post, "likes"), "summary", "total_count")),
+        comments=as_count(dig(post, "comments", "summary", "total_count")),
+        shares=as_count(dig(post, "shares", "count")),
+    )
+
+
+def _time(value: Any) -> datetime | None:
+    try:
+        at = from_epoch(value) or datetime.fromisoformat(value)
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        return None
