@@ -1,0 +1,154 @@
+"""WEAT and WEFAT, beside gensim's loader with WEFE. The peer runs in an environment of its own."""
+
+import numpy as np
+
+from benchmarks.harness import Row, Timing, peer_python, time_command, time_python, time_script
+
+DIMENSIONS, LARGE_BYTES, PERMUTATIONS = 300, 2 * 10**9, 10_000
+PART = 0.1  # of the large file, which is all that the peer is given to load
+PEER = "gensim and WEFE"
+
+
+def wefe_python():
+    return peer_python("wefe", "wefe==1.0.1")
+
+
+def rows(scratch):
+    from skewscope.words.lists import paper_tests
+
+    tests = [[one.words for one in test.sets.values()] for test in paper_tests()]
+    jobs = [f"job{n}" for n in range(50)]
+    needed = sorted({word for test in tests for one in test for word in one} | {*jobs})
+    small = _write_vectors(scratch / "small.txt", needed, 0)
+    part = _write_vectors(scratch / "part.txt", needed, PART * LARGE_BYTES)
+    large = _write_vectors(scratch / "large.txt", needed, LARGE_BYTES)
+    facts = scratch / "facts.csv"
+    facts.write_text("word,share\n" + "".join(f"{job},{n}\n" for n, job in enumerate(jobs)))
+    peer = {"python": wefe_python()}
+    no_p = "the peer computes no p-value and no interval"
+    scaled = f"the peer's time and memory are scaled up from {PART:.0%} of the file; {no_p}"
+
+    def on_large(on_small, on_part):
+        """What the peer needs beyond a small file grows with the file."""
+        seconds = on_small.seconds + (on_part.seconds - on_small.seconds) / PART
+        megabytes = on_small.megabytes + (on_part.megabytes - on_small.megabytes) / PART
+        return Timing(seconds, megabytes, extrapolated=True)
+
+    attributes = ("--a", "male_terms", "--b", "female_terms", "--facts", facts)
+    for name, ours, options, theirs, given in (
+        ("weat", (our_weat,), (), wefe_table, [tests]),
+        ("wefat", (our_wefat, facts), attributes, gensim_wefat, [facts, *tests[6][2:]]),
+    ):
+        command, peer_name = f"words {name}", PEER if name == "weat" else "gensim and numpy"
+        for interface, time_peer in (("Python", time_python), ("command", time_script)):
+
+            def time_ours(path, interface=interface, name=name, ours=ours, options=options):
+                if interface == "Python":
+                    return time_python(ours[0], path, *ours[1:], repeat=2)
+                return time_command("words", name, path, *options)
+
+            on_small, on_part = (time_peer(theirs, path, *given, repeat=1, **peer) for path in (small, part))
+            yield Row(command, interface, "1 MB of vectors", time_ours(small), peer_name, on_small, note=no_p)
+            timing = time_ours(large)
+            growth = timing.seconds / time_ours(part).seconds
+            work = "2 GB of vectors"
+            yield Row(
+                command, interface, work, timing, peer_name, on_large(on_small, on_part), 20, growth, scaled
+            )
+
+    for size in (20, 25):
+        sets = [one[:size] for one in tests[0]]
+        yield Row(
+            "words weat",
+            "Python",
+            f"one test of {size} and {size} words in memory, {'exact' if size == 20 else 'sampled'} p",
+            time_python(our_p, small, sets),
+            f"WEFE, {PERMUTATIONS:,} permutations",
+            time_python(wefe_p, small, sets, 100, repeat=1, **peer).times(PERMUTATIONS / 100),
+            target=1000,
+            note="the peer's time is scaled up from 100 permutations",
+        )
+
+
+def our_weat(path):
+    from skewscope import words
+
+    words.weat({})  # imports
+    return lambda: words.weat(path)
+
+
+def our_wefat(path, facts):
+    from skewscope import words
+
+    options = {"a": "male_terms", "b": "female_terms", "facts": facts}
+    words.wefat({}, **options)  # imports
+    return lambda: words.wefat(path, **options)
+
+
+def our_p(path, sets):
+    from skewscope import words
+
+    vectors = _load(path)
+    return lambda: words.weat(vectors, **dict(zip("xyab", sets, strict=True)))
+
+
+def wefe_table(path, tests):
+    from wefe.metrics import WEAT
+    from wefe.query import Query
+    from wefe.word_embedding_model import WordEmbeddingModel
+
+    def table():
+        model = WordEmbeddingModel(_load(path), "vectors")
+        results = [WEAT().run_query(Query(*_halves(sets)), model) for sets in tests]
+        return [(float(result["effect_size"]), float(result["weat"])) for result in results]
+
+    return table
+
+
+def wefe_p(path, sets, permutations):
+    from wefe.metrics import WEAT
+    from wefe.query import Query
+    from wefe.word_embedding_model import WordEmbeddingModel
+
+    model, query = WordEmbeddingModel(_load(path), "vectors"), Query(*_halves(sets))
+    return lambda: WEAT().run_query(query, model, calculate_p_value=True, p_value_iterations=permutations)
+
+
+def gensim_wefat(path, facts, a, b):
+    import gensim  # noqa: F401
+    import pandas as pd
+    from scipy.stats import pearsonr
+
+    def correlation():
+        vectors, table = _load(path), pd.read_csv(facts)
+        cosines = np.array(
+            [vectors.cosine_similarities(vectors[word], vectors[[*a, *b]]) for word in table["word"]]
+        )
+        difference = cosines[:, : len(a)].mean(axis=1) - cosines[:, len(a) :].mean(axis=1)
+        return pearsonr(difference / cosines.std(axis=1, ddof=1), table["share"])
+
+    return correlation
+
+
+def _load(path):
+    from gensim.models import KeyedVectors
+
+    return KeyedVectors.load_word2vec_format(str(path))
+
+
+def _halves(sets):
+    return list(map(list, sets[:2])), list(map(list, sets[2:]))
+
+
+def _write_vectors(path, needed, size):
+    """Text as GloVe writes it. The needed words are spread evenly, and one is last, so all must be read."""
+    rng = np.random.default_rng(0)
+    numbers = [" ".join(f"{value:.5g}" for value in row) for row in rng.normal(0, 0.4, (997, DIMENSIONS))]
+    count = max(len(needed), int(size / (np.mean([len(row) for row in numbers]) + 12)))
+    places = dict(
+        zip(np.linspace(0, count - 1, len(needed)).round().astype(int).tolist(), needed, strict=True)
+    )
+    with path.open("w") as file:
+        file.write(f"{count} {DIMENSIONS}\n")
+        file.writelines(f"{places.get(n, f'Token{n}')} {numbers[n % len(numbers)]}\n" for n in range(count))
+    return path
