@@ -46,6 +46,8 @@ class Community:
     interactions: Interactions
     starts: Ints  # where each post's interactions begin
     strangers: Ints  # for each post and kind, the interactions that the platform counts but does not name
+    learn: Bools  # False for a post that is only to be scored
+    unbroken: Bools  # False for a post whose neighbours in time are not all here
 
     def __len__(self) -> int:
         return len(self.author)
@@ -96,7 +98,7 @@ def cutoff(community: Community, targets: Ints) -> float:
 def view(community: Community, reader: str, rows: Ints, targets: Ints) -> View:
     """The posts in `rows`, which must be sorted, as known to a filter that has to predict `targets`."""
     me, until = community.people.get(reader, NOBODY), cutoff(community, targets)
-    past = (community.day[rows] <= until) & ~np.isin(rows, targets)
+    past = (community.day[rows] <= until) & community.learn[rows] & ~np.isin(rows, targets)
     sizes = community.starts[rows + 1] - community.starts[rows]
     place = np.repeat(np.arange(len(rows)), sizes)
     entries = np.arange(len(place)) + (community.starts[rows] - (np.cumsum(sizes) - sizes))[place]
@@ -108,7 +110,9 @@ def view(community: Community, reader: str, rows: Ints, targets: Ints) -> View:
 
 
 def build_community(posts: pl.DataFrame, interactions: pl.DataFrame) -> Community:
-    """Number the tidy tables. `posts` has one row for each post, and interactions with others are ignored."""
+    """Number the tidy tables. `posts` has one row for each post; interactions with others are ignored."""
+    usual = {"learn": True, "unbroken": True} | dict.fromkeys(COUNTS, 0)
+    posts = posts.with_columns(**{name: usual[name] for name in usual if name not in posts.columns})
     posts = posts.sort("published_at", "post")
     names = pl.concat([posts["source"], interactions["actor"]]).unique().sort()
     person = pl.Enum(names)
@@ -117,15 +121,17 @@ def build_community(posts: pl.DataFrame, interactions: pl.DataFrame) -> Communit
         .select(
             pl.col("row").cast(pl.Int64),
             pl.col("actor").cast(person).to_physical().cast(pl.Int64),
-            pl.col("kind").cast(pl.Enum(KINDS)).to_physical().cast(pl.Int64),
+            pl.col("kind").replace_strict(KINDS, range(len(KINDS)), default=LIKE, return_dtype=pl.Int64),
             _day("at").fill_null(-np.inf),
         )
         .sort(pl.all())
     )
     found = Interactions(*(column.to_numpy() for column in done))
     named = np.bincount(found.post * len(KINDS) + found.kind, minlength=posts.height * len(KINDS))
-    counted = np.column_stack([posts.get_column(name, default=_zeros(posts)).fill_null(0) for name in COUNTS])
+    counted = posts.select(pl.col(COUNTS).fill_null(0)).to_numpy()
     numbered = posts.select(
+        "learn",
+        "unbroken",
         author=pl.col("source").cast(person).to_physical().cast(pl.Int64),
         day=_day("published_at"),
         media=pl.col("type").str.contains("(?i)photo|image|picture|video|file").fill_null(False),
@@ -148,7 +154,3 @@ def _day(column: str) -> pl.Expr:
 
 def _number(values: pl.Expr) -> pl.Expr:
     return (values.rank("dense").cast(pl.Int64) - 1).fill_null(NOBODY)
-
-
-def _zeros(posts: pl.DataFrame) -> pl.Series:
-    return pl.zeros(posts.height, pl.Int64, eager=True)

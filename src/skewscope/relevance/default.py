@@ -9,7 +9,7 @@ from skewscope.relevance.community import Community, Examples, cutoff, view
 from skewscope.relevance.learning import Belief, best_threshold
 from skewscope.relevance.signals import measure_signals
 from skewscope.relevance.text import Texts
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints
 
 # Log-odds for each unit of a signal. validation/relevance.py pools them again from real readers.
 PRIOR = {
@@ -19,7 +19,7 @@ PRIOR = {
     "ignored": -1.0,
     "manner": 0.6,
     "author": 0.3,
-    "company": 0.2,
+    "company": 0.5,
     "familiarity": 0.1,
     "site": 0.5,
     "topic": 0.5,
@@ -58,20 +58,15 @@ def train(
     """Learn from everything before the first of `targets`, or from the whole community without any."""
     before = int(np.searchsorted(community.day, cutoff(community, targets), side="right"))
     behaviour, ratings = behaviour.take(slice(-MEMORY, None)), ratings.take(slice(-MEMORY, None))
-    rows = np.unique(
-        np.concatenate([np.arange(max(before - MEMORY, 0), before), behaviour.rows, ratings.rows, targets])
-    )
+    recent, only_scored = np.flatnonzero(community.learn[:before])[-MEMORY:], np.flatnonzero(~community.learn)
+    rows = np.unique(np.concatenate([recent, behaviour.rows, ratings.rows, targets, only_scored]))
     seen = view(community, reader, rows, targets)
     signals = measure_signals(community, texts, seen, reader, behaviour, ratings)
     features = np.column_stack([*(signals[name] for name in PRIOR), np.ones(len(rows))])
 
     # The posts that stand for what is to come: those labelled, if there are enough to tell.
     labelled = np.union1d(behaviour.rows, ratings.rows)
-    typical = (
-        seen.places(labelled) if len(labelled) >= 20 or not seen.past.any() else np.flatnonzero(seen.past)
-    )
-    if not len(typical):
-        typical = np.arange(len(rows))
+    typical = seen.places(labelled) if len(labelled) >= 20 else np.flatnonzero(seen.past)
     weight = _recency(len(typical))
     features[:, :-1] -= weight @ features[typical, :-1] / weight.sum()
 
@@ -81,15 +76,24 @@ def train(
             features[seen.places(behaviour.rows)], behaviour.relevant, _recency(len(behaviour))
         )
     if len(ratings):
-        # People call relevant much that they never like, so ratings may overrule what behaviour taught.
-        loosened = Belief(belief.mean, _precision(FIRMNESS / 10))
-        belief = loosened.updated(
-            features[seen.places(ratings.rows)], ratings.relevant, _recency(len(ratings))
-        )
+        rated = features[seen.places(ratings.rows)]
+        belief = _after_ratings(belief, rated, ratings.relevant, share=len(ratings) / len(labelled))
 
     # With few relevant examples, the F1 that the model expects is a steadier guide than the F1 observed.
     chance = expit(features[typical] @ belief.mean)
     return Filter(rows, features, belief, best_threshold(chance, chance, weight))
+
+
+def _after_ratings(belief: Belief, features: Floats, relevant: Bools, share: float) -> Belief:
+    """People call relevant much that they never like, so ratings may overrule what behaviour taught.
+
+    They also choose what to rate. So ratings move the base rate only as far as the `share` of posts rated.
+    """
+    after = Belief(belief.mean, _precision(FIRMNESS / 10)).updated(
+        features, relevant, _recency(len(relevant))
+    )
+    base = belief.mean[-1] + share * (after.mean[-1] - belief.mean[-1])
+    return Belief(np.append(after.mean[:-1], base), after.precision)
 
 
 def _precision(firmness: float) -> Floats:

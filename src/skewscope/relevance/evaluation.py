@@ -50,8 +50,8 @@ def plan_episodes(
         raise InputError(
             f"No reader has {need}. Give more labelled posts."
             if found
-            else f"Nobody interacted with {episodes.FEWEST_INTERACTIONS} of the older posts and one of the newest. "
-            "Give more interactions, or labels with --ratings or --episodes."
+            else f"Nobody interacted with {episodes.FEWEST_INTERACTIONS} of the older posts and one of the "
+            "newest. Give more interactions, or labels with --ratings or --episodes."
         )
     if dropped := sorted({one.task.reader for one in found} - {one.task.reader for one in usable}):
         warnings.append(f"Left out {count(len(dropped), 'reader')} without {need}: {listing(dropped)}.")

@@ -9,20 +9,14 @@ from skewscope.errors import InputError
 from skewscope.formats.schema import TIME
 from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, DateOrder, Tables
-from skewscope.report.wording import count, listing
+from skewscope.report.wording import count
+from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
 
-_POST = ("post", "post_id", "id", "uri")
 _SOURCE = ("source", "author", "author_id", "publisher", "user")
 _PUBLISHED = ("published_at", "created_at", "timestamp", "time", "date")
-_ACTOR = ("actor", "actor_id", "user", "user_id")
 _READER = ("reader", "viewer", "reader_id", "user", "user_id")
 _LABEL = ("label", "relevant", "rating")
 
-_KINDS = {
-    "like": ("like", "liked", "likes", "reaction", "react", "favourite", "favorite", "upvote"),
-    "comment": ("comment", "commented", "comments", "reply", "replied"),
-    "share": ("share", "shared", "shares", "repost", "retweet", "reblog", "boost", "quote"),
-}
 _ROLES = {"history": ("history", "train", "training"), "target": ("target", "test")}
 
 
@@ -45,13 +39,13 @@ def read_inputs(
     timezone: str | None,
 ) -> Inputs:
     options: dict[str, Any] = {"column": column, "date_order": date_order, "timezone": timezone}
-    published, reposts = _posts(read_table(posts, role="posts", expect=[*_POST, *_SOURCE], **options))
-    table = read_table(interactions, role="interactions", expect=[*_ACTOR, *_POST], **options)
+    published, reposts = _posts(read_table(posts, role="posts", expect=[*POST, *_SOURCE], **options))
+    table = read_table(interactions, role="interactions", expect=[*ACTOR, *POST], **options)
     done, warnings = _of_known_posts(_interactions(table), published, table)
     labels = None
     if (given := ratings if episodes is None else episodes) is not None:
         role = "ratings" if episodes is None else "episodes"
-        table = read_table(given, role=role, expect=[*_READER, *_POST], **options)
+        table = read_table(given, role=role, expect=[*_READER, *POST], **options)
         labels, unknown = _of_known_posts(_labels(table, roles=episodes is not None), published, table)
         warnings += unknown
     done = pl.concat([done, reposts.join(done, on=["actor", "post", "kind"], how="anti")])
@@ -65,7 +59,7 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
     """
     rows = pl.DataFrame(
         {
-            "post": table.ids(table.require(*_POST), required=True),
+            "post": table.ids(table.require(*POST), required=True),
             "source": table.ids(table.require(*_SOURCE), required=True),
             "published_at": table.times(table.require(*_PUBLISHED), required=True),
             "type": _text(table, "type"),
@@ -82,15 +76,7 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _interactions(table: Table) -> pl.DataFrame:
-    kind = table.find("kind", "type", "interaction", "action")
-    rows = pl.DataFrame(
-        {
-            "actor": table.ids(table.require(*_ACTOR), required=True),
-            "post": table.ids(table.require(*_POST), required=True),
-            "kind": _one_of(table, kind, _KINDS) if kind else "like",
-            "at": _times(table, "at", "created_at", "timestamp", "time", "date"),
-        }
-    )
+    rows = interaction_rows(table)
     # Only comments without a time can be alike and still be several.
     repeatable = (pl.col("kind") == "comment") & pl.col("at").is_null()
     return rows.filter(repeatable | pl.struct(pl.all()).is_first_distinct())
@@ -101,13 +87,13 @@ def _labels(table: Table, *, roles: bool) -> pl.DataFrame:
     rows = pl.DataFrame(
         {
             "reader": table.ids(table.require(*_READER), required=True) if table.find(*_READER) else "reader",
-            "post": table.ids(table.require(*_POST), required=True),
+            "post": table.ids(table.require(*POST), required=True),
             "relevant": table.flags(table.require(*_LABEL), yes=yes, no=no, required=True),
         }
     )
     if roles:
         table.require(*_READER)
-        rows = rows.with_columns(target=_one_of(table, table.require("role", "split"), _ROLES) == "target")
+        rows = rows.with_columns(target=one_of(table, table.require("role", "split"), _ROLES) == "target")
     differing = "another role or label" if roles else "another rating"
     _refuse_disagreement(
         table, rows, ["reader", "post"], rows.columns[2:], f"the same reader and {differing}"
@@ -125,23 +111,13 @@ def _times(table: Table, *names: str) -> pl.Series:
     return table.times(found) if found else pl.repeat(None, table.frame.height, dtype=TIME, eager=True)
 
 
-def _one_of(table: Table, column: str, spellings: dict[str, tuple[str, ...]]) -> pl.Series:
-    meaning = {spelling: word for word, others in spellings.items() for spelling in others}
-    values = table.text(column, required=True).str.to_lowercase().replace_strict(meaning, default=None)
-    if values.has_nulls():
-        raise table.error(
-            values.is_null().arg_true()[0], column, f"is none of {listing(spellings)}. Use one of those."
-        )
-    return values
-
-
 def _refuse_disagreement(
     table: Table, rows: pl.DataFrame, key: list[str], values: list[str], what: str
 ) -> None:
     clashes = rows.select(pl.struct(*key, *values).is_first_distinct() & ~pl.struct(key).is_first_distinct())
     if len(found := clashes.to_series().arg_true()):
         cause = f"stands in an earlier row with {what}. Keep one of the two."
-        raise table.error(found[0], table.require(*_POST), cause)
+        raise table.error(found[0], table.require(*POST), cause)
 
 
 def _of_known_posts(rows: pl.DataFrame, posts: pl.DataFrame, table: Table) -> tuple[pl.DataFrame, list[str]]:

@@ -37,7 +37,7 @@ class Belief:
 
 
 def best_threshold(score: Numbers, relevant: Numbers, weight: Floats | None = None) -> float:
-    """The lowest score to keep for the greatest F1. `relevant` holds labels, or chances for an expected F1."""
+    """The lowest score to keep for the greatest F1. `relevant` may hold chances, for an expected F1."""
     weight = np.ones(len(score)) if weight is None else weight
     levels, level = np.unique(-score, return_inverse=True)
     hits = np.cumsum(np.bincount(level, weight * relevant))

@@ -14,14 +14,14 @@ _METHOD = [
     "ones, the targets. Nothing that the reader did to a target, or after the first target was published, "
     "reaches a feature, the network, the training or the threshold. What other people did to a target does.",
     "default is a logistic regression on popularity, affinity, company and text, which starts from weights "
-    "pooled over many readers. paper and paper-topics are the support vector machines of Baumann, Schirru and "
-    "Folz (2013). everything keeps every post, newest the latest ones, and most-interactions those with the "
-    "most interactions by others. Each threshold comes from the history.",
-    "The reader is the unit of every mean. Its 95% interval is Student's, with one more reader at 0 for the "
-    "lower end and at 1 for the upper. Differences are paired by reader, and are not corrected for their number.",
+    "pooled over many readers. paper and paper-topics are the support vector machines of Baumann, Schirru "
+    "and Folz (2013). everything keeps every post, newest the latest ones, and most-interactions those with "
+    "the most interactions by others. Each threshold comes from the history.",
+    "The reader is the unit of every mean. Its 95% interval is Student's, with each end found after adding "
+    "one extreme reader. Differences are paired by reader, and are not corrected for their number.",
 ]
 _CAPTIONS = {
-    "overview": "Each method's means over readers, and the share of readers for whom it kept no relevant post.",
+    "overview": "Each method's means, and the share of readers for whom it kept no relevant post.",
     "means": "The same means, with their 95% intervals.",
     "differences": "The default's mean lead over each other method.",
     "scores": "Each reader's result. A measure is empty where the targets cannot give it.",
@@ -55,7 +55,7 @@ def build_report(evaluation: Evaluation, methods: Sequence[str], warnings: list[
         figures=[
             Figure(
                 "Each method, over all readers",
-                "Means with 95% intervals. F1 judges what a filter keeps; AUC judges its order, and 0.5 is chance.",
+                "Means with 95% intervals. F1 judges what is kept; AUC judges the order, and 0.5 is chance.",
                 lambda: _panels(averages),
             )
         ],
@@ -70,8 +70,8 @@ def _summary(averages: pl.DataFrame, leads: pl.DataFrame) -> list[str]:
         return ["No reader had a relevant target, so the methods cannot be compared."]
     best = scored.sort("mean", descending=True, maintain_order=True).row(0, named=True)
     sentences = [
-        f"Over {count(best['readers'], 'reader')}, {best['method']} had the highest mean F1: {best['mean']:.2f} "
-        f"(95% interval {best['low']:.2f} to {best['high']:.2f})."
+        f"Over {count(best['readers'], 'reader')}, {best['method']} had the highest mean F1: "
+        f"{best['mean']:.2f} (95% interval {best['low']:.2f} to {best['high']:.2f})."
     ]
     if unsure := leads.filter(measure="f1", verdict="cannot tell")["against"].to_list():
         sentences.append(
@@ -85,9 +85,8 @@ def _findings(leads: pl.DataFrame) -> list[Finding]:
     return [
         Finding(
             f"default-{row['verdict']}",
-            f"The default filter's mean F1 was {abs(row['mean']):.3f} "
-            f"{'above' if row['mean'] > 0 else 'below'} that of {row['against']} "
-            f"(95% interval {min(abs(row['low']), abs(row['high'])):.3f} to {max(abs(row['low']), abs(row['high'])):.3f}).",
+            f"The default filter's mean F1 was {row['verdict']} than that of {row['against']} "
+            f"({row['mean']:+.3f}, 95% interval {row['low']:+.3f} to {row['high']:+.3f}).",
         )
         for row in leads.filter(pl.col("verdict") != "cannot tell", measure="f1")
         .sort("mean")

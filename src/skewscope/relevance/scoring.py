@@ -34,23 +34,28 @@ def auc(score: Floats, truth: Bools) -> float:
 
 
 def score_interval(scores: Floats) -> Interval:
-    """Bounds for the mean of readers' scores, which lie in 0…1 and are often mostly zeros.
+    """Bounds for the mean of readers' scores, which lie in 0…1."""
+    return _cautious_mean(scores, (0, 1), (0, 1))
 
-    Student's bounds are too narrow for those, so each end is found with one more reader at that extreme.
-    """
-    return Interval(
-        scores.mean(),
-        np.maximum(mean_interval(np.append(scores, 0)).low, 0),
-        np.minimum(mean_interval(np.append(scores, 1)).high, 1),
-    )
+
+def lead_interval(leads: Floats) -> Interval:
+    """Bounds for a mean difference of scores. Two methods seldom differ by more than a half for a reader."""
+    return _cautious_mean(leads, (min(leads.min(), -0.5), max(leads.max(), 0.5)), (-1, 1))
+
+
+def _cautious_mean(values: Floats, extremes: tuple[float, float], limits: tuple[float, float]) -> Interval:
+    """Student's bounds are too narrow when most values are zero, so each end gains an extreme reader."""
+    lowered, raised = (mean_interval(np.append(values, extreme)) for extreme in extremes)
+    return Interval(values.mean(), np.clip(lowered.low, *limits), np.clip(raised.high, *limits))
 
 
 def means(scores: pl.DataFrame, methods: Sequence[str]) -> pl.DataFrame:
     """The reader is the unit: each counts once, however many posts they have."""
     rows = []
     for method in methods:
+        own = scores.filter(method=method)
         for name in MEASURES:
-            values = scores.filter(method=method)[name].drop_nulls().to_numpy()
+            values = own[name].drop_nulls().to_numpy()
             rows.append((method, name, len(values), *_row(score_interval(values) if len(values) else None)))
     return pl.DataFrame(rows, schema={"method": pl.String, "measure": pl.String, **_BOUNDS}, orient="row")
 
@@ -62,13 +67,11 @@ def differences(scores: pl.DataFrame, methods: Sequence[str]) -> pl.DataFrame:
     for method in [name for name in methods if name != "default"] if ours.height else []:
         for name in ("f1", "auc"):
             lead = (ours[name] - scores.filter(method=method)[name]).drop_nulls().to_numpy()
-            rows.append((method, name, len(lead), *_row(mean_interval(lead) if len(lead) else None)))
+            rows.append((method, name, len(lead), *_row(lead_interval(lead) if len(lead) else None)))
     low, high = pl.col("low"), pl.col("high")
     verdict = pl.when(low > 0).then(pl.lit("better")).when(high < 0).then(pl.lit("worse"))
     table = pl.DataFrame(rows, schema={"against": pl.String, "measure": pl.String, **_BOUNDS}, orient="row")
-    return table.with_columns(
-        low.clip(-1, 1), high.clip(-1, 1), verdict=verdict.otherwise(pl.lit("cannot tell"))
-    )
+    return table.with_columns(verdict=verdict.otherwise(pl.lit("cannot tell")))
 
 
 def _row(interval: Interval | None) -> Sequence[float | None]:

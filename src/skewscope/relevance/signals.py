@@ -1,4 +1,4 @@
-"""What the default filter knows about a post: how others took it, and how it compares with the reader's past."""
+"""What the default filter knows about a post: how others took it, and how it fits the reader's past."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.relevance.community import COMMENT, NOBODY, Community, Examples, View
 from skewscope.relevance.text import Texts
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
 
 HALF_LIFE = 1500  # posts
 SHELF_LIFE = 2  # days
@@ -16,23 +16,25 @@ RATING_WEIGHT = 4  # a rating says more than a like, and far more than a post pa
 
 @dataclass(frozen=True, slots=True)
 class Taste:
-    """For each post, what the reader did and what a reader without preferences would have done.
+    """The reader's choices, against those of a reader without preferences who chose as often.
 
-    Both are weighted by recency, and zero where the reader's behaviour is not known.
+    Every answer for a post comes from the other posts alone. `offered` and `rate` have a row for
+    behaviour and a row for ratings, since people choose far more often when they are asked.
     """
 
-    observed: Floats
-    expected: Floats
+    chosen: Floats  # weighted by recency
+    offered: Floats  # each post's weight as an opportunity to choose
+    rate: Floats  # choices for each unit offered, over the other posts
 
     def lift(self, post: Ints, token: Ints, doubt: float) -> Floats:
-        """For each post, the summed log ratio of observed to expected over the other posts with its tokens.
+        """For each post, the summed log ratio of choices to expected ones among posts with its tokens.
 
         `doubt` is a number of posts added to both sides, which draws thin evidence towards zero.
         """
-        observed, expected = self.observed[post], self.expected[post]
-        above = np.bincount(token, observed)[token] - observed + doubt
-        below = np.bincount(token, expected)[token] - expected + doubt
-        return np.bincount(post, np.log(above / below), minlength=len(self.observed))
+        chosen, *offered = (_sum_of_others(values[post], token) for values in (self.chosen, *self.offered))
+        expected = (self.rate[:, post] * offered).sum(axis=0)
+        ratio = np.log((chosen + doubt) / (expected + doubt))
+        return np.bincount(post, ratio, minlength=len(self.chosen)).astype(float)
 
     def lift_of(self, token: Ints, doubt: float) -> Floats:
         """`lift`, where a post has one token or none."""
@@ -41,9 +43,9 @@ class Taste:
 
     def likeness(self, vectors: Floats) -> Floats:
         """How much more each post resembles the other posts that the reader chose than those passed over."""
-        surplus = self.observed - self.expected
-        alike = vectors @ (surplus @ vectors) - surplus * np.einsum("ij,ij->i", vectors, vectors)
-        return alike / (self.observed.sum() - self.observed + 10)
+        weights = np.vstack([self.chosen, self.offered])
+        alike = (weights @ vectors) @ vectors.T - weights * np.einsum("ij,ij->i", vectors, vectors)
+        return (alike[0] - (self.rate * alike[1:]).sum(axis=0)) / (_sum_of_others(self.chosen) + 10)
 
 
 def measure_signals(
@@ -64,7 +66,6 @@ def measure_signals(
     recency = 0.5 ** (np.cumsum(seen.past[::-1])[::-1] / HALF_LIFE) * seen.past
     written = seen.author == seen.reader
     taste = _taste(seen, recency * ~written, _draw(crowd, recency), behaviour, ratings)
-    liked = taste.observed > 0
     text = community.posts["text"].gather(rows)
     return {
         "crowd": _draw(crowd, recency),
@@ -73,17 +74,17 @@ def measure_signals(
         "ignored": (crowd + replies == 0).astype(float),
         "manner": _manner(seen) * (_draw(likers, recency) - _draw(commenters, recency)),
         "author": taste.lift_of(seen.author, doubt=1),
-        "familiarity": np.log1p(np.bincount(seen.author, liked)[seen.author] - liked),
+        "familiarity": np.log1p(_sum_of_others(taste.chosen > 0, seen.author)),
         "company": taste.lift(people.post, people.actor, doubt=2)
         / np.sqrt(np.maximum(seen.tally(people), 1)),
         "site": taste.lift_of(community.site[rows], doubt=2),
         "topic": 20 * taste.likeness(texts.meaning[rows]),
         "own_words": 30 * _like_own_writing(texts, seen, recency, written),
-        "mention": _contains(text, rf"(?i)@{pl.escape_regex(name.removeprefix('@'))}\b"),
+        "mention": _contains(text, rf"(?i)\B@{pl.escape_regex(name.removeprefix('@'))}(?:$|[^\w.-]|[.-]\B)"),
         "question": _contains(text, r"[?？؟](?:\W|$)|[？؟]"),  # noqa: RUF001
         "link": (community.link[rows] != NOBODY).astype(float),
         "media": community.media[rows].astype(float),
-        "competition": _competition(community.day, rows),
+        "competition": _competition(community, rows),
     }
 
 
@@ -102,19 +103,26 @@ def _taste(seen: View, recency: Floats, draw: Floats, behaviour: Examples, ratin
     there[labelled] = True
     weight = recency * np.maximum.accumulate(there)
     weight[rated] = 0
-    appeal = np.expm1(np.minimum(draw, 2)) + 0.1
-    observed = weight * chosen
-    expected = weight * appeal * observed.sum() / max(weight @ appeal, 1e-9)
-    observed[rated] = RATING_WEIGHT * recency[rated] * ratings.relevant
-    expected[rated] = RATING_WEIGHT * recency[rated] * (ratings.relevant.sum() + 5) / (len(ratings) + 10)
-    return Taste(observed, expected)
+    asked, approved = np.zeros((2, len(chosen)))
+    asked[rated], approved[rated] = RATING_WEIGHT * recency[rated], ratings.relevant
+    # A popular post is a likelier choice for anybody, so choosing it says less about taste.
+    offered = np.vstack([weight * (np.expm1(np.minimum(draw, 2)) + 0.1), asked])
+    habit = _sum_of_others(weight * chosen) / (_sum_of_others(offered[0]) + 1e-6)
+    even = 5 * RATING_WEIGHT  # as if five posts had been rated each way
+    approval = (_sum_of_others(asked * approved) + even) / (_sum_of_others(asked) + 2 * even)
+    return Taste(weight * chosen + asked * approved, offered, np.vstack([habit, approval]))
+
+
+def _sum_of_others(values: Numbers, group: Ints | None = None) -> Floats:
+    """For each entry, the sum over the other entries, or over the others of its group."""
+    return (values.sum() if group is None else np.bincount(group, values)[group]) - values
 
 
 def _manner(seen: View) -> Floats:
     """From −1 for a reader who only comments to +1 for one who only likes and shares."""
     liked = seen.tally(seen.own.take(seen.own.kind != COMMENT).distinct())
     touched = seen.tally(seen.own.distinct())
-    return 2 * (liked.sum() - liked + 1) / (touched.sum() - touched + 2) - 1
+    return 2 * (_sum_of_others(liked) + 1) / (_sum_of_others(touched) + 2) - 1
 
 
 def _like_own_writing(texts: Texts, seen: View, recency: Floats, written: Bools) -> Floats:
@@ -129,9 +137,13 @@ def _contains(text: pl.Series, pattern: str) -> Floats:
     return text.str.contains(pattern).to_numpy().astype(float)
 
 
-def _competition(day: Floats, rows: Ints) -> Floats:
+def _competition(community: Community, rows: Ints) -> Floats:
     """How fast later posts push each one down: those of its shelf life, against the feed's usual number."""
-    following = np.searchsorted(day, day[rows] + SHELF_LIFE, side="right") - np.searchsorted(day, day[rows])
-    usual = np.median(following)
-    still_to_come = usual * np.clip(1 - (day[-1] - day[rows]) / SHELF_LIFE, 0, 1)
-    return np.log((following + still_to_come) / usual)
+    known = community.unbroken[rows]
+    every, day = community.day[community.unbroken], community.day[rows[known]]
+    following = np.searchsorted(every, day + SHELF_LIFE, side="right") - np.searchsorted(every, day)
+    lived = np.clip((every[-1] - day) / SHELF_LIFE, 1e-9, 1)
+    usual = np.median(following / lived)
+    competition = np.zeros(len(rows))
+    competition[known] = np.log(following / usual + 1 - lived)  # the rest of its life is taken to be usual
+    return competition

@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from skewscope.errors import InputError, import_extra
-from skewscope.stats.arrays import Floats, divide
+from skewscope.stats.arrays import Bools, Floats, divide
 
 DIMENSIONS = 64
 LONGEST = 4000  # characters of a post that are read
@@ -28,13 +28,20 @@ class Texts:
     meaning: Floats
 
 
-def read_texts(text: pl.Series, *, seed: int, encoder: Encoder | None = None) -> Texts:
-    """TF-IDF, and either its latent semantic analysis or the vectors of a sentence `encoder`."""
+def read_texts(
+    text: pl.Series, *, seed: int, encoder: Encoder | None = None, learn: Bools | None = None
+) -> Texts:
+    """TF-IDF, and either its latent semantic analysis or the vectors of a sentence `encoder`.
+
+    Both are fitted to the posts marked in `learn`, or else to all.
+    """
     text = text.str.slice(0, LONGEST)
-    words = _tf_idf(count_terms(_tokens(text), len(text)))
-    meaning = np.array(encoder(text.to_list())) if encoder else _latent(words, seed)
+    learn = np.ones(len(text), dtype=bool) if learn is None else learn
+    words = _tf_idf(count_terms(_tokens(text), len(text)), learn)
+    meaning = np.array(encoder(text.to_list())) if encoder else words @ _latent_axes(words[learn], seed)
     written = meaning.any(axis=1) & (text != "").to_numpy()
-    meaning = (meaning - meaning[written].sum(axis=0) / max(written.sum(), 1)) * written[:, None]
+    centre = meaning[written & learn].sum(axis=0) / max((written & learn).sum(), 1)
+    meaning = (meaning - centre) * written[:, None]
     return Texts(words, divide(meaning, np.linalg.norm(meaning, axis=1, keepdims=True), 0.0))
 
 
@@ -87,20 +94,19 @@ def _tokens(text: pl.Series) -> pl.DataFrame:
     )
 
 
-def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    posts_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + posts_with))
+def _tf_idf(counts: sparse.csr_array, learn: Bools) -> sparse.csr_array:
+    posts_with = np.bincount(counts[learn].indices, minlength=counts.shape[1])
+    rarity = 1 + np.log((1 + learn.sum()) / (1 + posts_with))
     counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
     words = counts[:, posts_with > 1]  # a word of one post says nothing about any other
     words.data /= np.repeat(np.sqrt(words.power(2).sum(axis=1)), np.diff(words.indptr))
     return words
 
 
-def _latent(words: sparse.csr_array, seed: int) -> Floats:
+def _latent_axes(words: sparse.csr_array, seed: int) -> Floats:
     from sklearn.utils.extmath import randomized_svd
 
     if not words.nnz:
-        return np.zeros((words.shape[0], 1))
+        return np.zeros((words.shape[1], 1))
     sample = words[:: -(-words.shape[0] // _FITTED_POSTS)].astype(np.float32)
-    axes = randomized_svd(sample, min(DIMENSIONS, *sample.shape), n_iter=2, random_state=seed)[2]
-    return words @ axes.T
+    return randomized_svd(sample, min(DIMENSIONS, *sample.shape), n_iter=2, random_state=seed)[2].T
