@@ -19,13 +19,14 @@ _GROUPED = {
 class CellError(Exception):
     """The value at `row` of a column cannot be used. `cause` follows the value in a sentence."""
 
-    def __init__(self, row: int, cause: str) -> None:
+    def __init__(self, row: int, cause: str, *, accident: bool = True) -> None:
         self.row, self.cause = row, cause
+        self.accident = accident  # False when the fault is the whole column's
 
 
-def refuse(bad: pl.Series, cause: str) -> None:
+def refuse(bad: pl.Series, cause: str, *, accident: bool = True) -> None:
     if bad.any():
-        raise CellError(bad.arg_true()[0], cause)
+        raise CellError(bad.arg_true()[0], cause, accident=accident)
 
 
 def dictionary(column: pl.Series) -> pl.Series | None:
@@ -39,7 +40,9 @@ def each_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) 
     """Convert a column. A coded one is converted once for each distinct value, and its text stays coded."""
     values = dictionary(column)
     if values is None:
-        return convert(column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column)
+        return convert(
+            column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column
+        )
     codes = column.to_physical()
     try:
         converted = convert(values)
@@ -90,11 +93,11 @@ def to_ids(values: pl.Series) -> pl.Series:
     text = to_text(values)
     if not text.str.contains(r"^\d(\d*[.,]\d|[eE]\+|\d{14}0)").any():
         return text
-    refuse(text.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$|^\d{16,}\.0+$"), cause)
+    refuse(text.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$|^\d{16,}\.0+$"), cause, accident=False)
     # A spreadsheet keeps 15 digits and writes zeros for the rest; by chance, all of several ids would not.
     long = text.filter(text.str.contains(r"^\d{16,}$")).unique()
     if long.str.contains(r"^\d{15}0+$").all() and (long.str.len_bytes() - 15).sum() >= 6:
-        refuse(text.is_in(long.implode()), cause)
+        refuse(text.is_in(long.implode()), cause, accident=False)
     return text.str.replace(r"^(\d+)\.0$", "$1")
 
 
@@ -124,6 +127,7 @@ def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = F
         refuse(
             first != other[0],
             "could hold a decimal mark or a thousands separator. Save the column without separators.",
+            accident=False,
         )
     return first
 
@@ -165,7 +169,7 @@ def infer(values: pl.Series, decimal: str | None = None) -> pl.Series:
         to_numbers(values.head(100), ".")
         numbers = to_numbers(values, decimal)
     except CellError as error:
-        if "thousands" in error.cause:
+        if not error.accident:
             raise
         return values
     return numbers if numbers.null_count() < len(values) else values

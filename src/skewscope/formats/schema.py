@@ -16,6 +16,7 @@ POSTS: Schema = {
     "shared_by": pl.String(),  # who reposted it; a repost is a row of its own, with the original's `post`
     "shared_at": TIME,  # when they did, which is the time that a newest-first feed sorts a repost by
     "available_at": TIME,  # when the platform first had it, if later than the time that it sorts by
+    "removed_at": TIME,  # when it was last known to exist, if it was deleted
     "sponsored": pl.Boolean(),  # null when the capture cannot tell
     "type": pl.String(),
     "text": pl.String(),

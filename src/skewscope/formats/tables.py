@@ -29,9 +29,9 @@ FORGIVEN = 20  # more bad values than this are a wrong column or spelling, not a
 class BadCellError(InputError):
     """A cell that cannot be used, at `row` of `column`."""
 
-    def __init__(self, message: str, row: int = 0, column: str = "") -> None:
+    def __init__(self, message: str, row: int = 0, column: str = "", accident: bool = True) -> None:
         super().__init__(message)
-        self.row, self.column = row, column
+        self.row, self.column, self.accident = row, column, accident
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Table:
         """`feed.csv, line 12` for a row of `frame`."""
         return self.sheet.place(row)
 
-    def error(self, row: int, column: str, cause: str) -> BadCellError:
+    def error(self, row: int, column: str, cause: str, *, accident: bool = True) -> BadCellError:
         """The error for one cell. `cause` follows its value: `is negative. Correct it.`"""
         value = self.frame[column][row]
         what = (
@@ -67,7 +67,7 @@ class Table:
             if value is not None
             else f'the cell in column "{column}"'
         )
-        return BadCellError(f"{self.place(row)}: {what} {cause}", row, column)
+        return BadCellError(f"{self.place(row)}: {what} {cause}", row, column, accident)
 
     def find(self, name: str, *aliases: str) -> str | None:
         """The column that `--column` gives for `name`, or else the first of these names, in any letter case."""
@@ -77,6 +77,10 @@ class Table:
         """As `find`, or an error. `option=False` is for a name that the user typed, which --column cannot mend."""
         if found := self.find(name, *aliases):
             return found
+        raise self.missing(name, option=option)
+
+    def missing(self, name: str, *, option: bool = True) -> InputError:
+        """The error for a column that is needed and is not there."""
         asked = self.renamed.get(name, [name])[0]
         close = difflib.get_close_matches(key(asked), self._keys, n=1)
         guess = self._keys[close[0]] if close else None
@@ -87,7 +91,7 @@ class Table:
             if guess
             else "Name one of them."
         )
-        raise InputError(
+        return InputError(
             f'{self.name} has no column "{asked}". Its columns are {listing(self.sheet.columns, 25)}. {step}'
         )
 
@@ -120,16 +124,20 @@ class Table:
                 raise
             return replace(self, date_order=orders.pop()).times(column, required=required)
 
-    def leniently(self, convert: Callable[["Table", str], pl.Series], column: str) -> tuple[pl.Series, list[Problem]]:
+    def leniently(
+        self, convert: Callable[["Table", str], pl.Series], column: str
+    ) -> tuple[pl.Series, list[Problem]]:
         """`convert`, such as `Table.times`, with null and a problem for each of the first few bad values."""
         table, problems = self, list[Problem]()
         while True:
             try:
                 return convert(table, column), problems
             except BadCellError as error:
-                if len(problems) >= FORGIVEN:
+                if len(problems) >= FORGIVEN or not error.accident:
                     raise
-                problems.append(Problem(self.place(error.row), f'the value in column "{column}" cannot be read'))
+                problems.append(
+                    Problem(self.place(error.row), f'the value in column "{column}" cannot be read')
+                )
                 kept = pl.when(pl.col(column) != table.frame[column][error.row]).then(column)
                 table = replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(kept)))
 
@@ -138,8 +146,8 @@ class Table:
         if self.sheet.typed:
             return self.frame
         return pl.DataFrame(
-            self._convert(name, partial(cells.infer, decimal=self.sheet.decimal))
-            for name in self.frame.columns
+            [self._convert(name, partial(cells.infer, decimal=self.sheet.decimal))
+            for name in self.frame.columns]
         )
 
     @cached_property
@@ -156,7 +164,7 @@ class Table:
                     values.is_null(), "gives no value, and one is needed. Fill it in or delete the row."
                 )
         except cells.CellError as error:
-            raise self.error(error.row, column, error.cause) from None
+            raise self.error(error.row, column, error.cause, accident=error.accident) from None
         return values.alias(column)
 
 
@@ -263,7 +271,7 @@ def _is_text(column: pl.Series) -> bool:
 def _tidy(sheet: Sheet) -> Sheet:
     """Clean the text, and drop the empty rows of a file."""
     frame = pl.DataFrame(
-        cells.each_distinct(column, cells.clean) if _is_text(column) else column for column in sheet.frame
+        [cells.each_distinct(column, cells.clean) if _is_text(column) else column for column in sheet.frame]
     )
     if sheet.typed or not all(column.has_nulls() for column in frame) or frame.is_empty():
         return replace(sheet, frame=frame)

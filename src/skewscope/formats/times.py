@@ -73,7 +73,9 @@ def to_times(
         try:
             read = _read_any(present(distinct), date_order, timezone)
         except CellError as error:
-            raise CellError((values == distinct[error.row]).arg_true()[0], error.cause) from None
+            raise CellError(
+                (values == distinct[error.row]).arg_true()[0], error.cause, accident=error.accident
+            ) from None
         times = times.scatter(rest, spellings.replace_strict(distinct, read, return_dtype=TIME))
     return times
 
@@ -91,6 +93,7 @@ def _from_numbers(text: pl.Series, timezone: str | None) -> pl.Series:
     refuse(
         text.str.contains(r"^\d(\.\d{1,5})?[eE]"),
         "is a time that a spreadsheet has rounded. Go back to the original file.",
+        accident=False,
     )
     count = pl.lit(text.cast(pl.Float64))
     days = pl.when(count.is_between(20_000, 80_000)).then(
@@ -115,7 +118,7 @@ def _from_words(text: pl.Series, date_order: DateOrder | None, timezone: str | N
     if order is None:
         date = text.str.extract_groups(_NUMERIC_DATE).struct.unnest().cast(pl.Int32)
         cause = "could be day-first or month-first. Settle it with --date-order day-first or --date-order month-first."
-        refuse(date["first"] != date["second"], cause)
+        refuse(date["first"] != date["second"], cause, accident=False)
     text = text.str.replace(r"(:\d\d),(\d+)", "$1.$2").str.replace(r"([AP])\.M\.", "${1}M")
     parts = text.str.extract_groups(_ZONE).struct.unnest()
     local = _read_local(parts["local"].fill_null(text) + parts["year"].fill_null(""), order or "day-first")
@@ -125,6 +128,7 @@ def _from_words(text: pl.Series, date_order: DateOrder | None, timezone: str | N
         refuse(
             named.is_null() & parts["name"].is_not_null(),
             "names no single time zone. Give it with --timezone.",
+            accident=False,
         )
     minutes = parts["hours"].cast(pl.Int64) * 60 + parts["minutes"].cast(pl.Int64).fill_null(0)
     offset = (minutes * (1 - 2 * (parts["sign"] == "-").cast(pl.Int64))).fill_null(named)

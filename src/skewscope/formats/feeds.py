@@ -1,0 +1,319 @@
+"""Impressions and lists of posts, from any table or capture, as the tidy tables of `schema`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats import captures
+from skewscope.formats.cells import dictionary, each_distinct
+from skewscope.formats.delimited import CUT_OFF
+from skewscope.formats.files import Problem, stem_of, suffix_of
+from skewscope.formats.identity import registered_domain
+from skewscope.formats.names import IMPRESSION_NAMES, POST_NAMES, Aliases, every_name, match_columns
+from skewscope.formats.schema import IMPRESSIONS, TIME
+from skewscope.formats.sheet import coded_text, key
+from skewscope.formats.snapshots import RULE, derive_snapshots, lengthen, position_columns
+from skewscope.formats.tables import BadCellError, Table, each_input, read_tables
+from skewscope.options import Columns, DateOrder, Tables, column_map
+from skewscope.report.wording import count
+
+DEEPEST_POSITION = 1_000_000
+_ALWAYS = {"viewer", "feed", "snapshot", "seen_at", "position", "post", "source"}
+_REQUIRED = {"viewer", "snapshot", "seen_at", "position"}
+_IDS = {"viewer", "snapshot", "post", "source", "source_id", "shared_by"}
+_PAID, _UNPAID = ("sponsored", "promoted", "ad", "paid"), ("organic",)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read the files of one feed."""
+
+    column: Columns = ()
+    date_order: DateOrder | None = None
+    timezone: str | None = None
+    viewer: str | None = None  # for a file that names none
+    lookup: pl.DataFrame | None = None  # url and source
+    keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
+    extra: Sequence[str] = ()  # other columns to bring along, as text
+    coded: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FeedRows:
+    """Tidy rows, with only the columns that the input could fill, and how they were come by."""
+
+    name: str
+    rows: pl.DataFrame
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    mapping: dict[str, str] = field(default_factory=dict)  # the input's name for each column
+    columns: list[str] = field(default_factory=list)  # all that the input has
+
+
+def read_impressions(source: Tables, **options: Any) -> FeedRows:
+    """What viewers saw. `options` are those of `Reading`."""
+    return combine(
+        [part for item in each_input(source) for part in impression_parts(item, Reading(**options))]
+    )
+
+
+def read_posts(source: Tables, **options: Any) -> FeedRows:
+    """What sources published. `options` are those of `Reading`."""
+    reading = Reading(**options)
+    parts = [part for item in each_input(source) for part, _ in _parts(item, "posts", POST_NAMES, reading)]
+    return combine(parts)
+
+
+def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
+    """The impressions of one file or frame: one part for each sheet."""
+    for part, stem in _parts(item, "impressions", IMPRESSION_NAMES, reading):
+        rows, notes = part.rows, list(part.notes)
+        if "seen_at" not in rows.columns:
+            raise InputError(
+                f"{part.name} does not say when it was captured. Save the whole visit as a HAR file."
+            )
+        if "viewer" not in rows.columns:
+            rows = rows.with_columns(
+                viewer=pl.lit(reading.viewer or stem).cast(coded_text() if reading.coded else pl.String)
+            )
+            notes += (
+                []
+                if reading.viewer
+                else ["A file that names no viewer is the viewer of its own name. Name it with --viewer."]
+            )
+        if "snapshot" not in rows.columns:
+            rows = rows.with_columns(derive_snapshots(rows))
+            notes.append(f"No column names the snapshot, so {RULE}.")
+        yield replace(part, rows=rows, notes=notes)
+
+
+def combine(parts: list[FeedRows]) -> FeedRows:
+    """Several parts as one, which must have a row."""
+    first = parts[0]
+    if not any(part.rows.height for part in parts):
+        raise InputError(f"{first.name} has no rows below its header. Check that it was exported whole.")
+    return FeedRows(
+        first.name if len(parts) == 1 else f"{first.name} and {count(len(parts) - 1, 'other')}",
+        stack([part.rows for part in parts]),
+        [problem for part in parts for problem in part.problems],
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+        {name: column for part in parts for name, column in part.mapping.items()},
+        list(dict.fromkeys(column for part in parts for column in part.columns)),
+    )
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames below one another. A column that is coded in any of them gets one code for all."""
+    if len(frames) == 1:
+        return frames[0]
+    coded = {
+        name: coded_text()
+        for frame in frames
+        for name, kind in frame.schema.items()
+        if isinstance(kind, pl.Categorical)
+    }
+
+    def recode(column: pl.Series) -> pl.Series:
+        if column.name not in coded:
+            return column
+        if (values := dictionary(column)) is None:
+            return column.cast(pl.String).cast(coded[column.name])
+        return values.cast(coded[column.name]).gather(column.to_physical()).alias(column.name)
+
+    return pl.concat([pl.DataFrame(list(map(recode, frame))) for frame in frames], how="diagonal")
+
+
+def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator[tuple[FeedRows, str]]:
+    renamed = column_map(reading.column)
+    keep = None if reading.keep is None else {*_ALWAYS, *reading.keep, *map(str.lower, reading.extra)}
+    when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
+    # Whoever names columns means the file to be read as the plain table that it is.
+    plain = bool(renamed.keys() & aliases.keys()) or bool(
+        {*map(str.lower, reading.extra)} - IMPRESSIONS.keys()
+    )
+    if isinstance(item, Path) and not (plain and suffix_of(item) in (".csv", ".tsv")):  # noqa: SIM102
+        if capture := captures.read_capture(item, keep=keep, **when):
+            yield _from_capture(capture, str(item), kind), stem_of(item)
+            return
+
+    def is_export(columns: list[str]) -> bool:
+        return not plain and any(export.fits(columns) for export in captures.EXPORTS)
+
+    def wanted(columns: list[str]) -> list[str]:
+        if is_export(columns):
+            return columns
+        extra = {*map(key, reading.extra), "date", "column1"}
+        found = _wanted_names(match_columns(columns, aliases, renamed), keep)
+        return [
+            *found.values(),
+            *position_columns(columns),
+            *(name for name in columns if key(name) in extra),
+        ]
+
+    for table in read_tables(
+        item,
+        role=kind,
+        expect=every_name(aliases),
+        column=renamed,
+        keep=wanted,
+        coded=reading.coded,
+        tolerant=True,
+        **when,
+    ):
+        if is_export(table.sheet.columns):
+            table = replace(table, sheet=replace(table.sheet, frame=as_text(table.frame)))
+        if is_export(table.sheet.columns) and (capture := captures.table_capture(table, keep)):
+            yield _from_capture(capture, table.name, kind), table.sheet.stem
+        else:
+            found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep)
+            yield _from_table_cut_or_whole(table, kind, found, reading), table.sheet.stem
+
+
+def as_text(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows, with plain text in place of coded text."""
+    return rows.with_columns(pl.selectors.categorical().cast(pl.String))
+
+
+def _wanted_names(found: dict[str, str], keep: set[str] | None) -> dict[str, str]:
+    stand_ins = set() if {"post", "source"} <= found.keys() else {"url", "text", "source_id", "published_at"}
+    return {name: column for name, column in found.items() if keep is None or name in keep | stand_ins}
+
+
+def _from_capture(capture: captures.Capture, name: str, kind: str) -> FeedRows:
+    if kind == "impressions" and capture.kind == "posts":
+        raise InputError(
+            f"{name} ({capture.format}) lists what was published, not what a feed showed. Give it with --posts."
+        )
+    return FeedRows(name, capture.rows, capture.problems, [f"Read as {capture.format}.", *capture.notes])
+
+
+def _from_table_cut_or_whole(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
+    try:
+        return _from_table(table, kind, found, reading)
+    except BadCellError as error:
+        sheet = table.sheet
+        if not (
+            sheet.unfinished and 0 < error.row == sheet.frame.height - 1 and error.column == sheet.columns[-1]
+        ):
+            raise
+        whole = replace(
+            sheet,
+            frame=sheet.frame.head(-1),
+            problems=[*sheet.problems, Problem(table.place(error.row), CUT_OFF)],
+        )
+        return _from_table(replace(table, sheet=whole), kind, found, reading)
+
+
+def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
+    seen = kind == "impressions"
+    wide = position_columns(table.sheet.columns) if seen and "position" not in found else {}
+    if wide and table.sheet.columns[0] == "column_1":
+        found = {"seen_at": "column_1"}
+    for name in ("seen_at", *(() if wide else ("position",))) if seen else ():
+        if name not in found:
+            raise table.missing(name)
+    if table.frame.is_empty():
+        return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
+    rows = pl.DataFrame(_column(table, name, column).alias(name) for name, column in found.items())
+    for name in reading.extra:
+        if name.lower() not in found:
+            rows = rows.with_columns(table.text(table.require(name, option=False)).alias(name.lower()))
+    notes = []
+    if wide:
+        if "snapshot" not in found:
+            rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+        rows = lengthen(rows, table, wide)
+        notes.append("Read as a wide table: one row for each snapshot, and one column for each position.")
+    rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
+    return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
+
+
+def _column(table: Table, name: str, column: str) -> pl.Series:
+    required = name in _REQUIRED
+    if name == "position":
+        return _positions(table, column)
+    if name in _IDS:
+        return table.ids(column, required=required)
+    kind = IMPRESSIONS.get(name, TIME)
+    if kind == TIME:
+        return _with_date(table, column).times(column, required=required)
+    if kind == pl.Boolean:
+        return table.flags(column, yes=_PAID, no=_UNPAID)
+    return table.integers(column) if kind == pl.Int64 else table.text(column)
+
+
+def _with_date(table: Table, column: str) -> Table:
+    """A sheet may have the date in one column and the time of day in the next."""
+    date = table.find("date")
+    if key(column) != "time" or date is None:
+        return table
+    # A workbook gives a date a time of midnight, and a time of day a date in 1899.
+    day = pl.col(date).cast(pl.String).str.strip_suffix(" 00:00:00")
+    clock = pl.col(column).cast(pl.String).str.replace(r"^1899-12-3\d ", "")
+    joined = pl.when(clock.str.contains(r"^\d\d?:\d\d")).then(day + " " + clock).otherwise(clock)
+    return replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(joined.alias(column))))
+
+
+def _positions(table: Table, column: str) -> pl.Series:
+    positions = table.integers(column, required=True)
+    lowest, highest = positions.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
+    if lowest < 0 or highest > DEEPEST_POSITION:
+        row = (~positions.is_between(0, DEEPEST_POSITION)).arg_true()[0]
+        raise table.error(row, column, f"is not a position from 1 to {DEEPEST_POSITION:,}. Correct it.")
+    if lowest == 0 and 4 * (positions == 0).sum() < (positions == 1).sum():
+        raise table.error(
+            (positions == 0).arg_true()[0],
+            column,
+            "counts from 0, but most snapshots count from 1. Make them agree.",
+        )
+    return positions.cast(pl.Int32) + int(lowest == 0)
+
+
+def _with_post_and_source(
+    rows: pl.DataFrame, table: Table, lookup: pl.DataFrame | None, notes: list[str], *, wide: bool
+) -> pl.DataFrame:
+    if "source" not in rows.columns:
+        link = "url" if "url" in rows.columns else "post"
+        if lookup is not None and link in rows.columns:
+            source = each_distinct(
+                rows[link], lambda links: links.replace_strict(*lookup, default=None, return_dtype=pl.String)
+            )
+            notes.append("The source of each link comes from the lookup table.")
+        elif "source_id" in rows.columns:
+            source = rows["source_id"]
+        elif link in rows.columns and rows[link].cast(pl.String).str.contains(r"^(https?://|www\.)").any():
+            source = each_distinct(rows[link], domains)
+            notes.append(
+                "The source of each link is its registered domain. For short links, give a --lookup table."
+            )
+        elif wide and not rows["post"].str.contains(r"^\d+$").all():
+            notes.append(
+                "The cells are taken for the names of sources, so each impression counts as a post of its own."
+            )
+            return rows.with_columns(source="post", post=pl.lit(None, pl.String))
+        else:
+            raise table.missing("source")
+        rows = rows.with_columns(source=source)
+    if "post" in rows.columns:
+        return rows
+    stand_in = next((name for name in ("url", "published_at", "text") if name in rows.columns), None)
+    if stand_in is None:
+        raise table.missing("post")
+    if stand_in == "url":
+        return rows.with_columns(post="url")
+    notes.append(f"No column names the post, so a post is told by its source and its {stand_in}.")
+    return rows.with_columns(post=pl.concat_str(pl.col("source", stand_in).cast(pl.String), separator=" "))
+
+
+def domains(links: pl.Series) -> pl.Series:
+    """The registered domain of each link."""
+    hosts = links.str.extract(r"^(?:\w+://)?([^/?#]+)")
+    return hosts.replace_strict(
+        {host: registered_domain(host) for host in hosts.drop_nulls().unique()},
+        default=None,
+        return_dtype=pl.String,
+    )

@@ -1,0 +1,90 @@
+"""When two spellings are one source, and when they only look alike."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+_ADDRESS = re.compile(
+    r"^(?P<scheme>https?://)?(?:www\.|m\.|mobile\.|web\.)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?$"
+)
+_PLATFORMS = {
+    "facebook.com",
+    "fb.com",
+    "twitter.com",
+    "x.com",
+    "instagram.com",
+    "tiktok.com",
+    "youtube.com",
+    "bsky.app",
+    "threads.net",
+}
+_BEFORE_THE_NAME = {"pg", "pages", "people", "profile", "channel", "user", "c", "groups"}
+_NOT_A_NAME = {"watch", "p", "reel", "i", "photo", "notes", "ads", "events", "share"}
+MOST_COMPARED = 300  # sources that are compared pair by pair for a slip of the pen
+
+
+def identity(name: str) -> str:
+    """What the spellings of one source share: `@BBC`, `bbc` and `https://x.com/BBC/` all give `bbc`."""
+    text = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    if text.startswith(("permalink.php?", "profile.php?")):
+        text = f"facebook.com/{text}"
+    if not (address := _ADDRESS.match(text)):
+        return text.removeprefix("@")
+    host, path = address["host"], [unquote(part) for part in (address["path"] or "").split("/") if part]
+    if host not in _PLATFORMS or not path or path[0] in _NOT_A_NAME:
+        if path and path[0].startswith("@"):  # Mastodon
+            return f"{path[0][1:]}@{host}"
+        return "/".join([host, *path]) + (f"?{address['query']}" if address["query"] else "")
+    if path[0].endswith(".php"):
+        return parse_qs(address["query"] or "").get("id", [text])[0]
+    if path[0] in ("pages", "people") and path[-1].isdigit():
+        return path[-1]
+    return path[path[0] in _BEFORE_THE_NAME and len(path) > 1].removeprefix("@")
+
+
+def identities(name: str) -> list[str]:
+    """The identity, and the page id that Facebook puts at the end of a name such as `Some-Page-325228170920721`."""
+    own = identity(name)
+    return [own, *re.findall(r"(?<=\w-)\d{10,}$", own)]
+
+
+def registered_domain(link: str) -> str | None:
+    """`bbc.co.uk` for `https://www.bbc.co.uk/news`, by the public suffix list that ships with tldextract."""
+    return _extractor()(link).top_domain_under_public_suffix.lower() or None
+
+
+@cache
+def _extractor() -> Any:
+    from tldextract import TLDExtract
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+def look_alikes(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs that differ only in punctuation, accents or a letter or so. `names` has the most important first."""
+    by_letters = defaultdict(list)
+    for name in names:
+        by_letters[_letters(name)].append(name)
+    by_letters.pop("", None)
+    pairs = [(first, other) for first, *rest in by_letters.values() for other in rest]
+    by_digits = defaultdict(list)  # user_001 and user_002 are not a slip
+    for letters in list(by_letters)[:MOST_COMPARED]:
+        group = by_digits[re.sub(r"\D", "", letters)]
+        pairs += [(by_letters[near][0], by_letters[letters][0]) for near in _near(letters, group)]
+        group.append(letters)
+    return pairs
+
+
+def _near(letters: str, others: Iterable[str]) -> list[str]:
+    return difflib.get_close_matches(
+        letters, [other for other in others if abs(len(other) - len(letters)) < 3], 1, 0.9
+    )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
