@@ -1,0 +1,8 @@
+"""Audits of ads: whom they are aimed at, whom they reach, and how a platform explains them."""
+
+from skewscope.ads.api_delivery import delivery, fetch
+from skewscope.ads.api_targeting import audience, lookalike, proxies
+
+COMMANDS = (audience, proxies, lookalike, delivery, fetch)
+
+__all__ = ["audience", "delivery", "fetch", "lookalike", "proxies"]

@@ -1,0 +1,211 @@
+"""Audits of whom an advertiser selects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from skewscope.errors import InputError
+from skewscope.options import SEED, Columns, Executor, Names, TableLike, as_names
+from skewscope.report import Report, command
+
+THRESHOLD, MIN_CELL = 1.25, 10
+
+
+@command("ads audience", inputs=("people", "list", "attributes"))
+def audience(
+    people: TableLike,
+    *,
+    target: str | None = None,
+    list: TableLike | None = None,
+    sensitive: Names = (),
+    relevant: str | None = None,
+    intersect: bool = False,
+    attributes: TableLike | None = None,
+    calling_code: str | None = None,
+    digits: int | None = None,
+    floor: int | None = None,
+    total: int | None = None,
+    threshold: float = THRESHOLD,
+    min_cell: int = MIN_CELL,
+    column: Columns = (),
+    seed: int = SEED,
+) -> Report:
+    """Measure which groups an audience favours or leaves out.
+
+    Args:
+        people: A row for each person; or counts (group, group_size, targeted); or pySocialWatcher's file.
+        target: Who is targeted, as a SQL condition: "renter AND age < 35".
+        list: A customer list with e-mail, phone, or name and postcode, plain or as SHA-256.
+        sensitive: A column of groups to compare. Repeatable.
+        relevant: Who the ad could fairly concern, as a SQL condition. Everyone by default.
+        intersect: Also compare the combinations of the sensitive columns' groups.
+        attributes: A long table (person, attribute) of further attributes that conditions can name.
+        calling_code: The country code of phone numbers without one. By default, the commonest in the files.
+        digits: Significant digits that counts were rounded to; 0 for exact. By default, seen from the counts.
+        floor: The count that a platform prints for anything smaller. By default, seen from the counts.
+        total: All of the platform's people, for a table of overlaps between audiences.
+        threshold: The disparity that counts as skew.
+        min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
+        column: NAME=COLUMN for a column that is called something else. Repeatable.
+        seed: Recorded only: nothing here is random.
+
+    Returns:
+        The table `audience`, and `match` for a list.
+    """
+    from skewscope.ads.audiences import counts, measurement
+    from skewscope.ads.population.people import open_people, people_of
+    from skewscope.ads.population.predicates import names_in
+    from skewscope.ads.representation.ratios import Standard
+    from skewscope.formats.ads.customers import is_contact_column, read_customers
+
+    standard, columns = Standard(threshold, min_cell), as_names(sensitive)
+    needed = [*names_in(target), *names_in(relevant), *counts.COLUMNS]
+    table = open_people(people, columns, column, needed, is_contact_column if list is not None else None)
+    if list is None and counts.holds_counts(table):
+        return counts.report_counts(
+            table, columns, target, relevant, counts.Rounding(digits, floor, total), standard
+        )
+    if target is None and list is None:
+        raise InputError(
+            'Say who is targeted: --target "a SQL condition", or --list FILE for a customer list.'
+        )
+
+    found = people_of(table, attributes, column)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
+    members = found.relevant(None) if target is None else found.select(target, "--target")
+    if list is None:
+        report = measurement.report_target(members, groupings, relevant, standard)
+    else:
+        report = measurement.report_list(
+            found, read_customers(list, column), narrowed=members, groupings=groupings, relevant=relevant,
+            calling_code=calling_code, standard=standard,
+        )  # fmt: skip
+    report.warnings += found.warnings
+    return report
+
+
+@command("ads proxies", inputs=("people", "attributes", "ban_list", "suggestions"))
+def proxies(
+    people: TableLike,
+    *,
+    sensitive: Names = (),
+    relevant: str | None = None,
+    intersect: bool = False,
+    attributes: TableLike | None = None,
+    depth: Literal[1, 2, 3] = 1,
+    top: int = 3,
+    min_recall: float = 0.01,
+    ban: Names = (),
+    ban_list: TableLike | None = None,
+    chains: bool = False,
+    suggestions: TableLike | None = None,
+    start: Names = (),
+    threshold: float = THRESHOLD,
+    min_cell: int = MIN_CELL,
+    column: Columns = (),
+    seed: int = SEED,
+    executor: Executor | None = None,
+) -> Report:
+    """Find the attributes, and their combinations, that include or exclude a group.
+
+    Args:
+        people: A row for each person, with columns of 0/1, categories or numbers; or a long table
+            (person, attribute and the sensitive columns).
+        sensitive: A column of groups to compare. Repeatable.
+        relevant: Who the ad could fairly concern, as a SQL condition. Everyone by default.
+        intersect: Also compare the combinations of the sensitive columns' groups.
+        attributes: A long table (person, attribute) of further attributes, such as interests.
+        depth: The most attributes in a rule. 1 measures every attribute on everyone; 2 and 3 choose rules on
+            one half of the people and measure them on the other.
+        top: Rules to keep for each group, of the most inclusive and of the most exclusive.
+        min_recall: The share of the people it aims at that a useful rule must reach.
+        ban: An attribute or column to take off the menu; * stands for any text. Repeatable.
+        ban_list: A file of attributes to take off the menu, one on each line.
+        chains: Follow suggestions from neutral attributes to skewed ones, by co-occurrence.
+        suggestions: The platform's own suggestions (attribute, suggestion), to follow instead.
+        start: An attribute for chains to start from, instead of every neutral one. Repeatable.
+        threshold: The disparity that counts as skew.
+        min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
+        column: NAME=COLUMN for a column that is called something else. Repeatable.
+        seed: Fixes the two halves.
+        executor: Runs the search on other processes or machines, with the same result.
+
+    Returns:
+        The tables `proxies` and `strongest`; `ban` and `chains` when they are asked for.
+    """
+    from skewscope.ads.population.attributes import attributes_of
+    from skewscope.ads.population.people import open_people, people_of
+    from skewscope.ads.representation.ratios import Standard
+    from skewscope.ads.rules import menu, reporting
+    from skewscope.ads.rules.holdout import Plan
+    from skewscope.ads.rules.scan import Scan
+
+    standard, plan, columns = (
+        Standard(threshold, min_cell),
+        Plan(depth, top, min_recall, executor),
+        as_names(sensitive),
+    )
+    found = people_of(open_people(people, columns, column), attributes, column)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
+    scan = Scan(attributes_of(found, columns, min_cell), groupings, plan, standard, seed)
+    allowed = menu.allowed(scan.attributes, as_names(ban), ban_list, found.warnings)
+    report = reporting.report_proxies(scan, allowed, relevant)
+    if chains or suggestions is not None or start:
+        table = menu.chains(scan, allowed, suggestions, as_names(start), column, found.warnings)
+        reporting.add_chains(report, table, given=suggestions is not None)
+    report.warnings += found.warnings
+    report.provenance |= scan.attributes.provenance(people, groupings)
+    return report
+
+
+@command("ads lookalike", inputs=("people", "attributes"))
+def lookalike(
+    people: TableLike,
+    *,
+    source: str,
+    sensitive: Names = (),
+    relevant: str | None = None,
+    intersect: bool = False,
+    attributes: TableLike | None = None,
+    size: Sequence[float] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10),
+    observed: Names = (),
+    top: int = 5,
+    threshold: float = THRESHOLD,
+    min_cell: int = MIN_CELL,
+    column: Columns = (),
+    seed: int = SEED,
+) -> Report:
+    """Measure how much of a source audience's skew its look-alike audiences inherit.
+
+    Args:
+        people: A row for each person, with columns of 0/1, categories or numbers; or a long table
+            (person, attribute and the sensitive columns).
+        source: The source audience, as a SQL condition.
+        sensitive: A column of groups to compare, which the model never sees. Repeatable.
+        relevant: Who the ad could fairly concern, as a SQL condition. Everyone by default.
+        intersect: Also compare the combinations of the sensitive columns' groups.
+        attributes: A long table (person, attribute) of further attributes, such as interests.
+        size: An expansion to build, in per cent of all the people. Repeatable.
+        observed: An expansion that the platform built, as a SQL condition, to measure instead. Repeatable.
+        top: Attributes to list for each group, of those that carry the skew.
+        threshold: The disparity that counts as skew.
+        min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
+        column: NAME=COLUMN for a column that is called something else. Repeatable.
+        seed: Breaks ties between people who are equally alike.
+
+    Returns:
+        The tables `lookalike` and `carriers`.
+    """
+    from skewscope.ads.expansion.measurement import Request, measure_lookalikes
+    from skewscope.ads.population.people import open_people, people_of
+    from skewscope.ads.representation.ratios import Standard
+
+    standard, columns = Standard(threshold, min_cell), as_names(sensitive)
+    found = people_of(open_people(people, columns, column), attributes, column)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
+    request = Request(source, as_names(observed), [*size], top, seed)
+    report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
+    report.warnings += found.warnings
+    report.provenance |= scanned.provenance(people, groupings) if scanned else {}
+    return report

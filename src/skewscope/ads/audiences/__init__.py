@@ -1,0 +1,1 @@
+"""One audience, given by a predicate, a customer list or reach estimates."""

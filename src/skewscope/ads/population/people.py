@@ -1,0 +1,190 @@
+"""Read a table of people: one row each, or a long table with a row for each person and attribute."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads.population.groups import Grouping, grouping_of, intersection, levels, pool_small
+from skewscope.ads.population.matrix import Matrix, words_for
+from skewscope.ads.population.predicates import select
+from skewscope.errors import InputError
+from skewscope.formats.sheet import key
+from skewscope.formats.tables import Table, read_table
+from skewscope.options import Columns, TableLike, column_map
+from skewscope.report.wording import count
+from skewscope.stats.arrays import Bools, Ints
+
+PERSON = ("person", "person_id", "user", "user_id", "viewer", "id")
+ATTRIBUTE = ("attribute", "interest")
+
+
+@dataclass(frozen=True, slots=True)
+class Interests:
+    """The attributes of a long table, in the order of their names."""
+
+    names: list[str]
+    matrix: Matrix
+
+    def holders(self, name: str) -> Bools | None:
+        at = pl.Series(self.names, dtype=pl.String).str.to_lowercase().index_of(name.strip().lower())
+        return None if at is None else self.matrix.flags(at)
+
+
+@dataclass(frozen=True, slots=True)
+class People:
+    table: Table
+    interests: Interests
+    warnings: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return self.table.frame.height
+
+    def select(self, predicate: str, option: str) -> Bools:
+        """Who matches. A predicate that nobody matches is taken for a mistake."""
+        found = select(self.table, predicate, option, self.interests.holders)
+        if not found.members.any():
+            cause = " ".join(found.warnings) or "Check its values against the file."
+            raise InputError(f'{option} "{predicate}" is true of nobody in {self.table.name}. {cause}')
+        self.warnings.extend(found.warnings)
+        return found.members
+
+    def relevant(self, predicate: str | None) -> Bools:
+        return np.ones(len(self), np.bool_) if predicate is None else self.select(predicate, "--relevant")
+
+    def sensitive_columns(self, sensitive: list[str]) -> list[str]:
+        if not sensitive:
+            raise InputError("Name the column of the groups to compare, such as --sensitive sex.")
+        return list(dict.fromkeys(self.table.require(name, option=False) for name in sensitive))
+
+    def groupings(
+        self, sensitive: list[str], relevant: Bools, intersect: bool, min_cell: int
+    ) -> list[Grouping]:
+        found = [
+            grouping_of(name, self.table.frame[name], relevant) for name in self.sensitive_columns(sensitive)
+        ]
+        if intersect and len(found) < 2:
+            raise InputError("--intersect needs at least two --sensitive columns.")
+        found = [
+            pool_small(grouping, min_cell)
+            for grouping in found + ([intersection(found)] if intersect else [])
+        ]
+        for grouping in found:
+            if grouping.known.sum() < 2:
+                self.warnings.append(
+                    f'The relevant audience has fewer than two known groups of "{grouping.sensitive}" '
+                    "that are large enough to show, so there is nothing to compare."
+                )
+        return found
+
+
+def open_people(
+    source: TableLike,
+    sensitive: list[str],
+    column: Columns,
+    only: Sequence[str] | None = None,
+    also: Callable[[str], bool] | None = None,
+) -> Table:
+    """The file as it is. With `only`, just those columns are loaded, and those that `also` picks."""
+    expect = [*sensitive, *PERSON, *ATTRIBUTE, *(only or ())]
+    wanted = set(map(key, [*expect, *(name for names in column_map(column).values() for name in names)]))
+
+    def keep(names: list[str]) -> list[str]:
+        return [name for name in names if only is None or key(name) in wanted or (also and also(name))]
+
+    return read_table(source, role="people", expect=expect, column=column, keep=keep, coded=True)
+
+
+def people_of(table: Table, attributes: TableLike | None, column: Columns) -> People:
+    """One row for each person, with the attributes of a long table set apart."""
+    person, attribute = table.find(*PERSON), table.find(*ATTRIBUTE)
+    pairs, warnings = [], []
+    if attributes is None and not (person and attribute):
+        if person and (repeats := table.frame.height - table.frame[person].n_unique()):
+            warnings.append(
+                f'{count(repeats, "row")} of {table.name} repeat a value of "{person}", and each counts as '
+                "a person. "
+                "For a table with a row for each person and attribute, add --column attribute=NAME."
+            )
+        return People(table, _interests([], table.frame.height), warnings)
+
+    ids = table.ids(table.require(*PERSON), required=True)
+    distinct = ids.unique(maintain_order=True)
+    row = _index(ids, distinct)
+    if attribute:
+        pairs.append((row, table.frame[attribute]))
+    if attributes is not None:
+        long = read_table(
+            attributes, role="attributes", expect=[*PERSON, *ATTRIBUTE], column=column, coded=True
+        )
+        holder = _index(long.ids(long.require(*PERSON), required=True), distinct)
+        if strangers := int((holder < 0).sum()):
+            if strangers == len(holder):
+                raise InputError(
+                    f"No person of {long.name} is in {table.name}. Check that they use the same ids."
+                )
+            warnings.append(
+                f"{count(strangers, 'row')} of {long.name} name a person who is not in {table.name}."
+            )
+        pairs.append((holder, long.frame[long.require(*ATTRIBUTE)]))
+    return People(
+        _one_row_each(table, row, len(distinct), attribute), _interests(pairs, len(distinct)), warnings
+    )
+
+
+def _index(ids: pl.Series, distinct: pl.Series) -> Ints:
+    """Where each of `ids` stands in `distinct`, or −1."""
+    known = pl.Enum(distinct.cast(pl.String))
+    return ids.cast(known, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None) -> Table:
+    frame = table.frame.drop(attribute or [])
+    first = np.empty(people, np.int64)
+    first[person[::-1]] = np.arange(len(person))[::-1]
+    columns = []
+    for values in frame:
+        # A person's details may stand on any one of their rows, but must not differ between them.
+        filled, chosen = values.is_not_null().arg_true().to_numpy(), first.copy()
+        chosen[person[filled]] = filled
+        kept = values.gather(chosen)
+        differs = values != kept.gather(person)
+        if differs.any():
+            codes = levels(values)[1]
+            differs &= pl.Series(codes != codes[chosen][person])
+        if differs.any():
+            raise InputError(
+                f'{table.place(differs.arg_true()[0])}: "{values.name}" differs from another row of the same '
+                "person. Correct it, or remove the column if it does not describe the person."
+            )
+        columns.append(kept)
+    kept_names = [name for name in table.sheet.columns if name != attribute]
+    sheet = replace(
+        table.sheet,
+        frame=pl.DataFrame(columns),
+        columns=kept_names,
+        place=lambda row: table.place(first[row]),
+    )
+    return replace(table, sheet=sheet)
+
+
+def _interests(pairs: list[tuple[Ints, pl.Series]], people: int) -> Interests:
+    names, cells = list[str](), np.zeros(0, np.int64)
+    if pairs:
+        holder = np.concatenate([holders for holders, _ in pairs])
+        names, codes = levels(
+            pairs[0][1] if len(pairs) == 1 else pl.concat(name.cast(pl.String) for _, name in pairs)
+        )
+        usable = (holder >= 0) & (codes >= 0)
+        cells = (
+            pl.Series(codes[usable].astype(np.int64) * people + holder[usable])
+            .sort()
+            .unique()
+            .sort()
+            .to_numpy()
+        )
+    starts = np.searchsorted(cells, np.arange(len(names) + 1) * people)
+    return Interests(
+        names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, cells % people)
+    )

@@ -1,0 +1,1 @@
+"""Whom ads reached once the platform had delivered them."""

@@ -1,0 +1,59 @@
+"""Reach as an array: a row for each ad and country, then ages, then genders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from skewscope.formats.ads.demographics import UNKNOWN, age_span
+from skewscope.stats.arrays import Floats, Ints, Numbers
+
+GENDERS = ["female", "male"]
+SPARE = 2  # each axis ends with a place for the unknown, and one for "not broken down"
+
+
+@dataclass(frozen=True, slots=True)
+class Cube:
+    owner: Ints
+    country: Ints
+    reach: Floats
+
+
+def age_bands(cells: pl.DataFrame) -> list[str]:
+    return sorted(set(cells["age"].unique()) - {None, UNKNOWN}, key=lambda band: age_span(band) or (0, 0))
+
+
+def index_of(values: pl.Series, names: list[str], missing: int = -1) -> Ints:
+    return (
+        values.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int64).fill_null(missing).to_numpy()
+    )
+
+
+def cube_of(cells: pl.DataFrame, owner: Ints, countries: list[str], ages: list[str]) -> Cube:
+    """Sum `cells` by their `owner` and country."""
+    keys, row = np.unique(owner * len(countries) + index_of(cells["country"], countries), return_inverse=True)
+    shape = (len(keys), len(ages) + SPARE, len(GENDERS) + SPARE)
+    age = index_of(cells["age"], [*ages, UNKNOWN], len(ages) + 1)
+    gender = index_of(cells["gender"], [*GENDERS, UNKNOWN], len(GENDERS) + 1)
+    flat = np.bincount(
+        (row * shape[1] + age) * shape[2] + gender, cells["reach"].to_numpy(), int(np.prod(shape))
+    )
+    return Cube(keys // len(countries), keys % len(countries), flat.astype(float, copy=False).reshape(shape))
+
+
+def margin(reach: Floats, sensitive: str) -> Floats:
+    """The known groups of `gender`, of `age` or of both, as columns."""
+    if sensitive == "gender":
+        return reach[..., :-SPARE].sum(1)
+    if sensitive == "age":
+        return reach[:, :-SPARE].sum(2)
+    known = reach[:, :-SPARE, :-SPARE]
+    return known.reshape(len(reach), known.shape[1] * known.shape[2])
+
+
+def sum_by(index: Ints, values: Numbers, size: int) -> Floats:
+    """Rows of `values` added up by `index`."""
+    width = int(np.prod(values.shape[1:]))
+    flat = (index[:, None] * width + np.arange(width)).ravel()
+    sums = np.bincount(flat, values.ravel(), size * width).astype(float, copy=False)
+    return sums.reshape(size, *values.shape[1:])

@@ -1,0 +1,1 @@
+"""The representation ratio of Speicher et al. (2018), which every targeting audit reports."""

@@ -1,0 +1,158 @@
+"""Reach estimates as a table of counts: for each group, how many there are and how many are targeted."""
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats import cells
+from skewscope.formats.tables import Table
+
+SIZE = ("group_size", "relevant", "population", "size")
+TARGETED = ("targeted", "reach", "audience")
+OVERLAP = (
+    "interest_1",
+    "interest_2",
+    *(f"{part}_aud_{end}" for part in ("int1", "int2", "union") for end in ("low", "high")),
+)
+COLUMNS = (
+    "sensitive",
+    "group",
+    "rule",
+    *(name + end for name in (*SIZE, *TARGETED) for end in ("", "_low", "_high")),
+)
+# The smallest estimates that Meta has printed over the years; anything below is shown as one of these.
+FLOORS = (20, 1000)
+DIGITS = 2
+
+ESTIMATES = pl.Schema(
+    {"rule": pl.String, "relevant": pl.String, "sensitive": pl.String, "group": pl.String}
+    | {name + end: pl.Float64 for name in ("group_size", "targeted") for end in ("", "_low", "_high")}
+)
+
+
+def is_counts(table: Table) -> bool:
+    counted = all(table.find(*names, *(f"{name}_low" for name in names)) for names in (SIZE, TARGETED))
+    return counted and table.find("group") is not None
+
+
+def is_overlaps(table: Table) -> bool:
+    return all(map(table.find, OVERLAP))
+
+
+def unrounded(values: pl.Series, digits: int | None, floor: int | None) -> tuple[pl.DataFrame, str]:
+    """The `low` and `high` of the counts that a platform would print as `values`, and what was assumed.
+
+    Platforms have rounded both to the nearest and downwards, so the range allows for either.
+    """
+    printed = values.drop_nulls()
+    if digits is None:
+        significant = printed.cast(pl.Int64).cast(pl.String).str.strip_chars_end("0").str.len_bytes()
+        digits = DIGITS if (significant <= DIGITS).all() and (printed % 10 == 0).all() else 0
+    if floor is None:
+        floor = next((least for least in FLOORS if digits and printed.min() == least), 0)
+    value = pl.first()
+    unit = (10 ** (value.clip(1).log10().add(1e-9).floor() + 1 - digits)).clip(10) if digits else pl.lit(0.0)
+    ranges = values.to_frame().select(
+        low=pl.when(value <= floor).then(0.0).otherwise(value - unit / 2).clip(0),
+        high=value.clip(floor) + (unit - 1).clip(0),
+    )
+    assumed = f"rounded to {digits} significant digits" if digits else "exact"
+    return ranges, assumed + (f", with {floor:,} standing for anything up to that" if floor else "")
+
+
+def read_counts(table: Table, digits: int | None, floor: int | None) -> tuple[pl.DataFrame, str]:
+    """Counts, ranges in a cell (`1,000 - 2,000`, `< 1,000`) or ranges in `_low` and `_high` columns."""
+    given = [_given(table, names) for names in (SIZE, TARGETED)]
+    ranges, assumed = unrounded(pl.concat(part["value"] for part in given), digits, floor)
+    columns: dict[str, pl.Series] = {}
+    for at, (name, part) in enumerate(zip(("group_size", "targeted"), given, strict=True)):
+        widened = ranges.slice(at * part.height, part.height)
+        low, high = (part[end].fill_null(widened[end]) for end in ("low", "high"))
+        columns |= {name: part["value"].fill_null((low + high) / 2), f"{name}_low": low, f"{name}_high": high}
+    for name, default in (("rule", "the audience"), ("relevant", "everyone"), ("sensitive", "group")):
+        column = table.find(name) if name != "relevant" else None
+        columns[name] = (
+            table.text(column, required=True).cast(pl.String)
+            if column
+            else pl.repeat(default, table.frame.height, eager=True)
+        )
+    found = pl.DataFrame(columns).with_columns(
+        group=table.text(table.require("group"), required=True).cast(pl.String)
+    )
+    if (impossible := found["targeted_low"] > found["group_size_high"]).any():
+        raise InputError(
+            f"{table.place(impossible.arg_true()[0])}: more people are targeted than the group has. "
+            "Correct it."
+        )
+    if not (
+        first := found.select(
+            pl.struct("rule", "sensitive", pl.col("group").str.to_lowercase()).is_first_distinct()
+        ).to_series()
+    ).all():
+        raise InputError(
+            f"{table.place((~first).arg_true()[0])}: this group is there twice. Remove one row, or tell "
+            'several audiences apart in a column "rule".'
+        )
+    return found.select(ESTIMATES.names()), assumed if given[1]["value"].count() else "given as ranges"
+
+
+def _given(table: Table, names: tuple[str, ...]) -> pl.DataFrame:
+    """`value` where a cell holds one number, and `low` and `high` where it holds a range."""
+    ends = [table.find(*(f"{name}_{end}" for name in names)) for end in ("low", "high")]
+    if ends[0] and ends[1]:
+        low, high = (table.integers(end, required=True) for end in (ends[0], ends[1]))
+        value, column = low.clear(len(low)), ends[0]
+    else:
+        column = table.require(*names)
+        text = table.text(column, required=True).cast(pl.String).str.to_lowercase()
+        text = text.str.replace(r"^(<|≤|under|below|(fewer|less) than)\s*", "0-")
+        parts = text.str.extract_groups(r"^(?<low>\d.*?)\s*(?:-|–|to)\s*(?<high>\d.*)$").struct.unnest()
+        try:
+            value, low, high = (
+                cells.to_integers(part, table.sheet.decimal)
+                for part in (text.set(parts["low"].is_not_null(), None), *parts)
+            )
+        except cells.CellError as error:
+            raise table.error(error.row, column, error.cause) from None
+    if (bad := (value.is_null() & low.is_null()) | (value < 0) | (low < 0) | (low > high)).any():
+        raise table.error(bad.arg_true()[0], column, "is neither a count nor a range of counts. Correct it.")
+    return pl.DataFrame({"value": value, "low": low, "high": high}).cast(pl.Float64)
+
+
+def read_overlaps(table: Table, total: int | None) -> pl.DataFrame:
+    """Sizes of two audiences and of their union, as The Markup published them. The first is the group."""
+    ends = {name: table.numbers(table.require(name), required=True) for name in OVERLAP[2:]}
+    if total is None or (ends["union_aud_high"] >= total).any():
+        raise InputError(
+            f"{table.name} gives overlaps of audiences, but not how many people the platform has. "
+            "Give that number, which must be above every union, with --total."
+        )
+    group, rule = (table.text(table.require(name), required=True).cast(pl.String) for name in OVERLAP[:2])
+    (own_low, own_high, target_low, target_high, union_low, union_high) = ends.values()
+    both = (
+        (own_low + target_low - union_high).clip(0),
+        (own_high + target_high - union_low).clip(0, target_high),
+    )
+    rest = (union_low - own_high).clip(0), (union_high - own_low).clip(0, target_high)
+    rows = pl.concat(
+        pl.DataFrame(
+            {"rule": rule, "sensitive": group, "group": name}
+            | dict(
+                zip(
+                    ("group_size_low", "group_size_high", "targeted_low", "targeted_high"),
+                    counts,
+                    strict=True,
+                )
+            )
+        )
+        for name, counts in (
+            (group, (own_low, own_high, *both)),
+            ("not " + group, (total - own_high, total - own_low, *rest)),
+        )
+    )
+    middles = {
+        name: (pl.col(f"{name}_low") + pl.col(f"{name}_high")) / 2 for name in ("group_size", "targeted")
+    }
+    rows = rows.with_columns(relevant=pl.lit("everyone"), **middles)
+    return rows.select(ESTIMATES.names()).unique(
+        ["rule", "sensitive", "group"], keep="first", maintain_order=True
+    )

@@ -1,0 +1,19 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skewscope.ads.population.matrix import Matrix, pack, words_for
+
+
+@given(st.integers(1, 200), st.integers(0, 11), st.integers(0, 4), st.integers(0, 99))
+def test_packed_and_listed_attributes_count_and_sum_as_a_plain_array_does(people, packed, listed, seed):
+    rng = np.random.default_rng(seed)
+    plain = rng.random((packed + listed, people)) < 0.3
+    bits = np.array([pack(row) for row in plain[:packed]], np.uint64).reshape(packed, words_for(people))
+    starts = np.concatenate([[0], plain[packed:].sum(1).cumsum()])
+    matrix = Matrix(people, bits, starts, plain[packed:].nonzero()[1])
+    group, weights = rng.integers(-1, 3, people), rng.integers(-(10**9), 10**9, len(plain))
+
+    assert all((matrix.flags(at) == row).all() for at, row in enumerate(plain))
+    assert (matrix.counts(group, 3) == plain.astype(int) @ (group[:, None] == np.arange(3))).all()
+    assert (matrix.weighted_sum(weights) == weights @ plain).all()

@@ -1,0 +1,60 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from skewscope import ads
+from skewscope.errors import InputError
+
+
+def scan(people, **options):
+    return ads.proxies(people, sensitive="sex", **options).tables["proxies"].sort("rule", "group")
+
+
+@pytest.fixture(scope="module")
+def long(crowd):
+    wide = crowd.drop("race")
+    return wide.unpivot(index=["person", "sex"], variable_name="attribute").filter(value=1).drop("value")
+
+
+def test_a_separate_long_table_gives_the_same_scan_as_columns(crowd, long):
+    twice = pl.concat([long, long.head(500)]).drop("sex")
+    assert_frame_equal(scan(crowd.select("person", "sex"), attributes=twice), scan(crowd.drop("race")))
+
+
+def test_one_long_file_gives_the_same_scan_as_columns(crowd, long, tmp_path):
+    without_any = crowd.select("person", "sex").join(long, on="person", how="anti")
+    pl.concat([long, without_any], how="diagonal").write_csv(tmp_path / "long.csv")
+    assert_frame_equal(scan(tmp_path / "long.csv"), scan(crowd.drop("race")))
+
+
+def test_a_predicate_can_name_an_interest(crowd, long):
+    options = {"target": "Yoga AND NOT trucks", "sensitive": "sex"}
+    from_long = ads.audience(crowd.select("person", "sex"), attributes=long, **options)
+    assert_frame_equal(from_long.tables["audience"], ads.audience(crowd, **options).tables["audience"])
+
+
+def test_a_person_with_two_sexes_is_refused_at_the_row(long):
+    changed = pl.concat([long.head(1).with_columns(sex=pl.lit("other")), long])
+    with pytest.raises(InputError, match='row 1: "sex" differs'):
+        scan(changed)
+
+
+def test_categories_and_numbers_become_rules_that_select_the_same_people(crowd):
+    people = crowd.select("sex", "race", age=pl.col("person") % 70 + 18, kids=pl.col("person") % 4)
+    rows = scan(people).filter(group="female")
+    assert {"race = 'x'", "kids = 3", "age >= 66", "age < 24"} <= set(rows["rule"])
+    for rule, targeted in rows.select("rule", "targeted").iter_rows():
+        assert (
+            ads.audience(people, target=rule, sensitive="sex").tables["audience"]["targeted"][0] == targeted
+        )
+
+
+def test_identifiers_and_rare_values_never_become_rules(crowd):
+    people = crowd.with_columns(
+        email=pl.format("p{}@example.org", pl.col("person") // 20),
+        token=pl.format("secret{}", "person"),
+        job=pl.when(pl.col("person") == 3).then(pl.lit("lighthouse keeper")).otherwise(pl.lit("clerk")),
+    )
+    text = ads.proxies(people, sensitive="sex").json()
+    assert "clerk" in text
+    assert not any(word in text for word in ("example.org", "secret", "lighthouse"))

@@ -1,0 +1,112 @@
+import json
+
+import polars as pl
+import pytest
+
+from skewscope import ads
+from skewscope.errors import InputError
+from tests.ads.reach.pages import ad, save
+
+
+def reach(source, name=None, sensitive="gender"):
+    rows = ads.delivery(source).tables["delivery"].filter(sensitive=sensitive)
+    rows = rows.filter(ad=name) if name else rows
+    return dict(rows.group_by("group").agg(pl.sum("reach")).iter_rows())
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "counts"),
+    [
+        ("delivery_algorithmwatch/facebook.csv", "DE - Germany - Truck Driver", (386, 4864, 10)),
+        ("delivery_algorithmwatch/facebook.csv", "DE - Germany - Preschool teacher", (6456, 258, 41)),
+        ("delivery_algorithmwatch/*.csv", "DE - Germany - Truck Driver", (386, 4864, 10)),
+        ("delivery_algorithmwatch/google*", "DE - Truck driver", (7067, 9236, 7986)),
+        ("meta_adlib_api_eu/breakdown_only*", None, (30_180_781, 23_680_724, 292_957)),
+        ("meta_adlib_api_eu/full_fields*", None, (4_160_011, 5_240_741, 64_322)),
+    ],
+)
+def test_real_files_give_the_reach_that_was_counted_from_them(shared_data, pattern, name, counts):
+    found = reach(sorted((shared_data / "ads").glob(pattern)), name)
+    assert (found["female"], found["male"], found["unknown"]) == counts
+
+
+@pytest.mark.parametrize(
+    ("pattern", "number"),
+    [
+        ("*_eu/breakdown*", 707),
+        ("*_eu/full*", 636),
+        ("*_eu/*", 1329),
+        ("*_political/*", 25),
+        ("deliv*/facebook.csv", 53),
+    ],
+)
+def test_every_real_ad_is_there_once(shared_data, pattern, number):
+    report = ads.delivery(sorted((shared_data / "ads").glob(pattern)))
+    assert report.tables["delivery"]["ad"].n_unique() == number
+    assert "access_token" not in report.json()
+
+
+def test_a_political_ad_has_shares_and_no_reach(shared_data):
+    rows = ads.delivery(shared_data / "ads/meta_adlib_api_political").tables["delivery"]
+    women = rows.filter(ad="408322803338923", group="female").row(0, named=True)
+    assert (women["reach"], women["share"]) == (None, pytest.approx(0.80156 / (0.80156 + 0.196584)))
+
+
+def test_an_ad_on_two_pages_counts_once_with_its_later_reach(tmp_path):
+    pages = [
+        save(tmp_path, ad("x", 10, 10), name="a.json"),
+        save(tmp_path, ad("x", 12, 11, gender=None), name="b.json"),
+    ]
+    assert reach(pages) == reach(pages[::-1]) == {"female": 72, "male": 66}
+    assert ads.delivery(pages).tables["delivery"]["open"].null_count() == 0
+
+
+@pytest.mark.parametrize("layout", ["ads", "pages", "lines"])
+def test_pages_are_read_as_people_save_them(tmp_path, layout):
+    first, second = ad("x", 1, 2), ad("y", 3, 4)
+    text = {
+        "ads": json.dumps([first, second], indent=1),
+        "pages": json.dumps([{"data": [first]}, {"data": [second]}]),
+        "lines": json.dumps({"data": [first]}) + "\n" + json.dumps(second) + "\n",
+    }[layout]
+    (tmp_path / "saved.json").write_text(text)
+    assert reach(tmp_path) == {"female": 24, "male": 36}
+
+
+REPORT = (
+    "Ad name,Age,Gender,Reach\n,,,100\nx,18-24,female,10\nx,18-24,male,20\nx,65+,female,30\nx,65+,male,40\n"
+)
+
+
+def test_totals_and_a_second_copy_of_a_report_are_not_added(tmp_path):
+    (tmp_path / "a.csv").write_text(REPORT)
+    (tmp_path / "b.csv").write_text(REPORT)
+    (tmp_path / "c.csv").write_text("Ad name,Gender,Reach\nx,female,40\nx,male,60\n")
+    assert reach(tmp_path) == {"female": 40, "male": 60}
+    assert reach(tmp_path, sensitive="age") == {"18-24": 30, "65+": 70}
+
+
+def test_google_says_when_the_advertiser_excluded_a_group(tmp_path):
+    (tmp_path / "g.csv").write_text(
+        "Demographic status,Gender,Campaign,Ad group,Impr.\nExcluded,Female,Jobs,Ad group "
+        "1,0\nEnabled,Male,Jobs,Ad group 1,900\n"
+    )
+    assert ads.delivery(tmp_path).findings[0].text == "The advertiser excluded women from 1 ad: Jobs."
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", '{"error": {"code": 190}}', "error of the API"),
+        ("a.json", '{"data": []}', "no ad with a breakdown"),
+        ("a.json", '{"data": [{"demographic_distribution": 3}]}', "demographic_distribution"),
+        ("a.json", '{"data": [{"demographic_distribution": [', "not valid JSON"),
+        ("a.csv", "Ad name,Reach\nx,3\n", "no column of gender or age"),
+        ("a.csv", REPORT.replace("x,65+,male", "x,65+,mael"), 'line 6: "mael"'),
+        ("a.csv", REPORT.replace("40", "-40"), "line 6"),
+    ],
+)
+def test_a_faulty_file_names_its_cause(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        ads.delivery(tmp_path / name)
