@@ -1,0 +1,1 @@
+"""Quantitative Input Influence (Datta, Sen and Zick 2016)."""

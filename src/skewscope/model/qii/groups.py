@@ -1,0 +1,62 @@
+"""The groups whose rates, or whose disparity, are explained."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skewscope.errors import InputError
+from skewscope.model.qii.frames import Frame
+from skewscope.model.qii.game import Game, Target
+from skewscope.model.qii.inputs import column_named
+from skewscope.model.qii.scoring import label_text
+from skewscope.report.wording import listing
+
+MOST_GROUPS = 50
+OTHERS = "everyone else"
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    column: str
+    names: list[str]  # one for each target, or for each side of a disparity
+    left_out: list[str]  # the groups that were passed over without being asked
+
+
+def group_sides(
+    data: Frame, game: Game, group: str, groups: Any, quantity: str, private: bool
+) -> tuple[Grouping, list[Target]]:
+    asked = [label_text(name) for name in np.atleast_1d(np.asarray(groups, object))]
+    if group not in data.names and "=" in group:
+        group, _, value = group.partition("=")
+        asked.insert(0, value.strip())
+    column = column_named(group.strip(), data.names)
+    labels = data.text(column).gather(game.donors)
+    if private and not asked:
+        raise InputError("Under --epsilon even the groups' names are private. Give them with --groups.")
+    sizes = labels.drop_nulls().alias("name").value_counts().sort("count", "name", descending=[True, False])
+    known = sizes["name"].to_list()
+    spellings = {name.casefold(): name for name in known}
+    if not private:
+        asked = [name if name in known else spellings.get(name.casefold(), name) for name in asked]
+    if unknown := [name for name in asked if name not in known]:
+        raise InputError(
+            f'Column "{column}" has no group "{unknown[0]}". Its groups are {listing(known, 12)}.'
+        )
+    if not asked and not 1 < len(known) <= MOST_GROUPS:
+        raise InputError(
+            f'Column "{column}" has {len(known):,} different values. Choose a column with 2 to {MOST_GROUPS} '
+            "groups, or name the groups with --groups."
+        )
+    names = list(dict.fromkeys(asked)) or (known[:2] if quantity == "disparity" else sorted(known))
+    members = [game.donors[(labels == name).fill_null(False).to_numpy()] for name in names]
+    if quantity != "disparity":
+        return Grouping(column, names, []), [Target(((1, rows),)) for rows in members]
+    if len(names) == 1:
+        members.append(game.donors[(labels != names[0]).fill_null(False).to_numpy()])
+        names.append(OTHERS)
+    if len(names) > 2 or not len(members[1]):
+        raise InputError(f'A disparity lies between two groups of "{column}". Name two with --groups.')
+    if not asked and game.answers[members[0]].mean() < game.answers[members[1]].mean():
+        names, members = names[::-1], members[::-1]
+    return Grouping(column, names, [] if asked else known[2:]), [Target(((1, members[0]), (-1, members[1])))]

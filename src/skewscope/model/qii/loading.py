@@ -1,0 +1,129 @@
+"""Models, data and rows as they are named on the command line."""
+
+import os
+import sys
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skewscope.errors import InputError, import_extra
+from skewscope.formats.files import read_bytes
+from skewscope.formats.frames import is_frame
+from skewscope.formats.tables import read_table
+from skewscope.model.qii.frames import Frame
+from skewscope.model.qii.onnx import OnnxModel
+from skewscope.stats.arrays import Ints
+
+PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+
+
+def load_model(model: Any, trust: bool) -> Any:
+    if model is None:
+        raise InputError("Name the model: --model module:name, --model model.onnx or --model model.skops.")
+    if not isinstance(model, str | os.PathLike):
+        return model
+    path = Path(model)
+    match path.suffix.lower():
+        case ".onnx":
+            return OnnxModel.load(path)
+        case ".skops":
+            return _load_skops(path, trust)
+        case suffix if suffix in PICKLES:
+            return _load_pickle(path, trust)
+    module, _, name = str(model).rpartition(":")
+    if not (module and name):
+        raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
+    return _import(module, name)
+
+
+def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> Frame:
+    """A frame as it is. A file becomes what the model was most likely fitted on."""
+    if not isinstance(data, str | os.PathLike):
+        return Frame.of(data)
+    table = read_table(
+        data, role="data", expect=[*expect, *map(str, getattr(model, "feature_names_in_", ()))]
+    ).typed()
+    if library is None and hasattr(model, "get_params"):
+        library = "pandas" if hasattr(model, "feature_names_in_") else "numpy"
+    if library == "numpy":
+        return Frame(table.to_numpy(), "numpy", table.columns)
+    if library == "pandas":
+        for module in ("pandas", "pyarrow"):
+            import_extra(module, extra="models")
+        return Frame.of(table.to_pandas())
+    return Frame.of(table)
+
+
+def load_rows(rows: Any, data: Frame, model: Any) -> Ints | Frame | None:
+    """Positions in the data, or rows that come from elsewhere."""
+    if rows is None:
+        return None
+    if isinstance(rows, list | tuple) and len(rows) == 1:
+        (rows,) = rows
+    if isinstance(rows, str | os.PathLike) and Path(rows).suffix:
+        rows = load_data(rows, model, data.library, data.names)
+    elif is_frame(rows) or getattr(rows, "ndim", 1) == 2:
+        rows = Frame.of(rows)
+    found = rows if isinstance(rows, Frame) else _positions(rows, len(data))
+    if not len(found):
+        raise InputError("There are no rows to explain. Give at least one, or leave out --rows.")
+    return found
+
+
+def _positions(rows: Any, size: int) -> Ints:
+    chosen = np.atleast_1d(np.arange(size)[rows] if isinstance(rows, slice) else np.asarray(rows))
+    if chosen.dtype == bool and len(chosen) == size:
+        return np.flatnonzero(chosen)
+    if chosen.dtype.kind == "U":
+        parts = [part.strip() for text in chosen for part in text.split(",")]
+        chosen = np.array([int(part) for part in parts]) if all(map(str.isdecimal, parts)) else chosen
+    if chosen.size and (chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= size):
+        raise InputError(
+            f"--rows takes positions in the data, from 0 to {size - 1:,}, or a table of rows. "
+            f"It was given {', '.join(map(str, chosen[:8]))}."
+        )
+    return np.array(list(dict.fromkeys(chosen.tolist())), int)
+
+
+def _import(module: str, name: str) -> Any:
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        folder, module = Path(module).resolve().parent, Path(module).stem
+    sys.path.insert(0, str(folder))
+    try:
+        return reduce(getattr, name.split("."), import_module(module))
+    except Exception as error:
+        raise InputError(f"{module}:{name} cannot be imported: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(folder))
+
+
+def _load_skops(path: Path, trust: bool) -> Any:
+    skops, content = import_extra("skops.io", extra="models"), read_bytes(path)
+    try:
+        unknown = skops.get_untrusted_types(data=content)
+        if trust or not unknown:
+            return skops.loads(content, trusted=unknown)
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as a skops file: {error}. Save it again.") from error
+    raise InputError(
+        f"{path} holds types that skops does not vouch for: {', '.join(unknown)}. "
+        "If you trust whoever made the file, add --trust-model."
+    )
+
+
+def _load_pickle(path: Path, trust: bool) -> Any:
+    if not trust:
+        raise InputError(
+            f"{path} is a pickle, and loading one runs whatever code it holds. Save the model with skops or as "
+            "ONNX, or add --trust-model if you made the file yourself."
+        )
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
