@@ -19,6 +19,7 @@ __all__ = [
     "TableLike",
     "Tables",
     "as_names",
+    "check_choice",
     "column_map",
 ]
 
@@ -45,6 +46,13 @@ DateOrder: TypeAlias = Literal["day-first", "month-first"]
 def as_names(names: Names | None) -> list[str]:
     """One name or several, as a list."""
     return [names] if isinstance(names, str) else list(names or ())
+
+
+def check_choice(option: str, value: str, choices: Sequence[str]) -> str:
+    """The command line checks choices itself; a call from Python needs this."""
+    if value not in choices:
+        raise InputError(f'{option} cannot be "{value}". Choose one of: {", ".join(choices)}.')
+    return value
 
 
 def column_map(column: Columns) -> dict[str, list[str]]:

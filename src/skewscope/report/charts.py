@@ -7,6 +7,7 @@ panels of one figure agree.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -101,6 +102,16 @@ def rule(**at: float) -> Chart:
         "data": {"values": [{}]},
         "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8},
         "encoding": encoding,
+    }
+
+
+def date_rule(day: date) -> Chart:
+    """A dashed line at a date."""
+    mark = {"type": "rule", "color": ORANGE, "strokeDash": [4, 3], "strokeWidth": 1.5}
+    return {
+        "data": {"values": [{"day": day.isoformat()}]},
+        "mark": mark,
+        "encoding": {"x": {"field": "day", "type": "temporal"}},
     }
 
 
@@ -248,13 +259,14 @@ def heatmap(
     value: str,
     *,
     diverging: bool = True,
+    reach: float | None = None,
     marked: str | None = None,
     title: str = "",
     legend: str | None = None,
     form: str | None = None,
 ) -> Chart:
     """A grid coloured by `value`, with a dot in each cell whose `marked` column is true."""
-    reach = max(rows.select(pl.col(value).abs().max()).item() or 0, 1e-9)
+    reach = max(reach or rows.select(pl.col(value).abs().max()).item() or 0, 1e-9)
     scale = {"range": [ORANGE, "#f7f7f7", BLUE], "domain": [-reach, 0, reach], "interpolate": "rgb"}
     shade = {
         **number(value, legend),

@@ -49,7 +49,9 @@ def command(
                 own = report.provenance
                 known = own.pop("inputs", {})
                 hashes = {
-                    name: files[name].result() + _hash_frames(given[name]) for name in given if name not in known
+                    name: files[name].result() + _hash_frames(given[name])
+                    for name in given
+                    if name not in known
                 } | known
                 report.provenance = {
                     "version": version(),

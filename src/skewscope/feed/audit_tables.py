@@ -1,0 +1,265 @@
+"""The tables of a feed audit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from skewscope.feed.bias import Bias, within_crowding
+from skewscope.feed.exposure import Exposure, fifo_model, gini
+from skewscope.feed.loading import Feed
+from skewscope.feed.measuring import Audit, Measured
+from skewscope.feed.trend import Change, Daily, by_week
+from skewscope.formats.identity import look_alikes
+from skewscope.formats.schema import TIME
+from skewscope.stats.arrays import Ints, divide
+from skewscope.stats.corrections import benjamini_hochberg
+
+LEVEL = 0.05
+BOOSTED, BURIED, CANNOT_TELL = "boosted", "buried", "cannot tell"
+MOST_WITH_ZEROS = (
+    1000  # sources; past this, a viewer has rows only for the followed ones and those in the top K
+)
+MOST_PROBLEMS = 1000
+
+
+def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    sources = audit.catalogue.sources
+    few, followed = (
+        len(sources.names) <= MOST_WITH_ZEROS,
+        audit.followed if audit.catalogue.no_baseline is None else [],
+    )
+    parts = []
+    for at, one in enumerate(measured):
+        for k, top in zip(audit.top, one.exposure, strict=True):
+            codes = (
+                np.arange(len(sources.names))
+                if few
+                else np.union1d(followed, top.sources[top.impressions > 0]).astype(np.intp)
+            )
+            parts.append(_exposure_rows(top, codes, at, k, one.snapshots))
+    rows = pl.DataFrame({name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])})
+    per_snapshot = {"occupancy": "impressions", "visibility": "present", "effective_rate": "unique_posts"}
+    return rows.select(
+        _names(measured).gather(rows["viewer"]),
+        sources.names.gather(rows["source"]).alias("source"),
+        *("k", "snapshots", "impressions", "unique_posts"),
+        *((pl.col(count) / pl.col("snapshots")).alias(name) for name, count in per_snapshot.items()),
+        *("fifo_occupancy", "fifo_visibility", "share", "low", "high", "sponsored"),
+    )
+
+
+def bias_table(audit: Audit, measured: Sequence[Measured], by: str) -> pl.DataFrame | None:
+    """By "source" or by "label". None if no viewer has such a bias."""
+    sources, parts = audit.catalogue.sources, []
+    names = sources.names.gather(audit.followed) if by == "source" else sources.label_names
+    for at, one in enumerate(measured):
+        if one.follows is not None and one.bias:
+            shown = np.flatnonzero(one.follows[audit.followed]) if by == "source" else np.arange(len(names))
+            results = one.bias if by == "source" else one.label_bias
+            parts += [_bias_rows(bias, shown, at, k) for k, bias in zip(audit.top, results, strict=False)]
+    if not parts:
+        return None
+    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    for k in audit.top:
+        cells = columns["k"] == k
+        columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1)
+    verdict = (columns["p"] < LEVEL) * ((columns["low"] > 0) + 2 * (columns["high"] < 0))
+    rows = pl.DataFrame(columns)
+    return rows.select(
+        _names(measured).gather(rows["viewer"]),
+        names.gather(rows["name"]).alias(by),
+        *("k", "observed", "expected"),
+        (pl.col("observed") - pl.col("expected")).alias("bias"),
+        *("low", "high", pl.col("p").alias("p_adjusted")),
+        pl.Series("verdict", [CANNOT_TELL, BOOSTED, BURIED]).gather(verdict),
+        *([pl.col("side_effect") & pl.Series(verdict > 0)] if by == "source" else []),
+    )
+
+
+def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    rows = []
+    for one in measured:
+        for k, top in zip(audit.top, one.exposure, strict=True):
+            counts, share = top.impressions[top.impressions > 0], top.share
+            if len(counts):
+                ads = [
+                    bound[-1] if one.ads_known else None for bound in (share.estimate, share.low, share.high)
+                ]
+                largest = audit.catalogue.sources.names[int(top.sources[top.impressions.argmax()])]
+                concentration = (
+                    counts.max() / counts.sum(),
+                    gini(counts),
+                    counts.sum() ** 2 / (counts @ counts),
+                )
+                rows.append((one.viewer.name, k, len(counts), largest, *concentration, top.turnover, *ads))
+    numbers = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
+    schema = {
+        "viewer": pl.String,
+        "k": pl.Int64,
+        "sources": pl.Int64,
+        "top_source": pl.String,
+    } | dict.fromkeys(numbers, pl.Float64)
+    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
+
+
+def set_aside_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    """Sponsored posts and posts of sources that are not followed, at any depth."""
+    parts = []
+    for at, one in enumerate(measured):
+        strangers = np.zeros(0, np.intp) if one.strangers is None else one.strangers
+        for reason, (codes, counts) in enumerate(
+            [(one.exposure[0].sources, one.ads), (np.arange(len(strangers)), strangers)]
+        ):
+            parts.append(
+                np.stack(np.broadcast_arrays(at, codes, reason, counts, one.impressions))[:, counts > 0]
+            )
+    viewer, source, reason, counts, total = np.concatenate(parts, axis=1)
+    rows = {
+        "viewer": _names(measured).gather(viewer),
+        "source": audit.catalogue.sources.names.gather(source),
+        "reason": pl.Series(["sponsored", "not followed"]).gather(reason),
+        "impressions": counts,
+        "share": counts / total,
+    }
+    return pl.DataFrame(rows).sort(
+        "viewer", "reason", "impressions", "source", descending=[False, True, True, False]
+    )
+
+
+def viewers_table(measured: Sequence[Measured]) -> pl.DataFrame:
+    rows = [
+        (
+            one.viewer.name,
+            one.viewer.label,
+            one.snapshots,
+            one.days,
+            one.impressions,
+            len(one.ads),
+            int(one.ads.sum()) if one.ads_known else None,
+            one.deepest,
+            one.first,
+            one.last,
+        )
+        for one in measured
+    ]
+    counts = dict.fromkeys(
+        ("snapshots", "days", "impressions", "sources", "sponsored", "deepest", "first", "last"), pl.Int64
+    )
+    table = pl.DataFrame(rows, schema={"viewer": pl.String, "label": pl.String} | counts, orient="row")
+    return table.cast({"first": TIME, "last": TIME})
+
+
+def quality_table(feed: Feed, measured: Sequence[Measured]) -> pl.DataFrame:
+    """Each viewer's faults, then those of the inputs as a whole, which have no viewer."""
+    sources = feed.catalogue.sources
+    rows: list[tuple[Any, ...]] = [
+        (one.viewer.name, f.check, f.count, f.out_of, f.detail) for one in measured for f in one.faults
+    ]
+    rows += [
+        (None, "unreadable", 1, None, f"{problem.place}: {problem.cause}")
+        for problem in feed.problems[:MOST_PROBLEMS]
+    ]
+    if len(feed.problems) > MOST_PROBLEMS:
+        rows.append((None, "unreadable", len(feed.problems) - MOST_PROBLEMS, None, "further places"))
+    rows += [
+        (None, "merged_spellings", 1, None, f'"{spelling}" is counted as "{name}"')
+        for spelling, name in sources.merged
+    ]
+    ranked = np.lexsort((-feed.catalogue.shown, ~sources.followed))
+    listed = set(feed.tables["sources"].rows["source"]) if "sources" in feed.tables else set()
+    pairs = [
+        pair for pair in look_alikes(sources.names.gather(ranked).to_list()) if not listed.issuperset(pair)
+    ]
+    rows += [(None, "similar_names", 1, None, f'"{other}" may be "{name}"') for name, other in pairs]
+    if feed.catalogue.listed:
+        unlisted = sources.names.filter(sources.followed & (feed.catalogue.published == 0))
+        rows += [(None, "unlisted_sources", 1, None, name) for name in unlisted]
+    schema = {
+        "viewer": pl.String,
+        "check": pl.String,
+        "count": pl.Int64,
+        "out_of": pl.Int64,
+        "detail": pl.String,
+    }
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
+    weeks = [(k, *week) for depth, k in enumerate(audit.top) for week in by_week(daily, depth)]
+    k, monday, days, bias = zip(*weeks, strict=True)
+    width = len(audit.over_time)
+    return pl.DataFrame(
+        {
+            "week": pl.Series(np.repeat(monday, width)).cast(pl.Int32).cast(pl.Date),
+            "source": audit.catalogue.sources.names.gather(
+                np.tile(audit.followed[audit.over_time], len(weeks))
+            ),
+            "k": np.repeat(k, width),
+            "days": np.repeat(days, width),
+            "bias": np.concatenate([week.estimate for week in bias]),
+            "low": np.concatenate([week.low for week in bias]),
+            "high": np.concatenate([week.high for week in bias]),
+        }
+    )
+
+
+def changes_table(audit: Audit, changes: Sequence[Change]) -> pl.DataFrame:
+    names = audit.catalogue.sources.names.gather(audit.followed[audit.over_time])
+    rows = [
+        (
+            change.date,
+            names[change.source],
+            audit.top[change.depth],
+            *(
+                bound[change.source]
+                for side in (change.before, change.after)
+                for bound in (side.estimate, side.low, side.high)
+            ),
+            change.p,
+        )
+        for change in changes
+    ]
+    numbers = dict.fromkeys(
+        ("before", "before_low", "before_high", "after", "after_low", "after_high", "p"), pl.Float64
+    )
+    return pl.DataFrame(
+        rows, schema={"date": pl.Int32, "source": pl.String, "k": pl.Int64} | numbers, orient="row"
+    ).cast({"date": pl.Date})
+
+
+def _names(measured: Sequence[Measured]) -> pl.Series:
+    return pl.Series("viewer", [one.viewer.name for one in measured])
+
+
+def _exposure_rows(top: Exposure, codes: Ints, viewer: int, k: int, snapshots: int) -> dict[str, Any]:
+    never = len(top.sources)
+    at = np.searchsorted(top.sources, codes)
+    at[np.append(top.sources, -1)[at] != codes] = never
+    counts = {
+        name: np.append(getattr(top, name), 0)[at]
+        for name in ("impressions", "unique_posts", "present", "sponsored")
+    }
+    occupancy, visibility = fifo_model(divide(counts["unique_posts"], snapshots), k)
+    return counts | {
+        "viewer": np.full(len(codes), viewer, np.int32),
+        "source": codes.astype(np.int32),
+        "k": np.full(len(codes), k),
+        "snapshots": np.full(len(codes), snapshots),
+        "fifo_occupancy": occupancy,
+        "fifo_visibility": visibility,
+        "share": top.share.estimate[at],
+        "low": top.share.low[at],
+        "high": top.share.high[at],
+    }
+
+
+def _bias_rows(bias: Bias, shown: Ints, viewer: int, k: int) -> dict[str, Any]:
+    numbers = {name: getattr(bias, name)[shown] for name in ("observed", "expected", "low", "high", "p")}
+    return numbers | {
+        "side_effect": within_crowding(bias)[shown],
+        "viewer": np.full(len(shown), viewer, np.int32),
+        "name": shown.astype(np.int32),
+        "k": np.full(len(shown), k),
+    }

@@ -1,0 +1,72 @@
+"""Run a feed audit, and put its report together."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed import audit_tables as tabulate
+from skewscope.feed import audit_wording as word
+from skewscope.feed.audit_figures import AuditFigures
+from skewscope.feed.loading import Feed
+from skewscope.feed.measuring import Audit, Measured
+from skewscope.feed.trend import Daily, add_daily, find_changes
+from skewscope.options import Executor, check_choice
+from skewscope.report import Report
+
+METHODS = ("replay", "paper", "none")
+MOST_DEPTHS = 100
+
+
+def depths(top: int | Sequence[int]) -> tuple[int, ...]:
+    given = [top] if isinstance(top, Integral) else list(top)  # type: ignore[arg-type]
+    if not 0 < len(given) <= MOST_DEPTHS or not all(
+        isinstance(k, Integral) and 1 <= int(k) < 2**31 for k in given
+    ):
+        raise InputError(
+            f"--top takes up to {MOST_DEPTHS} whole numbers from 1 up, such as --top 1 --top 10, not {top}."
+        )
+    return tuple(sorted(set(map(int, given))))
+
+
+def audit_feed(
+    top: tuple[int, ...], feed: Feed, method: str, seed: int, executor: Executor | None = None
+) -> Report:
+    audit = Audit(feed.catalogue, top, check_choice("method", method, METHODS), seed)
+    measured: list[Measured] = []
+    daily = None
+    for viewers, own in feed.each_batch(audit, executor):
+        measured += viewers
+        daily = add_daily(daily, own) if own else daily
+    tables = _tables(feed, audit, measured, daily)
+    return Report(
+        "Which sources does this feed boost or bury?" if "bias" in tables else "Who fills this feed?",
+        tables,
+        word.findings(tables, method),
+        word.summary(feed, audit, tables),
+        word.warnings(audit, measured, tables),
+        AuditFigures(audit, tables).figures(),
+        word.method(audit, tables, feed.reading.timezone or "UTC"),
+        word.CAPTIONS,
+        {"columns": feed.renamings},
+    )
+
+
+def _tables(
+    feed: Feed, audit: Audit, measured: list[Measured], daily: Daily | None
+) -> dict[str, pl.DataFrame]:
+    tables = {
+        "viewers": tabulate.viewers_table(measured),
+        "quality": tabulate.quality_table(feed, measured),
+        "exposure": tabulate.exposure_table(audit, measured),
+        "bias": tabulate.bias_table(audit, measured, "source"),
+        "label_bias": tabulate.bias_table(audit, measured, "label"),
+        "weekly_bias": tabulate.weekly_table(audit, daily) if daily else None,
+        "changes": tabulate.changes_table(audit, find_changes(daily, audit.seed)) if daily else None,
+        "diversity": tabulate.diversity_table(audit, measured),
+        "set_aside": tabulate.set_aside_table(audit, measured),
+    }
+    if (bias := tables["bias"]) is not None and tables["label_bias"] is None:
+        tables["label_bias"] = bias.clear().drop("side_effect").rename({"source": "label"})
+    return {name: table for name, table in tables.items() if table is not None}

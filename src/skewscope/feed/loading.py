@@ -1,0 +1,147 @@
+"""A feed that is ready to be measured, one viewer at a time, here or on a cluster."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+
+from skewscope.feed.catalogue import Catalogue, build_catalogue
+from skewscope.feed.inputs import Inputs, gather
+from skewscope.feed.roster import Viewer, name_viewers
+from skewscope.feed.survey import BATCH_ROWS, cut, read_piece, survey
+from skewscope.feed.timeline import Timeline, timelines
+from skewscope.formats.feeds import FeedRows, Reading, as_text, stack
+from skewscope.formats.files import Problem
+from skewscope.formats.names import check_renamed
+from skewscope.formats.sheet import key
+from skewscope.formats.times import check_zone
+from skewscope.options import Executor, Tables, column_map
+from skewscope.parallel import ordered_map
+from skewscope.progress import progress
+
+Result = TypeVar("Result")
+
+KEPT = ("published_at", "sponsored", "shared_by", "shared_at", "source_id", "handle")
+TASKS = 16  # the least that a cluster gets, if there are that many viewers
+MOST_READINGS = 3  # of each file, before it is cheaper to sort the files by viewer
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    catalogue: Catalogue
+    viewers: list[Viewer]
+    pieces: list[Any]
+    reading: Reading
+    tables: dict[str, FeedRows]  # how each input was read
+    problems: list[Problem]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
+
+    @property
+    def renamings(self) -> dict[str, dict[str, str]]:
+        """For each input, the columns that were found under another name."""
+        found = {
+            role: {name: column for name, column in table.mapping.items() if key(name) != key(column)}
+            for role, table in self.tables.items()
+        }
+        return {role: mapping for role, mapping in found.items() if mapping}
+
+    def each_batch(
+        self, work: Callable[[Iterator[Timeline]], Result], executor: Executor | None = None
+    ) -> Iterator[Result]:
+        """Run `work` on the timelines of a batch of viewers, for each batch in the order of the viewers' names."""
+        sizes = [viewer.rows for viewer in self.viewers]
+        held = isinstance(self.pieces[0], pl.DataFrame)
+        limit = min(BATCH_ROWS, sum(sizes) / TASKS) if executor else sum(sizes) if held else BATCH_ROWS
+        groups = [self.viewers[run] for run in cut(sizes, limit)]
+        needs = [sorted(frozenset().union(*(viewer.pieces for viewer in group))) for group in groups]
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            progress("Measuring the viewers", len(groups)) as advance,
+        ):
+            if held:
+                pieces = ([_of(self.pieces[0], group) if executor else self.pieces[0]] for group in groups)
+            elif executor is None and sum(map(len, needs)) > MOST_READINGS * len(self.pieces):
+                pieces = (batch for batch in self._sorted_by_viewer(groups, Path(scratch)))
+            else:
+                pieces = ([self.pieces[at] for at in need] for need in needs)
+            measure = partial(_measure, work, self.catalogue, self.reading)
+            for result in ordered_map(measure, zip(groups, pieces, strict=True), executor):
+                advance(1)
+                yield result
+
+    def each_viewer(self, work: Callable[[Timeline], Result]) -> list[Result]:
+        return [result for batch in self.each_batch(lambda lines: list(map(work, lines))) for result in batch]
+
+    def _sorted_by_viewer(self, groups: Sequence[Sequence[Viewer]], scratch: Path) -> Iterator[list[Any]]:
+        """Files that are split by day hold every viewer, so each is cut up once instead of read for each batch."""
+        for at, piece in enumerate(self.pieces):
+            rows = read_piece(piece, self.reading).rows
+            for number, group in enumerate(groups if rows.height else ()):
+                as_text(_of(rows, group)).write_parquet(scratch / f"{number}-{at}", compression="lz4")
+        for number in range(len(groups)):
+            files = sorted(scratch.glob(f"{number}-*"))
+            yield [FeedRows("", pl.concat(map(pl.read_parquet, files), how="diagonal"))]
+
+
+def load_feed(
+    impressions: Tables, arguments: Mapping[str, Any], *, keep: Sequence[str] = (), extra: Sequence[str] = ()
+) -> Feed:
+    """Read all that describes a feed.
+
+    `arguments` are those of a feed command, which all name their tables and ways of reading alike.
+    `keep` names optional columns of the schema to bring along, and `extra` any others.
+    """
+    options = {
+        name: arguments[name] for name in ("column", "date_order", "timezone", "viewer") if name in arguments
+    }
+    reading = Reading(**options, keep=(*KEPT, *keep), extra=extra, coded=True)
+    check_zone(reading.timezone)
+    inputs = gather(
+        impressions,
+        reading,
+        **{role: arguments.get(role) for role in ("posts", "sources", "viewers", "lookup")},
+    )
+    found = survey(inputs.impressions, inputs.reading, arguments.get("executor"))
+    tables = {"impressions": found.read} | inputs.tables
+    check_renamed(column_map(reading.column), (name for table in tables.values() for name in table.columns))
+    catalogue = build_catalogue(found.entries, inputs.rows("posts"), inputs.rows("sources"))
+    return Feed(
+        catalogue,
+        name_viewers(found.viewers, _rosters(inputs), catalogue.sources, arguments.get("feed")),
+        found.pieces,
+        inputs.reading,
+        {
+            role: replace(table, rows=table.rows.head(0) if role == "posts" else table.rows)
+            for role, table in tables.items()
+        },
+        found.read.problems + inputs.problems,
+    )
+
+
+def _rosters(inputs: Inputs) -> dict[str, pl.DataFrame | None]:
+    return {role: inputs.rows(role) for role in ("viewers", "sources", "snapshots")}
+
+
+def _of(rows: pl.DataFrame, viewers: Sequence[Viewer]) -> pl.DataFrame:
+    return rows.filter(pl.col("viewer").is_in([name for viewer in viewers for name in viewer.spellings]))
+
+
+def _measure(
+    work: Callable[[Iterator[Timeline]], Result],
+    catalogue: Catalogue,
+    reading: Reading,
+    batch: tuple[Sequence[Viewer], list[Any]],
+) -> Result:
+    viewers, pieces = batch
+    if isinstance(pieces[0], pl.DataFrame):
+        table = pieces[0]
+    else:
+        table = stack([_of(read_piece(piece, reading).rows, viewers) for piece in pieces])
+    return work(timelines(table, viewers, catalogue, check_zone(reading.timezone)))

@@ -1,0 +1,156 @@
+"""Everything that an audit measures of one viewer."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from skewscope.feed.bias import Bias, paper_bias, replay_bias, tallies
+from skewscope.feed.catalogue import Catalogue
+from skewscope.feed.exposure import Exposure, measure_exposure
+from skewscope.feed.quality import Fault, faults
+from skewscope.feed.replay import Lineup, followed_by, line_up, pair
+from skewscope.feed.roster import Viewer
+from skewscope.feed.timeline import Timeline
+from skewscope.feed.trend import FOLLOWED_OVER_TIME, Daily, add_daily, daily_of
+from skewscope.stats.arrays import Bools, Ints
+
+
+@dataclass(slots=True)
+class Measured:
+    viewer: Viewer
+    snapshots: int
+    days: int
+    first: int
+    last: int
+    impressions: int
+    deepest: int
+    ads_known: bool
+    ads: Ints  # sponsored impressions of each of the exposure's sources, at any depth
+    exposure: list[Exposure]
+    faults: list[Fault] = field(default_factory=list)
+    strangers: Ints | None = None  # impressions of each source that is not followed
+    follows: Bools | None = None
+    bias: list[Bias] = field(default_factory=list)  # for each depth; over the followed sources
+    label_bias: list[Bias] = field(default_factory=list)
+    units: int = 0  # independent days, or blocks of days, behind the bias
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The settings of an audit, which every machine that takes part gets."""
+
+    catalogue: Catalogue
+    top: tuple[int, ...]
+    method: str
+    seed: int
+
+    @cached_property
+    def followed(self) -> Ints:
+        """The sources that a `Bias` has a column for."""
+        return np.flatnonzero(self.catalogue.sources.followed)
+
+    @cached_property
+    def over_time(self) -> Ints:
+        """The columns of the largest sources, whose bias is followed over time."""
+        shown, published = (
+            counts[self.followed] for counts in (self.catalogue.shown, self.catalogue.published)
+        )
+        size = shown / max(shown.sum(), 1) + published / max(published.sum(), 1)
+        return np.sort(np.argsort(-size, kind="stable")[:FOLLOWED_OVER_TIME])
+
+    @cached_property
+    def _columns(self) -> tuple[Ints, Ints]:
+        return self._columns_of(self.catalogue.pool.source)
+
+    def __call__(self, lines: Iterator[Timeline]) -> tuple[list[Measured], Daily | None]:
+        viewers, daily = [], None
+        for line in lines:
+            measured, own = self._measure(line)
+            viewers.append(measured)
+            daily = add_daily(daily, own) if own else daily
+        return viewers, daily
+
+    def _measure(self, line: Timeline) -> tuple[Measured, Daily | None]:
+        catalogue, exposure = self.catalogue, measure_exposure(line, self.top)
+        width = len(catalogue.sources.names)
+        measured = Measured(
+            line.viewer,
+            len(line.started),
+            len(line.dates),
+            int(line.started[0]),
+            int(line.seen.max()),
+            len(line.row),
+            int(line.position.max()),
+            "sponsored" in line.table.columns and line.column("sponsored").is_not_null().any(),
+            np.bincount(line.source[line.sponsored], minlength=width)[exposure[0].sources],
+            exposure,
+        )
+        lineup = daily = None
+        if self.method != "none" and catalogue.has_baseline(line.viewer.feed):
+            if self.method == "paper":
+                measured.follows = followed_by(line, catalogue)
+                self._by_paper(line, measured.follows, measured)
+            elif catalogue.no_replay is None:
+                lineup = line_up(line, catalogue)
+                measured.follows = lineup.follows
+                daily = self._by_replay(line, lineup, measured)
+        follows = (
+            measured.follows
+            if catalogue.assumed or measured.follows is not None
+            else followed_by(line, catalogue)
+        )
+        if follows is not None and (strange := ~follows[line.credited] & ~line.sponsored).any():
+            measured.strangers = np.bincount(line.credited[strange])
+        measured.faults = faults(line, lineup, follows, catalogue, self.top[-1])
+        return measured, daily
+
+    def _by_replay(self, line: Timeline, lineup: Lineup, measured: Measured) -> Daily | None:
+        slots = pair(line, lineup, self.top[-1])
+        if not len(slots.rank):
+            return None
+        as_shown = slots.with_ties_as_shown()
+        columns = (
+            self._columns if lineup.pool is self.catalogue.pool else self._columns_of(lineup.pool.source)
+        )
+        labels = len(self.catalogue.sources.label_names)
+        daily = None
+        for group, width, results in zip(
+            columns, (len(self.followed), labels + 1), (measured.bias, measured.label_bias), strict=True
+        ):
+            if results is measured.label_bias and not labels:
+                break
+            shape = len(line.dates), width
+            shared = list(tallies(slots, line.day, group, shape, self.top))
+            broken = list(tallies(as_shown, line.day, group, shape, self.top)) if as_shown else None
+            results += [
+                replay_bias(tally, line.dates, broken[at] if broken else None)
+                for at, tally in enumerate(shared)
+            ]
+            if daily is None:
+                daily = daily_of(broken or shared, line.dates, self.over_time)
+                days = line.dates[shared[0].observed.any(1)]
+                measured.units = len(np.unique((days - line.dates[0]) // shared[0].block))
+        return daily
+
+    def _by_paper(self, line: Timeline, follows: Bools, measured: Measured) -> None:
+        sources = self.catalogue.sources
+        random = np.random.default_rng([self.seed, zlib.crc32(line.viewer.name.encode())])
+        counted = follows[line.credited] & ~line.sponsored
+        rank, published = line.ranks_without(~counted), self.catalogue.published * follows
+        for k in self.top:
+            rows = counted & (rank <= k)
+            distinct = np.unique(line.post[rows].astype(np.int64) * len(follows) + line.credited[rows])
+            posts = np.bincount(distinct % len(follows), minlength=len(follows))
+            measured.bias.append(paper_bias(posts[self.followed], published[self.followed], random))
+            if labels := len(sources.label_names):
+                by_label = (
+                    np.bincount(sources.label_codes, counts, labels + 1).astype(np.int64)
+                    for counts in (posts, published)
+                )
+                measured.label_bias.append(paper_bias(next(by_label), next(by_label), random))
+
+    def _columns_of(self, source: Ints) -> tuple[Ints, Ints]:
+        return np.searchsorted(self.followed, source), self.catalogue.sources.label_codes[source]

@@ -1,0 +1,90 @@
+"""The posts that a feed could have shown, and what a newest-first feed would have done with them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from skewscope.stats.arrays import Bools, Floats, Ints
+
+DAY, HOUR, MINUTE = 86_400_000_000, 3_600_000_000, 60_000_000
+NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True, slots=True)
+class Holders:
+    """Which posts hold each slot. Posts with equal times share their slots, so a slot may have several."""
+
+    slot: Ints
+    post: Ints
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Posts from the oldest to the newest. Times are microseconds."""
+
+    time: Ints
+    source: Ints
+    available: Ints | None = None  # None when every post was there from its `time` on
+    removed: Ints | None = None
+
+    @classmethod
+    def of(cls, posts: pl.DataFrame) -> "Pool":
+        """From rows with time, code, available and removed, sorted by time."""
+        time, code = posts["time"].to_numpy(), posts["code"].to_numpy().astype(np.intp)
+        if posts["available"].is_null().all() and posts["removed"].is_null().all():
+            return cls(time, code)
+        return cls(
+            time,
+            code,
+            posts["available"].fill_null(0).to_numpy(),
+            posts["removed"].fill_null(NEVER).to_numpy(),
+        )
+
+    def only(self, kept: Bools) -> "Pool":
+        return Pool(
+            *(
+                None if column is None else column[kept]
+                for column in (self.time, self.source, self.available, self.removed)
+            )
+        )
+
+    def exists(self, post: Ints, moment: Ints) -> Bools:
+        """Whether the platform had each post at each moment, given that its time had come."""
+        if self.available is None or self.removed is None:
+            return np.ones(post.shape, bool)
+        return (self.available[post] <= moment) & (moment <= self.removed[post])
+
+    def newest(self, moments: Ints, depth: int) -> Ints:
+        """For each moment, the `depth` newest posts, and −1 where there are no more."""
+        top = np.searchsorted(self.time, moments, side="right") - 1
+        if self.available is None:
+            return np.maximum(top[:, None] - np.arange(depth), -1)
+        posts = np.empty((len(moments), depth), np.intp)
+        for rank in range(depth):
+            looking = np.flatnonzero(top >= 0)
+            while len(looking := looking[~self.exists(top[looking], moments[looking])]):
+                top[looking] -= 1
+                looking = looking[top[looking] >= 0]
+            posts[:, rank] = top
+            top = np.maximum(top - 1, -1)
+        return posts
+
+    def holders(self, posts: Ints, moments: Ints) -> Holders:
+        """Share each slot between its post and the others of the same time."""
+        first, size = (bounds[posts] for bounds in self._ties)
+        if not len(posts) or size.max() == 1:
+            return Holders(np.arange(len(posts)), posts, np.ones(len(posts)))
+        slot = np.repeat(np.arange(len(posts)), size)
+        post = np.arange(len(slot)) + np.repeat(first - (np.cumsum(size) - size), size)
+        there = self.exists(post, moments[slot])
+        slot, post = slot[there], post[there]
+        return Holders(slot, post, 1 / np.bincount(slot)[slot])
+
+    @cached_property
+    def _ties(self) -> tuple[Ints, Ints]:
+        first = np.flatnonzero(np.diff(self.time, prepend=self.time[:1] - 1))
+        size = np.diff(first, append=len(self.time))
+        return np.repeat(first, size), np.repeat(size, size)

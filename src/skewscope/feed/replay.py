@@ -1,0 +1,119 @@
+"""Pair each slot of a viewer's feed with the post that a newest-first feed held there at that moment."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skewscope.feed.catalogue import Catalogue
+from skewscope.feed.clock import Clock, set_clock
+from skewscope.feed.pool import Holders, Pool
+from skewscope.feed.timeline import Timeline
+from skewscope.stats.arrays import Bools, Ints
+
+# With no list of followed sources, a viewer who never saw this much of the others' sources follows other ones.
+MOST_UNSEEN, FEWEST_UNSEEN = 0.25, 3
+
+
+@dataclass(frozen=True, slots=True)
+class Lineup:
+    """A viewer's impressions as the replay counts them, and what it leaves out."""
+
+    pool: Pool  # of the sources that this viewer follows
+    follows: Bools  # for each source
+    clock: Clock
+    moment: Ints  # for each snapshot
+    usable: Bools  # for each snapshot
+    row: Ints  # the impressions that count
+    post: Ints  # their places in `pool`
+    rank: Ints  # their ranks, from 1
+    outside: Bools  # for each impression: of a followed source, but not in the pool
+    repeated: Bools  # for each impression: shown further up in the same snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Slots:
+    snapshot: Ints
+    rank: Ints
+    shown: Ints  # the post that the feed had there
+    holders: Holders  # the posts that a newest-first feed had there
+    age: Ints  # of those, in microseconds
+
+    def with_ties_as_shown(self) -> "Slots | None":
+        """The slots if every tie was broken as the feed broke it, or None if that changes nothing."""
+        slot, post, weight = self.holders.slot, self.holders.post, self.holders.weight
+        own = post == self.shown[slot]
+        if not (own & (weight < 1)).any():
+            return None
+        kept = own | (np.bincount(slot[own], minlength=len(self.shown)) == 0)[slot]
+        return replace(self, holders=Holders(slot[kept], post[kept], np.where(own, 1.0, weight)[kept]))
+
+
+def followed_by(line: Timeline, catalogue: Catalogue) -> Bools:
+    followed = catalogue.sources.followed
+    if line.viewer.follows is not None:
+        return np.isin(np.arange(len(followed)), line.viewer.follows)
+    if catalogue.assumed:
+        unseen = followed & (np.bincount(line.credited[~line.sponsored], minlength=len(followed)) == 0)
+        many = unseen.sum() >= max(FEWEST_UNSEEN, MOST_UNSEEN * followed.sum())
+        if many and catalogue.published[unseen].sum() >= MOST_UNSEEN * catalogue.published.sum():
+            return followed & ~unseen
+    return followed
+
+
+def line_up(line: Timeline, catalogue: Catalogue) -> Lineup:
+    """Take out what a newest-first feed could not have held, and close the ranks."""
+    pool, follows = catalogue.pool, followed_by(line, catalogue)
+    place = np.where(line.sponsored, -1, line.place)
+    if not np.array_equal(follows, catalogue.sources.followed):
+        own = follows[pool.source]
+        pool, place = pool.only(own), np.append(np.where(own, np.cumsum(own) - 1, -1), -1)[place]
+    row = np.flatnonzero(place >= 0)
+    clock = set_clock(pool, place[row], line.seen[row], line.snapshot[row], line.started, line.day)
+    moment = line.started + clock.correction
+    if pool.available is not None:
+        place[row[~pool.exists(place[row], moment[line.snapshot[row]])]] = -1
+
+    pooled = place >= 0
+    outside = ~pooled & ~line.sponsored & follows[line.credited]
+    # When most of a snapshot is missing from the pool, the pool does not cover that time.
+    missing = outside & (catalogue.published > 0)[line.credited]
+    covered = np.add.reduceat(missing, line.first, dtype=np.intp) <= np.add.reduceat(
+        pooled, line.first, dtype=np.intp
+    )
+    usable, repeated = covered & clock.trusted, _repeated(line.snapshot, place)
+    counted = pooled & ~repeated
+    row = np.flatnonzero(counted if usable.all() else counted & usable[line.snapshot])
+    return Lineup(
+        pool,
+        follows,
+        clock,
+        moment,
+        usable,
+        row,
+        place[row],
+        line.ranks_without(~counted)[row],
+        outside,
+        repeated,
+    )
+
+
+def pair(line: Timeline, lineup: Lineup, depth: int) -> Slots:
+    """The slots down to `depth`. One that a newest-first feed would have left empty has no pair, and is left out."""
+    top = np.flatnonzero(lineup.rank <= depth)
+    snapshot, rank = line.snapshot[lineup.row[top]], lineup.rank[top]
+    held = lineup.pool.newest(lineup.moment, int(rank.max(initial=1)))[snapshot, rank - 1]
+    if (held < 0).any():
+        top, snapshot, rank, held = (column[held >= 0] for column in (top, snapshot, rank, held))
+    moments = lineup.moment[snapshot]
+    return Slots(
+        snapshot, rank, lineup.post[top], lineup.pool.holders(held, moments), moments - lineup.pool.time[held]
+    )
+
+
+def _repeated(snapshot: Ints, place: Ints) -> Bools:
+    key = np.where(place < 0, -1 - np.arange(len(place)), snapshot << 32 | place)
+    repeated = np.zeros(len(key), bool)
+    if not np.diff(np.sort(key)).all():
+        repeated[:] = True
+        repeated[np.unique(key, return_index=True)[1]] = False
+    return repeated
