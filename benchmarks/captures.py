@@ -6,7 +6,7 @@ from datetime import datetime
 
 from benchmarks.harness import Row, time_command, time_python, time_script
 
-LINE_BYTES = 5_500  # as in real captures, where most of a post is settings and media that no audit needs
+LINE_BYTES = 4_850  # near that of real captures, where most of a post is settings and media
 POSTS_A_VISIT = 100
 
 
@@ -122,10 +122,9 @@ def _write_capture(path, count):
     with path.open("w", encoding="utf-8") as file:
         for n, post in enumerate(_posts(count)):
             visit = n // POSTS_A_VISIT
-            file.write(
-                f'{{"nav_index":"1:3:{visit}","timestamp_collected":{1769182968961 + visit * 3_600_000},{where},'
-                f'"source_url":"https://x.com/i/api/graphql/h/HomeTimeline?n={n // 25}","data":{post},"id":{n}}}\n'
-            )
+            when = f'"nav_index":"1:3:{visit}","timestamp_collected":{1769182968961 + visit * 3_600_000}'
+            request = f'"source_url":"https://x.com/i/api/graphql/h/HomeTimeline?n={n // 25}"'
+            file.write(f'{{{when},{where},{request},"data":{post},"id":{n}}}\n')
     return path
 
 

@@ -34,4 +34,5 @@ def test_a_correlation_is_scipy_s_with_an_interval_at_least_as_wide(seed, words)
     first, noise = np.random.default_rng(seed).normal(size=(2, words))
     ours, theirs = correlate(first, first + noise), stats.pearsonr(first, first + noise)
     assert (ours.r, ours.p) == pytest.approx((theirs.statistic, theirs.pvalue))
-    assert ours.low <= theirs.confidence_interval().low < theirs.confidence_interval().high <= ours.high
+    low, high = theirs.confidence_interval()
+    assert ours.low - 1e-9 <= low < high <= ours.high + 1e-9

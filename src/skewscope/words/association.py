@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from skewscope.stats.arrays import Floats
 
@@ -88,8 +88,8 @@ class Correlation:
 def correlate(first: Floats, second: Floats) -> Correlation:
     """Pearson's r over at least 4 words, with 95% bounds and the usual two-sided t test.
 
-    The error on Fisher's scale is the larger of the textbook one and the jackknife's, because real-world
-    figures are often far from normal.
+    The interval is the wider of Fisher's and the jackknife's, because real-world figures are often far
+    from normal.
     """
     n = len(first)
     u, v = ((values - values.mean()) / values.std() for values in (first, second))
@@ -97,7 +97,7 @@ def correlate(first: Floats, second: Floats) -> Correlation:
     share = n / (n - 1)
     spread = np.sqrt(np.maximum((n - share * u * u) * (n - share * v * v), NO_SPREAD))
     without = _fisher((n * r - share * u * v) / spread)
-    margin = stdtrit(n - 2, 0.975) * max(without.std() * np.sqrt(n - 1), 1 / np.sqrt(n - 3))
+    margin = max(ndtri(0.975) / np.sqrt(n - 3), stdtrit(n - 2, 0.975) * without.std() * np.sqrt(n - 1))
     centre = _fisher(r)
     p = 2 * stdtr(n - 2, -np.abs(np.sinh(centre)) * np.sqrt(n - 2))
     low, high = min(r, np.tanh(centre - margin)), max(r, np.tanh(centre + margin))

@@ -11,7 +11,8 @@ from skewscope.words.comparison import ASSOCIATED, NOT_DETECTED, Comparison
 from skewscope.words.facts import FactTest
 from skewscope.words.lists import WordSet
 
-MOST_BARS, MOST_DOTS, MOST_PANELS = 24, 2_000, 30
+MOST_BARS, MOST_DOTS, MOST_PANELS = 64, 2_000, 30
+BAR = 13
 
 
 def effect_panels(weat: pl.DataFrame) -> list[Chart]:
@@ -38,14 +39,13 @@ def word_panels(results: Sequence[Comparison], *, name_embedding: bool) -> list[
     for result in results[:MOST_PANELS]:
         assert result.measures
         x, y, a, b = (words.label for words in result.test.sets.values())
-        labels = {"x": f"X: {x}", "y": f"Y: {y}"}
+        labels = {"x": x, "y": y} if x != y else {"x": "X", "y": "Y"}
         rows = [(word, labels[role], score) for (role, word), score in result.measures.associations.items()]
         rows.sort(key=lambda row: -row[2])
-        if len(rows) > MOST_BARS:
-            del rows[MOST_BARS // 2 : -MOST_BARS // 2]
+        shown = np.unique(np.linspace(0, len(rows) - 1, MOST_BARS).round().astype(int))
         panels.append(
             charts.bars(
-                pl.DataFrame(rows, ["word", "set", "association"], orient="row"),
+                pl.DataFrame(rows, ["word", "set", "association"], orient="row")[shown],
                 "word",
                 "association",
                 color="set",
@@ -53,6 +53,7 @@ def word_panels(results: Sequence[Comparison], *, name_embedding: bool) -> list[
                 title=result.test.name + (f", {result.embedding}" if name_embedding else ""),
                 axis=f"← {b} | {a} →",
             )
+            | {"height": {"step": BAR}}
         )
     return panels
 

@@ -36,8 +36,8 @@ _WEAT_METHOD = [
 _WEFAT_METHOD = [
     f"The Word-Embedding Factual Association Test is from {_SOURCE} A word's association is its mean cosine "
     "with A minus its mean cosine with B, over the sample standard deviation of all its cosines.",
-    "r is Pearson's correlation over the words that have both a vector and a figure. Its 95% interval uses "
-    "the larger of Fisher's and the jackknife's standard error. p is two-sided, and p_adjusted is Holm's "
+    "r is Pearson's correlation over the words that have both a vector and a figure. Its 95% interval is "
+    "the wider of Fisher's and the jackknife's. p is two-sided, and p_adjusted is Holm's "
     "correction over the facts of one embedding.",
     _MEANING,
 ]
@@ -55,7 +55,7 @@ def weat_report(embeddings: Sequence[Embedding], by_embedding: Sequence[Sequence
         ),
         Figure(
             "Which words make it?",
-            f"Each target word's association. Of long lists, the {charts.MOST_BARS // 2} at either end.",
+            f"Each target word's association. Of more than {charts.MOST_BARS}, evenly spaced ones.",
             partial(charts.word_panels, told, name_embedding=len(embeddings) > 1),
         ),
     ]

@@ -22,7 +22,7 @@ def weat_table(results: Sequence[Comparison]) -> pl.DataFrame:
         return {"embedding": result.embedding, "test": result.test.name} | known
 
     numbers = dict.fromkeys(("effect_size", "low", "high", "statistic", "p", "p_adjusted"), _NUMBER)
-    rest = {"exact": _FLAG, "missing": _WORDS, "verdict": _TEXT, "p_error": _NUMBER}
+    rest = {"verdict": _TEXT, "exact": _FLAG, "p_error": _NUMBER, "missing": _WORDS}
     return pl.DataFrame(map(row, results), {"embedding": _TEXT, "test": _TEXT, **numbers, **rest})
 
 
@@ -64,7 +64,7 @@ def correlation_table(results: Sequence[FactTest]) -> pl.DataFrame:
         for one in result.agreements
     ]
     numbers = dict.fromkeys(("r", "low", "high", "p", "p_adjusted"), _NUMBER)
-    rest = {"words": pl.Int64(), "missing": _WORDS, "verdict": _TEXT}
+    rest = {"verdict": _TEXT, "words": pl.Int64(), "missing": _WORDS}
     return pl.DataFrame(rows, {"embedding": _TEXT, "fact": _TEXT, **numbers, **rest})
 
 

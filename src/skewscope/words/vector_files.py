@@ -116,7 +116,7 @@ def _layout(head: bytes, place: str) -> tuple[int | None, int, bool]:
 
 @dataclass(frozen=True, slots=True)
 class _Scan:
-    stream: io.BufferedReader
+    stream: IO[bytes]
     place: str
     entries: int | None
     dimensions: int

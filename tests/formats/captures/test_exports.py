@@ -60,13 +60,13 @@ def test_the_python_list_of_texts_in_fbtrex_becomes_text(read):
 @pytest.mark.parametrize(
     ("header", "video", "feed"),
     [
-        ("watcher,related_index,related_source,related_videoId,sourceVideoId", "v1,w", "recommended"),
+        ("watcher,related_index,related_source,related_videoId,sourceVideoId", "v1,w", "related"),
         (
             "pseudonym,recommendationOrder,recommendedAuthor,recommendedVideoId,watchedId",
             "v1,w",
-            "recommended",
+            "related",
         ),
-        ("pseudonyn,order,authorName,href", "/watch?v=v1", "home"),
+        ("pseudonyn,order,authorName,href", "/watch?v=v1", "recommended"),
         ("pseudo,position,authorName,videoId,query", "v1,cats", "search"),
     ],
 )

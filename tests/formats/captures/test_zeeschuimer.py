@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 
 import pytest
@@ -60,6 +61,17 @@ def test_cut_off_lines_are_counted_and_keep_their_positions(read):
     assert capture.rows["position"].to_list() == [2, 3]
     assert [problem.place.split(", ")[1] for problem in capture.problems] == ["line 1", "line 5"]
     assert all("cut off" in problem.cause for problem in capture.problems)
+
+
+def test_a_line_that_is_no_post_is_counted_and_takes_no_position(read):
+    capture = read("# exported on Monday\n" + lines([tweet(1)]))
+    assert (capture.rows["position"].to_list(), len(capture.problems)) == ([1], 1)
+
+
+def test_a_capture_saved_again_as_a_list_with_times_in_seconds_is_the_same(read):
+    records = [tweet(1), tweet(2)]
+    again = [record | {"timestamp_collected": record["timestamp_collected"] / 1000} for record in records]
+    assert read(json.dumps(again, indent=1)).rows.equals(read(lines(records)).rows)
 
 
 def test_platforms_can_be_mixed_and_batches_do_not_show(read, monkeypatch):

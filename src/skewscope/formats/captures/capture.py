@@ -8,7 +8,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.files import Problem
-from skewscope.formats.platforms import Post, Slot, post_frame
+from skewscope.formats.platforms import Batch, Post, Slot, Unreadable, post_frame
 from skewscope.formats.schema import IMPRESSIONS
 
 Kind = Literal["impressions", "posts"]
@@ -36,6 +36,17 @@ def slot_frame(slots: Sequence[Slot], keep: Keep) -> pl.DataFrame:
     """One row for each slot. An unreadable one has an empty `post`, and stays until positions are counted."""
     wanted = None if keep is None else {*keep, "source_id"}
     return post_frame([slot if type(slot) is Post else _EMPTY for slot in slots], wanted)
+
+
+def unread_in(batch: Batch, place: object) -> list[Problem]:
+    """A problem for each post of a reply that could not be read, and one if the reply breaks off."""
+    problems = [
+        Problem(f"{place}, post {number}", slot.cause)
+        for number, slot in enumerate(batch.slots, start=1)
+        if isinstance(slot, Unreadable)
+    ]
+    lost = f"{batch.damage}: what came after post {len(batch.slots)} is lost, and takes no position"
+    return [*problems, Problem(str(place), lost)] if batch.damage else problems
 
 
 def with_positions(slots: pl.DataFrame) -> pl.DataFrame:

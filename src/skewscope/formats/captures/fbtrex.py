@@ -11,6 +11,7 @@ from skewscope.formats.platforms.post import as_id, without_signed_links
 from skewscope.formats.schema import SOURCES, conform
 from skewscope.formats.tables import read_table
 
+_IS_AD = {"sponsored": True, "promoted": True, "organic": False, "feed": False}
 _PAGE_NUMBER = r"(?:^|-|[?&]id=)(\d{6,})$"
 
 
@@ -20,8 +21,7 @@ def _derive(rows: pl.DataFrame) -> pl.DataFrame:
     page = pl.coalesce(page.str.extract(r"\.php\?(?:.*&)?id=(\d+)"), page)
     address = pl.col("source_link").str.extract(r"facebook\.com/(?:profile\.php\?id=)?([^/?&#]+)")
     handle = pl.coalesce(page, address, link.str.extract(r"^/([^/?]+)/(?:posts|photos|videos)/"))
-    sponsored = pl.when(nature.is_in(["sponsored", "promoted"])).then(True)
-    sponsored = sponsored.when(nature.is_in(["organic", "feed"])).then(False)
+    sponsored = nature.replace_strict(_IS_AD, default=None, return_dtype=pl.Boolean)
     permalink = link.str.extract(
         r"^(?:https://www\.facebook\.com)?(/permalink\.php\?story_fbid=\w+&id=\d+|/[^?#]+)"
     )
@@ -31,7 +31,9 @@ def _derive(rows: pl.DataFrame) -> pl.DataFrame:
         source_id=handle.str.extract(_PAGE_NUMBER),
         handle=handle,
         sponsored=sponsored,
-        type=pl.col("type").replace({"posts": "post", "videos": "video", "events": "event", "feed": None}),
+        type=pl.col("type")
+        .str.to_lowercase()
+        .replace({"posts": "post", "videos": "video", "events": "event", "feed": None}),
         url=pl.when(~permalink.str.starts_with("/ads/")).then("https://www.facebook.com" + permalink),
         text=_joined(pl.col("text")),
     )

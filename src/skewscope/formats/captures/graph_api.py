@@ -5,16 +5,15 @@ Their `paging` links hold an access token, and are never read.
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from skewscope.formats.captures.capture import Capture, Keep, finish, slot_frame
-from skewscope.formats.files import MB, Problem, read_text
-from skewscope.formats.platforms import Post, Slot, Unreadable
+from skewscope.formats.captures.capture import Capture, Keep, finish, slot_frame, unread_in
+from skewscope.formats.files import MB, read_text
+from skewscope.formats.platforms import Batch, Post, Slot, Unreadable
 from skewscope.formats.platforms.documents import dig, listed, reply_documents
 from skewscope.formats.platforms.facebook import permalink
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, from_epoch
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, as_time
 
 LARGEST = 512 * MB
 
@@ -27,14 +26,8 @@ def read(path: Path, keep: Keep) -> Capture:
     documents, damage = reply_documents(
         read_text(path, LARGEST).removeprefix("\ufeff").encode(errors="replace")
     )
-    slots = [_post(post, owner) for post, owner in _posts(documents)]
-    problems = [
-        Problem(f"{path}, post {number}", slot.cause)
-        for number, slot in enumerate(slots, start=1)
-        if isinstance(slot, Unreadable)
-    ]
-    if damage:
-        problems.append(Problem(f"{path}, after post {len(slots)}", damage))
+    slots = [parse_post(post, owner) for post, owner in _posts(documents)]
+    problems = unread_in(Batch(slots, damage=damage), path)
     rows = slot_frame(slots, keep).unique("post", keep="first", maintain_order=True)
     return finish(Capture("Graph API", "posts", rows, problems), path)
 
@@ -46,14 +39,15 @@ def _posts(documents: list[Any]) -> Iterator[tuple[Any, Any]]:
         yield from ((post, reply) for post in listed(dig(posts, "data")))
 
 
-def _post(post: Any, page: Any) -> Slot:
+def parse_post(post: Any, page: Any) -> Slot:
+    """`page` names the source of a post that does not say who it is from."""
     page_id, _, post_id = (as_id(dig(post, "id")) or "").rpartition("_")
     author_id = as_id(dig(post, "from", "id")) or page_id
     if not post_id:
         return NO_ID
     if not (source := as_id(dig(post, "from", "name") or dig(page, "name")) or author_id):
         return NO_AUTHOR
-    if not (published := _time(dig(post, "created_time"))):
+    if not (published := as_time(dig(post, "created_time"))):
         return Unreadable("a post without a readable created_time")
     return Post(
         post=post_id,
@@ -67,11 +61,3 @@ def _post(post: Any, page: Any) -> Slot:
         comments=as_count(dig(post, "comments", "summary", "total_count")),
         shares=as_count(dig(post, "shares", "count")),
     )
-
-
-def _time(value: Any) -> datetime | None:
-    try:
-        at = from_epoch(value) or datetime.fromisoformat(value)
-        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
-    except (TypeError, ValueError, OverflowError):
-        return None

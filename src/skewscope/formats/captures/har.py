@@ -2,19 +2,29 @@
 
 import base64
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.captures.capture import DELIVERED, Capture, Keep, finish, slot_frame, with_positions
+from skewscope.formats.captures.capture import (
+    DELIVERED,
+    Capture,
+    Keep,
+    finish,
+    slot_frame,
+    unread_in,
+    with_positions,
+)
 from skewscope.formats.files import MB, Problem, read_bytes, suffix_of
-from skewscope.formats.platforms import Batch, FeedRequest, Platform, Post, Slot, Unreadable, platform_at
+from skewscope.formats.platforms import Batch, FeedRequest, Platform, Post, Slot, platform_at
 from skewscope.formats.platforms.documents import UNDECODABLE, decode, why_undecodable
+from skewscope.formats.platforms.post import as_time
 from skewscope.formats.schema import TIME
 from skewscope.report.wording import count
 
@@ -23,7 +33,6 @@ ADVICE = (
     "Open the network panel first, then load and scroll a feed of X, TikTok, Instagram or Facebook, "
     "and save the HAR with the content of its replies."
 )
-_SHIFTED = "so the positions after it are too near the top"
 
 
 class Content(msgspec.Struct, rename="camel"):
@@ -93,15 +102,11 @@ def read(path: Path, keep: Keep) -> Capture:
     slots: list[Slot] = []
     places, headless = [], set()
     for snapshot, delivery in _in_snapshots(deliveries):
-        if delivery.batch.damage:
-            problems.append(Problem(delivery.place, f"{delivery.batch.damage}, {_SHIFTED}"))
-        for number, slot in enumerate(delivery.batch.slots, start=1):
-            if isinstance(slot, Unreadable):
-                problems.append(Problem(f"{delivery.place}, post {number}", slot.cause))
-            if snapshot.headless:
-                headless.add(snapshot.name)
-            slots.append(slot)
-            places.append((snapshot.feed, snapshot.name, delivery.at))
+        problems += unread_in(delivery.batch, delivery.place)
+        slots += delivery.batch.slots
+        places += [(snapshot.feed, snapshot.name, delivery.at)] * len(delivery.batch.slots)
+        if snapshot.headless:
+            headless.add(snapshot.name)
     rows = pl.DataFrame(places, {"feed": pl.String, "snapshot": pl.String, "seen_at": TIME}, orient="row")
     rows = with_positions(rows.hstack(slot_frame(slots, keep)))
     notes = [DELIVERED]
@@ -139,7 +144,7 @@ def _in_snapshots(deliveries: list[_Delivery]) -> Iterator[tuple[_Snapshot, _Del
 
 def _deliveries(path: Path, problems: list[Problem]) -> Iterator[_Delivery]:
     try:
-        archive = decode(read_bytes(path, LARGEST).removeprefix(b"\xef\xbb\xbf"), _archive)
+        archive = decode(read_bytes(path, LARGEST).removeprefix(BOM_UTF8), _archive)
     except UNDECODABLE as error:
         cause = (
             "it has no log of entries" if type(error) is msgspec.ValidationError else why_undecodable(error)
@@ -150,17 +155,17 @@ def _deliveries(path: Path, problems: list[Problem]) -> Iterator[_Delivery]:
         try:
             entry = _entry(raw)
             if (platform := platform_at(entry.request.url)) and (found := _stretch(entry, platform)):
-                at = datetime.fromisoformat(entry.started_date_time)
-                at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+                if not (at := as_time(entry.started_date_time)):
+                    raise _SkippedError("an entry without a readable time")
                 yield _Delivery(place, at, platform, entry.pageref, *found)
-        except _RefusedError as refusal:
+        except _SkippedError as refusal:
             problems.append(Problem(place, str(refusal)))
-        except (*UNDECODABLE, ValueError, OverflowError):
+        except (*UNDECODABLE, ValueError):
             problems.append(Problem(place, "an entry that does not follow the HAR format"))
 
 
-class _RefusedError(Exception):
-    """The platform answered a request for a feed with an error."""
+class _SkippedError(Exception):
+    """An entry that should hold a stretch of a feed cannot be used."""
 
 
 def _stretch(entry: Entry, platform: Platform) -> tuple[FeedRequest, Batch] | None:
@@ -176,7 +181,7 @@ def _stretch(entry: Entry, platform: Platform) -> tuple[FeedRequest, Batch] | No
     if asked.method == "OPTIONS" or (status != 200 and request.feed is None):
         return None
     if status != 200:
-        raise _RefusedError(f"a request for the feed failed with status {status}")
+        raise _SkippedError(f"a request for the feed failed with status {status}")
     body = _body(content)
     if request.feed is None and not any(marker.encode() in body for marker in platform.markers):
         return None

@@ -18,10 +18,10 @@ def _derive(rows: pl.DataFrame) -> pl.DataFrame:
     post = pl.coalesce("post", pl.col("link").str.extract(r"[?&]v=([\w-]+)"))
     feed = (
         pl.when(pl.col("watched").is_not_null())
-        .then(pl.lit("YouTube: recommended"))
+        .then(pl.lit("YouTube: related"))
         .when(pl.col("query").is_not_null())
         .then(pl.lit("YouTube: search"))
-        .otherwise(pl.lit("YouTube: home"))
+        .otherwise(pl.lit("YouTube: recommended"))
     )
     # `id` names a page in some exports and a row in others, but a page's rows are always saved together.
     saved = pl.col("seen_at").dt.strftime("%FT%T%.3fZ")

@@ -1,6 +1,7 @@
 """Zeeschuimer's NDJSON: one post a line, in an envelope that says when and where it was loaded."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from itertools import islice
@@ -12,16 +13,16 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.captures.capture import DELIVERED, Capture, Keep, finish, slot_frame, with_positions
-from skewscope.formats.files import MB, Problem, is_gzip, open_bytes
+from skewscope.formats.files import MB, Problem, is_gzip, open_bytes, read_json
 from skewscope.formats.platforms import Platform, Slot, Unreadable, platform_at
 from skewscope.formats.platforms.documents import UNDECODABLE, decode, why_undecodable
-from skewscope.formats.platforms.post import as_count
+from skewscope.formats.platforms.post import as_count, as_milliseconds
 from skewscope.formats.schema import TIME
 from skewscope.progress import progress
 
 LONGEST_LINE = 16 * MB  # a real post takes 5 to 100 kB
 BATCH = 10_000
-SAME_REPLY_MS, SAME_SITTING_MS, LAST_MS = 10_000, 30 * 60_000, 2**43
+SAME_REPLY_MS, SAME_SITTING_MS = 10_000, 30 * 60_000
 
 NOTES = [
     DELIVERED,
@@ -32,6 +33,7 @@ PLATFORM_NOTES = {
     "Instagram": "Zeeschuimer drops Instagram's ads: their share is unknown, and posts have moved up.",
 }
 _OTHER_PLATFORM = Unreadable("a post from a platform other than X, TikTok, Instagram and Facebook")
+_NOT_A_POST = Unreadable("a line that holds no post, and takes no position")
 _PLACES: dict[str, Any] = {
     "row": pl.Int64,
     "ms": pl.Int64,
@@ -56,22 +58,24 @@ class Envelope(msgspec.Struct, Generic[Data], gc=False):
 
 
 def recognises(head: str, path: Path) -> bool:
-    return '"source_platform"' in head and '"data"' in head and not head.startswith("[")
+    return all(f'"{key}"' in head for key in ("source_platform", "timestamp_collected", "data"))
 
 
 def read(path: Path, keep: Keep) -> Capture:
     reader, batches, problems = _Reader(), [], []
     with progress(f"Reading {path.name}", None if is_gzip(path) else path.stat().st_size) as advance:
-        lines = _lines(path, advance)
+        unit, lines = ("record", _records(path)) if _is_list(path) else ("line", _lines(path, advance))
         while batch := [(number, *reader.read(line)) for number, line in islice(lines, BATCH)]:
-            _, places, slots = zip(*batch, strict=True)
             problems += [
-                Problem(f"{path}, line {number}", slot.cause)
+                Problem(f"{path}, {unit} {number}", slot.cause)
                 for number, _, slot in batch
                 if type(slot) is Unreadable
             ]
-            columns = dict(zip(_PLACES, zip(*places, strict=True), strict=True))
-            batches.append(pl.DataFrame(columns, _PLACES).hstack(slot_frame(slots, keep)))
+            posts = [(place, slot) for _, place, slot in batch if slot is not _NOT_A_POST]
+            columns = {name: [place[at] for place, _ in posts] for at, name in enumerate(_PLACES)}
+            batches.append(
+                pl.DataFrame(columns, _PLACES).hstack(slot_frame([slot for _, slot in posts], keep))
+            )
     rows = with_positions(_snapshots(pl.concat(batches)))
     if "Instagram" in reader.seen and "sponsored" in rows.columns:
         ads_dropped = pl.col("feed").str.starts_with("Instagram") & ~pl.col("sponsored")
@@ -79,6 +83,16 @@ def read(path: Path, keep: Keep) -> Capture:
     names = sorted(reader.seen)
     notes = NOTES + [PLATFORM_NOTES[name] for name in names if name in PLATFORM_NOTES]
     return finish(Capture(", ".join(["Zeeschuimer", *names]), "impressions", rows, problems, notes), path)
+
+
+def _is_list(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return stream.read(100).removeprefix(BOM_UTF8).lstrip().startswith(b"[")
+
+
+def _records(path: Path) -> Iterator[tuple[int, bytes]]:
+    """A capture that was saved again as one JSON list."""
+    return enumerate(map(msgspec.json.encode, read_json(path)), start=1)
 
 
 def _lines(path: Path, advance: Callable[[float], None]) -> Iterator[tuple[int, bytes]]:
@@ -95,7 +109,7 @@ def _lines(path: Path, advance: Callable[[float], None]) -> Iterator[tuple[int, 
                 advance(unshown)
                 unshown = 0
             if not line.isspace():
-                yield number, line.removeprefix(b"\xef\xbb\xbf")
+                yield number, line.removeprefix(BOM_UTF8)
 
 
 class _Reader:
@@ -117,7 +131,8 @@ class _Reader:
         try:
             item = decode(line, _decoder(Any))
         except UNDECODABLE as error:
-            return _NOWHERE, Unreadable(why_undecodable(error))
+            is_post = line.lstrip().startswith(b"{") or line.rstrip().endswith(b"}")
+            return _NOWHERE, Unreadable(why_undecodable(error)) if is_post else _NOT_A_POST
         self._domain = item.source_platform
         self._platform = platform = platform_at(f"https://{self._domain}")
         if platform is None:
@@ -133,7 +148,7 @@ def _decoder(layout: Any) -> Callable[[bytes], Envelope[Any]]:
 
 def _place(item: Envelope[Any], platform: Platform | None) -> tuple[Any, ...]:
     view = _view(platform, item.source_platform_url or "", item.source_url or "")
-    return (as_count(item.id), as_count(item.timestamp_collected), str(item.nav_index), *view)
+    return (as_count(item.id), as_milliseconds(item.timestamp_collected), str(item.nav_index), *view)
 
 
 @lru_cache(maxsize=16)
@@ -157,7 +172,7 @@ def _snapshots(slots: pl.DataFrame) -> pl.DataFrame:
     starts = stuck | (top & (~top.shift() | (pause > SAME_REPLY_MS)))
     began = ms.min().over("sitting").cast(pl.Datetime("ms")).dt.strftime("%FT%T%.3fZ").fill_null("")
     return (
-        slots.with_columns(ms=pl.when(ms < LAST_MS).then(ms), numbered=row.drop_nulls().is_unique().all())
+        slots.with_columns(numbered=row.drop_nulls().is_unique().all())
         # A line that cannot be decoded stands where its neighbour does.
         .with_columns(pl.col(*_PLACES).forward_fill().backward_fill())
         .sort(pl.when("numbered").then(row).otherwise(0), maintain_order=True)

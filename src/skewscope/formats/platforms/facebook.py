@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from skewscope.formats.platforms.documents import dig, find, holders, listed
 from skewscope.formats.platforms.platform import Batch, FeedRequest, Platform, paged_request
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Post, Slot, as_count, as_id, from_epoch, repost
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Post, Slot, as_count, as_id, as_time, repost
 
 _QUERY = "CometNewsFeedPaginationQuery"
 _PUBLIC_PARAMETERS = ("story_fbid", "fbid", "id", "v")
@@ -46,7 +46,7 @@ def _story(*parts: Any) -> Slot:
         post=post_id,
         source=source,
         source_id=as_id(dig(actor, "id")),
-        published_at=from_epoch(anywhere("creation_time")),
+        published_at=as_time(anywhere("creation_time")),
         type="post",
         text=as_id(first("message", "text")),
         url=permalink(as_id(first("wwwURL") or first("permalink_url"))),

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from skewscope.formats.platforms.documents import dig, holders, listed
 from skewscope.formats.platforms.platform import Batch, FeedRequest, Platform, paged_request, read_post
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, from_epoch
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, as_time
 
 _CONNECTION = "xdt_api__v1__feed__timeline__connection"
 _TYPES = {"1": "photo", "2": "video", "8": "album"}
@@ -56,7 +56,7 @@ def parse_post(media: Media) -> Slot:
         post=post_id,
         source=source,
         source_id=user_id,
-        published_at=from_epoch(media.taken_at),
+        published_at=as_time(media.taken_at),
         sponsored=media.product_type == "ad"
         or bool(media.ad_action)
         or "facebook.com/ads/" in str(media.link),

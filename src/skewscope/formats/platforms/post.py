@@ -67,16 +67,29 @@ def as_id(value: Any) -> str | None:
 
 
 def as_count(value: Any) -> int | None:
-    """A count, which platforms send as a number or as digits. Anything else is unknown."""
-    if type(value) is str and len(value) < 19 and value.isdecimal():
-        return int(value)
-    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+    """A count, which comes as a number or as digits. Anything else is unknown."""
+    kind = type(value)
+    if kind is int or (kind is float and value.is_integer()):
+        return int(value) if 0 <= value < _LARGEST_COUNT else None
+    return int(value) if kind is str and len(value) < 19 and value.isdecimal() else None
 
 
-def from_epoch(seconds: Any) -> datetime | None:
-    """A time from epoch seconds. Platforms send 0 when they have none."""
-    whole = as_count(seconds)
-    return datetime.fromtimestamp(whole, UTC) if whole and whole < _LAST_SECOND else None
+def as_milliseconds(epoch: Any) -> int | None:
+    """Milliseconds since 1970, from those or from seconds. Platforms send 0 when they have no time."""
+    if not (whole := as_count(int(epoch) if type(epoch) is float and 0 < epoch < _LARGEST_COUNT else epoch)):
+        return None
+    return whole * 1000 if whole < _LAST_SECOND else whole if whole < _LAST_SECOND * 1000 else None
+
+
+def as_time(value: Any) -> datetime | None:
+    """A time from an epoch number or from ISO 8601, which is in UTC unless it says otherwise."""
+    if milliseconds := as_milliseconds(value):
+        return datetime.fromtimestamp(milliseconds / 1000, UTC)
+    try:
+        at = datetime.fromisoformat(value)
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def without_signed_links(text: pl.Expr) -> pl.Expr:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from skewscope.formats.platforms.documents import dig, listed
 from skewscope.formats.platforms.platform import Batch, FeedRequest, Platform, read_post
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, from_epoch
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, as_time
 
 # /api/preload/ is left out: it holds videos that are fetched in case a link is clicked.
 FEEDS = {
@@ -66,7 +66,7 @@ def parse_post(item: Item) -> Slot:
         post=post_id,
         source=source,
         source_id=as_id(author.id),
-        published_at=from_epoch(item.created),
+        published_at=as_time(item.created),
         sponsored=item.is_ad is True or bool(item.ad_info),  # most replies leave isAd out unless it is true
         type=kind,
         text=live.title if live else item.desc,
@@ -79,8 +79,7 @@ def parse_post(item: Item) -> Slot:
 
 def parse_documents(documents: list[Any]) -> Batch:
     slots = [read_post(item, Item, parse_post) for document in documents for item in _items(document)]
-    now = as_count(dig(documents, 0, "extra", "now"))
-    return Batch(slots, served_at=from_epoch(now and now // 1000))
+    return Batch(slots, served_at=as_time(dig(documents, 0, "extra", "now")))
 
 
 def _items(document: Any) -> list[Any]:
