@@ -18,6 +18,7 @@ from skewscope.relevance.community import Community, Examples, build_community
 from skewscope.relevance.default import Filter, train
 from skewscope.relevance.ranking import Ranking, rank
 from skewscope.relevance.text import Encoder, Texts, read_texts
+from skewscope.stats.arrays import Ints
 from skewscope.study import reader_posts
 from skewscope.study.reader import Reader, find_reader, ratings_of, read_ratings, save_rating, save_reader
 from skewscope.study.store import connect, transaction
@@ -68,13 +69,19 @@ class PersonalFeed:
 
     def newest(self, limit: int, after: int | None = None) -> Ranking | None:
         """The newest posts, or those older than the post with the id `after`. None if there are none."""
-        with self._lock, self._db:
+        with self._reading():
             numbers = reader_posts.newest_posts(self._db, limit, after)
             return self._rank(numbers) if numbers else None
 
     def one(self, post: str) -> Ranking:
-        with self._lock, self._db:
+        with self._reading():
             return self._rank([self._number(post)])
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """See the study as of one moment, even while a collector writes."""
+        with self._lock, self._db:
+            yield
 
     @contextmanager
     def _writing(self) -> Iterator[Reader]:
@@ -97,10 +104,8 @@ class PersonalFeed:
         selection = Selection(db.pragma("data_version"), newest, older, frozenset(numbers) - newest - older)
         community = self._load(selection)[0]
         learned = self._train(selection, reader.account, tuple(sorted(rated.items())))
-        rows = _rows(community, numbers)
-        return rank(
-            community, learned, rows, ratings_of(db, reader, community.posts["post"].gather(rows)), reader
-        )
+        ratings = ratings_of(db, reader, community.posts["post"])
+        return rank(community, learned, _rows(community, numbers), ratings, reader)
 
     def _read(self, selection: Selection) -> tuple[Community, Texts]:
         stored = reader_posts.read_posts(self._db, selection.newest | selection.older | selection.only_scored)
@@ -128,7 +133,7 @@ class PersonalFeed:
         return train(community, texts, account, behaviour, ratings, targets=np.zeros(0, dtype=int))
 
 
-def _rows(community: Community, numbers: Collection[int]) -> np.ndarray:
+def _rows(community: Community, numbers: Collection[int]) -> Ints:
     ids = community.posts["id"].to_numpy()
     order = np.argsort(ids)
     return order[np.searchsorted(ids, list(numbers), sorter=order)]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.special import logit
 
+from skewscope.relevance.balance import NO_LABEL, label_offsets
 from skewscope.relevance.community import Community
 from skewscope.relevance.default import Filter
 from skewscope.stats.arrays import Floats, Ints
@@ -13,6 +15,8 @@ from skewscope.study.reader import LEARNED, Reader
 
 PAGE = 50  # posts, relevant or not
 STRICTEST = 0.02  # the share of posts kept at full strictness
+FEWEST = 0.15  # and at the usual one: people read many posts for each that they react to
+_CERTAIN = 30.0  # log-odds
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +24,7 @@ class Ranking:
     """`posts` run from the newest page to the oldest, and within a page from the most relevant down.
 
     Beside the study's columns they have `page`, `age` (0 for the newest), `row` (in the community),
-    `chance`, `score` (what they are ordered by), `rating` and `kept`.
+    `chance`, `lead` (log-odds above the threshold, with the `offset` of balancing), `rating` and `kept`.
     """
 
     posts: pl.DataFrame
@@ -39,27 +43,38 @@ def rank(
     community: Community, learned: Filter, rows: Ints, ratings: Mapping[str, bool], reader: Reader
 ) -> Ranking:
     """Rank `rows`, given newest first. A rating settles whether its post is kept."""
+
+    def scored(rows: Ints) -> pl.DataFrame:
+        chance = learned.chance(rows)
+        return community.posts[rows].with_columns(
+            row=rows,
+            chance=chance,
+            lead=_log_odds(chance) - _log_odds(threshold),
+            rating=pl.col("post").replace_strict(ratings, default=None, return_dtype=pl.Boolean),
+        )
+
     usual = np.flatnonzero(community.unbroken)
     threshold = strict_threshold(learned.chance(usual), learned.threshold, reader.strictness)
-    chance = learned.chance(rows)
-    posts = community.posts[rows].with_columns(
-        row=rows,
-        age=pl.int_range(pl.len()),
-        chance=chance,
-        score=chance,
-        rating=pl.col("post").replace_strict(ratings, default=None, return_dtype=pl.Boolean),
+    label, offsets = pl.col("label").fill_null(NO_LABEL), {}
+    if reader.balanced and reader.strictness:
+        settled = pl.col("rating").replace_strict({True: _CERTAIN, False: -_CERTAIN}, default=pl.col("lead"))
+        offsets = label_offsets(*scored(usual).select(label, settled))
+    age, lead = pl.int_range(pl.len()), pl.col("lead") + pl.col("offset")
+    posts = (
+        scored(rows)
+        .with_columns(offset=label.replace_strict(offsets, default=0.0, return_dtype=pl.Float64))
+        .with_columns(age=age, page=age // PAGE, lead=lead, kept=pl.col("rating").fill_null(lead >= 0))
+        .sort("page", "kept", "lead", "age", descending=[False, True, True, False])
     )
-    posts = posts.with_columns(
-        page=pl.col("age") // PAGE, kept=pl.col("rating").fill_null(pl.col("score") >= threshold)
-    )
-    order = posts.sort("page", "kept", "score", "age", descending=[False, True, True, False])
-    return Ranking(order, reader, learned, usual)
+    return Ranking(posts, reader, learned, usual)
 
 
 def strict_threshold(chance: Floats, learned: float, strictness: int) -> float:
     """From keeping everything at 0, through the learned threshold, to keeping the very best at 100."""
-    if strictness in (0, LEARNED):
-        return learned if strictness else 0
-    usual = (chance >= learned).mean()
-    share = np.interp(strictness, [0, LEARNED, 100], [1, usual, min(STRICTEST, usual)])
-    return float(np.quantile(chance, 1 - share, method="lower"))
+    usual = max((chance >= learned).mean(), FEWEST)
+    share = np.interp(strictness, [0, LEARNED, 100], [1, usual, STRICTEST])
+    return float(np.sort(chance)[-max(round(share * len(chance)), 1)]) if strictness else 0
+
+
+def _log_odds(chance: Floats | float) -> Floats:
+    return np.clip(logit(chance), -_CERTAIN, _CERTAIN)

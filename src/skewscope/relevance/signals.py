@@ -79,7 +79,7 @@ def measure_signals(
         / np.sqrt(np.maximum(seen.tally(people), 1)),
         "site": taste.lift_of(community.site[rows], doubt=2),
         "topic": 20 * taste.likeness(texts.meaning[rows]),
-        "own_words": 30 * _like_own_writing(texts, seen, recency, written),
+        "own_words": np.tanh(30 * _like_own_writing(texts, seen, recency, written)),
         "mention": _contains(text, rf"(?i)\B@{pl.escape_regex(name.removeprefix('@'))}(?:$|[^\w.-]|[.-]\B)"),
         "question": _contains(text, r"[?？؟](?:\W|$)|[？؟]"),  # noqa: RUF001
         "link": (community.link[rows] != NOBODY).astype(float),
@@ -113,7 +113,7 @@ def _taste(seen: View, recency: Floats, draw: Floats, behaviour: Examples, ratin
     return Taste(weight * chosen + asked * approved, offered, np.vstack([habit, approval]))
 
 
-def _sum_of_others(values: Numbers, group: Ints | None = None) -> Floats:
+def _sum_of_others(values: Numbers, group: Ints | None = None) -> Numbers:
     """For each entry, the sum over the other entries, or over the others of its group."""
     return (values.sum() if group is None else np.bincount(group, values)[group]) - values
 

@@ -14,6 +14,7 @@ from skewscope.stats.arrays import Bools, Floats, divide
 DIMENSIONS = 64
 LONGEST = 4000  # characters of a post that are read
 _FITTED_POSTS = 20_000
+_REMEMBERED = 50_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = rf"[{_UNSPACED}]|[\w--{_UNSPACED}]{{2,}}|\p{{Emoji_Presentation}}"
 
@@ -60,7 +61,7 @@ def without_addresses(text: pl.Expr) -> pl.Expr:
 
 @cache
 def sentence_encoder(model: str) -> Encoder:
-    """Load a sentence-transformers model by name or folder. Each text is encoded once."""
+    """Load a sentence-transformers model by name or folder. Texts met before are not encoded again."""
     library = import_extra("sentence_transformers", extra="sentences")
     try:
         loaded = library.SentenceTransformer(model)
@@ -72,6 +73,8 @@ def sentence_encoder(model: str) -> Encoder:
     known: dict[str, Floats] = {}
 
     def encode(texts: list[str]) -> Floats:
+        if len(known) > _REMEMBERED:  # a server meets new posts without end
+            known.clear()
         if new := sorted(set(texts) - known.keys()):
             known.update(zip(new, loaded.encode(new, normalize_embeddings=True), strict=True))
         return np.array([known[text] for text in texts], dtype=float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -20,8 +21,8 @@ class Reader:
     name: str
     viewer: int | None
     account: str  # how they are spelled among the authors and actors
-    strictness: int = LEARNED
-    balanced: bool = False
+    strictness: int
+    balanced: bool
 
 
 def find_reader(db: Connection, name: str = OWNER) -> Reader:
@@ -29,13 +30,17 @@ def find_reader(db: Connection, name: str = OWNER) -> Reader:
 
     The owner is taken to be the study's viewer if only one has an account, and stays so once saved.
     """
-    saved = "SELECT name, viewer, strictness, balanced FROM readers WHERE "
-    row = db.execute(saved + "name = ?", (name,)).get
-    viewer = (row and row[1]) or _viewer_called(db, name)
-    if viewer and (theirs := db.execute(saved + "viewer = ?", (viewer,)).get):
-        row, viewer = (row, row[1]) if row else (theirs, viewer)
+    viewer = _viewer_called(db, name)
+    saved: list[Any] = db.execute(
+        "SELECT name, viewer, strictness, balanced FROM readers "
+        "WHERE name = ?1 OR viewer = ?2 ORDER BY name != ?1",
+        (name, viewer),
+    ).fetchall()
+    name, linked, strictness, balanced = saved[0] if saved else (name, None, LEARNED, False)
+    if linked or len(saved) > 1:  # a viewer belongs to one reader
+        viewer = linked
     account = db.execute("SELECT ifnull(account, viewer) FROM viewers WHERE id = ?", (viewer,)).get or name
-    return Reader(row[0], viewer, account, row[2], bool(row[3])) if row else Reader(name, viewer, account)
+    return Reader(name, viewer, account, strictness, bool(balanced))
 
 
 def save_reader(db: Connection, reader: Reader) -> None:

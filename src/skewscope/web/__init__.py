@@ -1,0 +1,7 @@
+"""The study and its reader in a browser."""
+
+from skewscope.web.api import serve
+
+COMMANDS = (serve,)
+
+__all__ = ["serve"]

@@ -1,0 +1,163 @@
+import io
+from datetime import UTC, datetime
+
+import feedparser
+import polars as pl
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+import skewscope
+from skewscope.web.pages import linked
+from tests.relevance.simulated import town
+from tests.web.studies import publish
+
+POSTS, INTERACTIONS = town(300)
+SUBJECT = dict(POSTS.select("post", "subject").rows())
+LATER = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def parsed(reply):
+    assert reply.status_code == 200, reply.text
+    return BeautifulSoup(reply.text, "html.parser")
+
+
+def posts_in(page, part="#live"):
+    return [field["value"] for field in page.select(f"{part} article [name=post]")]
+
+
+def rate(client, post, rating):
+    return parsed(client.post("/rate", data={"post": post, "rating": rating}))
+
+
+def test_every_post_is_on_exactly_one_page_even_without_a_time_or_a_source(client, study):
+    publish(study, post=["undated1", "undated2"], source=[None, "someone"])
+    found, address = [], "/"
+    while address:
+        page = parsed(client.get(address))
+        found += posts_in(page)
+        address = (link := page.find("a", string="Older posts")) and link["href"]
+    assert sorted(found) == [*POSTS["post"], "undated1", "undated2"]
+
+
+def test_a_rating_settles_a_post_and_undo_restores_the_one_before(client):
+    first = parsed(client.get("/"))
+    post = posts_in(first, "#folded")[-1]
+    assert post in posts_in(rate(client, post, "yes"), "#kept")
+    page = rate(client, post, "no")
+    assert post in posts_in(page, "#folded")
+    undo = page.select_one("#notice form")
+    undone = parsed(client.post(undo["action"], data={"post": post, "rating": undo.button["value"]}))
+    assert post in posts_in(undone, "#kept")
+    assert not undone.select("#undo")
+    assert posts_in(rate(client, post, "none")) == posts_in(first)
+
+
+def test_answering_the_filters_questions_teaches_it_a_subject(client):
+    for _ in range(12):
+        post = posts_in(parsed(client.get("/teach")))[0]
+        rate(client, post, "yes" if SUBJECT[post] == "science" else "no")
+    assert len(client.get("/ratings.json").json()) == 12
+    assert {SUBJECT[post] for post in posts_in(parsed(client.get("/")), "#kept")[:6]} == {"science"}
+
+
+def test_a_readers_own_likes_work_before_any_rating(client_of, study):
+    kept = posts_in(parsed(client_of(study, "garden1.example").get("/")), "#kept")
+    assert sum(SUBJECT[post] == "garden" for post in kept) > 0.7 * len(kept)
+
+
+def test_rating_only_what_one_likes_still_folds_the_rest(client):
+    for post in POSTS.filter(subject="garden")["post"][-20:]:
+        page = rate(client, post, "yes")
+    assert len(posts_in(page, "#folded")) > 25
+
+
+def test_strictness_runs_from_everything_to_almost_nothing(client):
+    kept = [
+        len(posts_in(parsed(client.post("/strictness", data={"strictness": level})), "#kept"))
+        for level in (0, 25, 50, 75, 100)
+    ]
+    assert kept == sorted(set(kept), reverse=True)
+    assert kept[0] == 50
+    assert kept[-1] <= 4
+
+
+def test_why_names_the_subject_that_the_reader_chose(client_of, study):
+    client = client_of(study, "garden1.example")
+    post = next(post for post in posts_in(parsed(client.get("/")), "#kept") if SUBJECT[post] == "garden")
+    reasons = [item.span.text for item in parsed(client.get("/why", params={"post": post})).select(".for")]
+    assert "It reads like posts that you chose" in reasons
+
+
+def test_the_atom_feed_holds_the_relevant_posts(client):
+    page = parsed(client.get("/"))
+    feed = feedparser.parse(client.get("/feed.atom").content)
+    assert (feed.bozo, feed.version) == (False, "atom10")
+    newest = POSTS.filter(pl.col("post").is_in(posts_in(page, "#kept"))).reverse()
+    assert [entry.content[0].value for entry in feed.entries[: newest.height]] == newest["text"].to_list()
+    assert len({entry.id for entry in feed.entries}) == len(feed.entries) < 200
+
+
+def test_the_downloaded_ratings_can_be_evaluated(client, tmp_path):
+    for post in POSTS["post"][-20:]:
+        rate(client, post, "yes" if SUBJECT[post] == "garden" else "no")
+    (tmp_path / "ratings.json").write_bytes(client.get("/ratings.json").content)
+    report = skewscope.relevance.evaluate(
+        POSTS, INTERACTIONS, ratings=tmp_path / "ratings.json", method="default"
+    )
+    assert report.tables["predictions"]["post"].to_list() == POSTS["post"][-8:].to_list()
+
+
+def test_a_post_stays_text_in_the_page_and_the_atom_feed(client, study):
+    markup = '"><script>alert(1)</script><img src=x> javascript:alert(1) \x01 https://ok.example/a?b=1&c=2.'
+    addresses = dict.fromkeys(("url", "link", "picture"), "javascript:alert(1)")
+    publish(study, post=markup, source=markup, text=markup, type=markup, published_at=LATER, **addresses)
+    page = rate(client, markup, "yes")
+    card = page.select_one("[name=post]:not(#notice *)[value^='\"']").find_parent("article")
+    assert card.select_one(".text").text == markup
+    assert [link["href"] for link in card.select("a:not(.why)")] == ["https://ok.example/a?b=1&c=2"]
+    for shown in (page, parsed(client.get("/why", params={"post": markup})), parsed(client.get("/bias"))):
+        assert not shown.select("main script, main img")
+    feed = feedparser.parse(io.BytesIO(client.get("/feed.atom").content))
+    assert not feed.bozo
+    assert feed.entries[0].content[0].type == "text/plain"
+    assert "links" not in feed.entries[0]
+
+
+@given(
+    st.lists(st.sampled_from(["https://", "HTTP://", "data:", "a.example", "<b>", '"', "'", "&", " ", "."]))
+)
+def test_linking_changes_no_text_and_links_only_the_web(parts):
+    page = BeautifulSoup(f"<pre>x{linked(''.join(parts))}</pre>", "html.parser").pre
+    assert page.text == "x" + "".join(parts)
+    for tag in page.find_all():
+        assert tag["href"] == tag.text
+        assert tag["href"].lower().startswith(("http://", "https://"))
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "message"),
+    [
+        ("/rate", {"post": "unknown", "rating": "yes"}, "not in the study"),
+        ("/rate", {"post": "p000001", "rating": "maybe"}, "rating:"),
+        ("/strictness", {"strictness": 101}, "strictness:"),
+    ],
+)
+def test_a_bad_form_is_refused_with_its_cause(client, path, form, message):
+    reply = client.post(path, data=form)
+    assert reply.status_code == 400
+    assert message in reply.text
+    assert client.get("/ratings.json").json() == []
+
+
+def test_an_empty_study_says_how_to_fill_it_and_shows_posts_once_they_come(client_of, tmp_path):
+    skewscope.study.init(tmp_path / "new.study")
+    client = client_of(tmp_path / "new.study")
+    for path in ("/", "/teach", "/bias"):
+        assert "skewscope collect" in parsed(client.get(path)).text
+    assert not feedparser.parse(client.get("/feed.atom").content).bozo
+    publish(tmp_path / "new.study", post="first", source="ann", published_at=LATER)
+    assert posts_in(rate(client, "first", "yes"), "#kept") == ["first"]
+    for path in ("/teach", "/bias", "/study", "/why?post=first"):
+        parsed(client.get(path))
