@@ -1,6 +1,23 @@
 """Audit a model: which inputs drive it, what it exaggerates, and how to undo that."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from skewscope.model.api_amplification import amplification, calibrate
 from skewscope.model.api_influence import influence
 
-COMMANDS = (influence,)
-__all__ = ["influence"]
+if TYPE_CHECKING:
+    from skewscope.model.rba.estimator import BiasCalibrator
+    from skewscope.model.rba.penalties import Penalties
+
+COMMANDS = (influence, amplification, calibrate)
+__all__ = ["BiasCalibrator", "Penalties", "amplification", "calibrate", "influence"]
+
+# These load numerical libraries, which `--help` must not wait for.
+_LATE = {"BiasCalibrator": "estimator", "Penalties": "penalties"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.rba.{_LATE[name]}"), name)

@@ -1,9 +1,6 @@
 """Models, data and rows as they are named on the command line."""
 
 import os
-import sys
-from functools import reduce
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +12,7 @@ from skewscope.formats.frames import is_frame
 from skewscope.formats.tables import read_table
 from skewscope.model.qii.frames import Frame
 from skewscope.model.qii.onnx import OnnxModel
+from skewscope.model.references import import_object
 from skewscope.stats.arrays import Ints
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
@@ -36,7 +34,7 @@ def load_model(model: Any, trust: bool) -> Any:
     module, _, name = str(model).rpartition(":")
     if not (module and name):
         raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
-    return _import(module, name)
+    return import_object(str(model))
 
 
 def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> Frame:
@@ -86,19 +84,6 @@ def _positions(rows: Any, size: int) -> Ints:
             f"It was given {', '.join(map(str, chosen[:8]))}."
         )
     return np.array(list(dict.fromkeys(chosen.tolist())), int)
-
-
-def _import(module: str, name: str) -> Any:
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = Path(module).resolve().parent, Path(module).stem
-    sys.path.insert(0, str(folder))
-    try:
-        return reduce(getattr, name.split("."), import_module(module))
-    except Exception as error:
-        raise InputError(f"{module}:{name} cannot be imported: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(folder))
 
 
 def _load_skops(path: Path, trust: bool) -> Any:

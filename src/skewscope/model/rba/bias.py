@@ -1,0 +1,93 @@
+"""Bias scores and their amplification (Zhao et al. 2017)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.intervals import Interval, t_quantile
+
+ROUNDING = 1e-9  # a share that lies exactly on the margin meets it
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Records of an instance, an output and a group; −1 stands for none."""
+
+    instance: Ints
+    output: Ints
+    group: Ints
+    weight: Floats | None  # how many alike instances a record stands for
+    shape: tuple[int, int]
+
+    @cached_property
+    def counts(self) -> Floats:
+        outputs, groups = self.shape
+        cell = (self.output + 1) * (groups + 1) + self.group + 1
+        counts = np.bincount(cell, self.weight, (outputs + 1) * (groups + 1)).reshape(outputs + 1, -1)
+        return counts[1:, 1:].astype(float)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return self.counts.sum(1, keepdims=True)
+
+    @cached_property
+    def bias(self) -> Floats:
+        """b(o, g) = c(o, g) / Σ c(o, g′); NaN for an output that never occurs."""
+        return divide(self.counts, self.sizes)
+
+    @property
+    def is_counted(self) -> bool:
+        """Shares or survey weights in place of counts say nothing of the uncertainty."""
+        return not (self.counts % 1).any()
+
+
+def favoured(train: Corpus) -> Bools:
+    """The pairs whose training bias is above 1/|G|, for the groups of the training data."""
+    return train.bias > 1 / max(np.count_nonzero(train.counts.sum(0)), 1) + ROUNDING
+
+
+def violations(train: Corpus, predicted: Corpus, margin: float) -> Bools:
+    """The pairs that are further than the margin from their training bias."""
+    return np.abs(predicted.bias - train.bias) > margin + ROUNDING
+
+
+def mean_amplification(train: Corpus, predicted: Corpus) -> Interval:
+    """The favoured pairs' amplification, summed and divided by the number of outputs that both corpora have."""
+    scored = ((train.sizes > 0) & (predicted.sizes > 0)).ravel()
+    pairs, outputs = favoured(train) & scored[:, None], scored.sum()
+    mean = divide((predicted.bias - train.bias)[pairs].sum(), outputs)
+    if not (outputs and train.is_counted and predicted.is_counted):
+        return Interval(mean, mean * np.nan, mean * np.nan)
+    reach = t_quantile(np.inf) * np.sqrt(_variance(train, pairs) + _variance(predicted, pairs)) / outputs
+    return Interval(mean, mean - reach, mean + reach + _selection(train, scored) / outputs)
+
+
+def _variance(corpus: Corpus, pairs: Bools) -> float:
+    """Of the sum of these pairs' bias. The instance is the unit, since its labels share one group."""
+    used = pairs.any(1)
+    hits, sizes = (corpus.counts * pairs).sum(1), corpus.sizes.ravel()
+    # With one more hit and one more miss, an output that is all of one group still has some variance.
+    smoothed = (hits[used] + 1) / (sizes[used] + 2)
+    variance = float((smoothed * (1 - smoothed) / (sizes[used] + 2)).sum())
+    if len(corpus.instance) == corpus.instance.max(initial=-1) + 1 and corpus.weight is None:
+        return variance
+    kept = (corpus.output >= 0) & (corpus.group >= 0) & used[corpus.output]
+    output, instance = corpus.output[kept], corpus.instance[kept]
+    pull = (pairs[output, corpus.group[kept]] - hits[output] / sizes[output]) / sizes[output]
+    root = 1 if corpus.weight is None else np.sqrt(corpus.weight[kept])
+    together = np.square(np.bincount(instance, pull * root)).sum() - np.square(pull * root).sum()
+    return variance + max(float(together), 0)
+
+
+def _selection(train: Corpus, scored: Bools) -> float:
+    """How far the choice of the favoured pairs can lower the sum: near 1/|G|, luck decides which are chosen.
+
+    For a bias z standard errors σ above 1/|G| that is σφ(z), which √2 σφ(ẑ) covers on average.
+    """
+    present = train.counts.sum(0) > 0
+    even = 1 / present.sum()
+    error = np.sqrt(even * (1 - even) / train.sizes[scored])
+    z = divide(train.bias[scored][:, present] - even, error, 0)
+    return float((error * np.exp(-(z**2) / 2)).sum() / np.sqrt(np.pi))

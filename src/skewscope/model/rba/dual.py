@@ -1,0 +1,103 @@
+"""The Lagrange multipliers, by minimising a smoothed dual over the options that are nearly best.
+
+The paper's subgradient steps decode every instance at every step. Here the problem is asked again only when
+the multipliers have moved so far that an option which was left out could win.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from skewscope.model.rba.constraints import Constraints
+from skewscope.model.rba.options import Options, Problem
+from skewscope.stats.arrays import Floats
+
+FIRST_REACH = 2.0  # in units of log-probability; it adapts to scores of any scale
+SOFTNESS = 1 / 8  # the temperature, as a share of the reach
+COOLING, MOST_STAGES, MOST_WIDENINGS, MOST_STEPS = 4, 40, 14, 25
+FEW = 3  # contested instances for each multiplier in use
+
+
+@dataclass(frozen=True, slots=True)
+class Dual:
+    multipliers: Floats
+    reach: float  # few instances have a second option with less regret than this
+
+
+def minimise_dual(problem: Problem, constraints: Constraints, pool: Options, complete: bool) -> Dual:
+    """Start from no penalties and a `pool` of the options within `FIRST_REACH`."""
+    multipliers = np.zeros(constraints.floors.shape)
+    base, reach = FIRST_REACH, np.full(problem.shape[0], FIRST_REACH)
+    widened, coolings = np.zeros(problem.shape[0], int), 0
+    for _ in range(MOST_STAGES):
+        # An output that is still pushing after so many doublings cannot be met by any penalty.
+        radius = np.where(widened < MOST_WIDENINGS, reach / 2, 0)
+        moved = _descend(pool, constraints, multipliers, radius, base * SOFTNESS)
+        pushing = (np.abs(moved - multipliers).max(1) > 0.95 * radius) & (radius > 0)
+        multipliers, penalties = moved, constraints.penalties(moved)
+        widened += pushing
+        contested = np.count_nonzero(pool.sizes > 1)
+        if not pushing.any() and (contested <= FEW * np.count_nonzero(moved) + 20 or coolings >= 8):
+            break
+        if pushing.mean() < 0.25 and coolings < 8 and contested > FEW * np.count_nonzero(moved) + 20:
+            base, coolings = base / COOLING, coolings + 1
+        elif pushing.mean() > 0.5 and contested < len(pool.starts) / 20:
+            base *= 2
+        reach = np.where(pushing, np.maximum(2 * reach, base), base)
+        if pushing.any() or not complete:
+            pool, complete = problem.near(penalties, reach)
+        else:
+            pool = pool.within(penalties, reach)
+    return Dual(multipliers, base)
+
+
+def _descend(
+    pool: Options, constraints: Constraints, start: Floats, radius: Floats, softness: float
+) -> Floats:
+    """L-BFGS on Σ τ log Σ exp((score − penalty) / τ) + multipliers · floors, within `radius` of `start`."""
+    shape = constraints.target.shape
+    contested = pool.each(pool.sizes > 1)
+    settled = (pool.cells.T @ ~contested).reshape(shape)
+    live = pool.take(np.flatnonzero(contested))
+    owner, transposed = live.each(np.arange(len(live.starts))), live.cells.T
+    origin = constraints.penalties(start)
+    regrets = live.regrets(origin) / softness if len(owner) else np.empty(0)
+
+    def soften(multipliers: Floats) -> tuple[float, Floats]:
+        shift = constraints.penalties(multipliers) - origin
+        logits = -regrets - live.cells @ (shift.ravel() / softness)
+        top = np.zeros(len(live.starts))
+        if np.abs(shift).max() > 30 * softness and len(owner):
+            logits -= (top := np.maximum.reduceat(logits, live.starts))[owner]
+        weights = np.exp(logits)
+        totals = np.bincount(owner, weights, len(top))
+        value = softness * (np.log(totals) + top).sum() - (shift * settled).sum()
+        return value + ((multipliers - start) * constraints.floors).sum(), weights / totals[owner]
+
+    # Dividing by the square root of the curvature puts rare and common outputs on one scale.
+    chances = soften(start)[1]
+    doubt = (transposed @ (chances * (1 - chances))).reshape(shape) + 0.5
+    unit = 1 / np.sqrt(np.einsum("org,og->or", constraints.weights**2, doubt) / softness + 1e-9)
+    free = constraints.weights.any(2) & (radius > 0)[:, None]
+    low, high = np.maximum(-start, -radius[:, None]) / unit, radius[:, None] / unit
+
+    def placed(step: Floats) -> Floats:
+        multipliers = start.copy()
+        multipliers[free] += step * unit[free]
+        return multipliers.clip(0)
+
+    def objective(step: Floats) -> tuple[float, Floats]:
+        value, chances = soften(placed(step))
+        counts = settled + (transposed @ chances).reshape(shape)
+        return value, (-constraints.excess(counts) * unit)[free]
+
+    if not free.any():
+        return start
+    options = {"maxiter": MOST_STEPS, "gtol": 0.3 * np.sqrt(softness), "ftol": 0}
+    bounds = Bounds(low[free], high[free])
+    return placed(
+        minimize(
+            objective, np.zeros(free.sum()), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+    )

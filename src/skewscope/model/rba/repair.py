@@ -1,0 +1,98 @@
+"""The exact repair: an integer programme, solved by HiGHS, over the instances that are still in doubt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from skewscope.model.rba.constraints import Constraints
+from skewscope.model.rba.options import Options
+from skewscope.stats.arrays import Floats, Ints
+
+# The limit is on nodes and not on time, so that the result is the same on any machine.
+_OPTIONS = {"output_flag": False, "mip_max_nodes": 2000, "mip_rel_gap": 0.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    picks: Ints | None
+    proven: bool  # to be the best among these moves, or that none will do
+
+
+def repair(pool: Options, picks: Ints, moves: Ints, constraints: Constraints, precision: float) -> Repair:
+    """The `moves` that meet every constraint at the least loss of score, to within `precision`."""
+    loss = pool.score[picks[pool.instance[moves]]] - pool.score[moves]
+    return _solve(pool, picks, moves, constraints, loss, precision)
+
+
+def fewest_broken(pool: Options, picks: Ints, moves: Ints, constraints: Constraints) -> Repair:
+    """The `moves` that leave the fewest outputs outside their margin, whatever they cost."""
+    return _solve(pool, picks, moves, constraints, None, 0.5)
+
+
+def _solve(
+    pool: Options, picks: Ints, moves: Ints, constraints: Constraints, loss: Floats | None, precision: float
+) -> Repair:
+    # The variables are the moves, the count of each cell, and whether each output is excused.
+    (outputs, rows), cells = constraints.floors.shape, pool.cells.shape[1]
+    owner = pool.instance[moves]
+    counts = pool.take(picks).counts(constraints.target.shape).ravel()
+    change = (pool.cells[moves] - pool.cells[picks[owner]]).T
+    contested, which = np.unique(owner, return_inverse=True)
+    once = sparse.coo_array(
+        (np.ones(len(moves)), (which, np.arange(len(moves)))), (len(contested), len(moves))
+    )
+    most = counts + (change.maximum(0) @ once.T).minimum(pool.cells.max()).sum(1)
+    allowance = np.ones((outputs, rows)) * most.reshape(outputs, -1).sum(1, keepdims=True)
+    allowance[:, -1] = 0  # an excused output still may not vanish
+    excused = sparse.coo_array(
+        (-allowance.ravel(), (np.arange(allowance.size), np.arange(outputs).repeat(rows)))
+    )
+    matrix = sparse.block_array(
+        [[once, None, None], [-change, sparse.eye_array(cells), None], [None, constraints.matrix, excused]],
+        format="csr",
+    )
+    low = np.concatenate([np.zeros(len(contested)), counts, np.full(allowance.size, -np.inf)])
+    high = np.concatenate([np.ones(len(contested)), counts, -constraints.floors.ravel()])
+    ceilings = np.concatenate([np.ones(len(moves)), most, np.full(outputs, loss is None)])
+    costs = np.concatenate(
+        [np.zeros(len(moves)) if loss is None else loss, np.zeros(cells), np.ones(outputs)]
+    )
+    start = np.concatenate([np.zeros(len(moves)), counts, constraints.broken(counts.reshape(outputs, -1))])
+    found, proven = _highs(costs, ceilings, matrix, low, high, start, precision)
+    if found is None:
+        return Repair(None, proven)
+    taken, picks = moves[found[: len(moves)] > 0.5], picks.copy()
+    picks[pool.instance[taken]] = taken
+    return Repair(picks, proven)
+
+
+def _highs(
+    costs: Floats,
+    ceilings: Floats,
+    matrix: sparse.csr_array,
+    low: Floats,
+    high: Floats,
+    start: Floats,
+    precision: float,
+) -> tuple[Floats | None, bool]:
+    """The whole numbers from 0 to `ceilings` of least cost with `low ≤ matrix · x ≤ high`."""
+    import highspy
+
+    solver, size = highspy.Highs(), len(costs)
+    for option, value in (_OPTIONS | {"mip_abs_gap": precision}).items():
+        solver.setOptionValue(option, value)
+    everything = np.arange(size, dtype=np.int32)
+    solver.addVars(size, np.zeros(size), ceilings)
+    solver.changeColsCost(size, everything, costs)
+    solver.changeColsIntegrality(size, everything, np.ones(size, np.uint8))
+    solver.addRows(len(low), low, high, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
+    if (start <= ceilings).all():
+        solver.setSolution(size, everything, start)
+    solver.run()
+    solved = solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
+    proven = solver.getModelStatus() in (
+        highspy.HighsModelStatus.kOptimal,
+        highspy.HighsModelStatus.kInfeasible,
+    )
+    return np.array(solver.getSolution().col_value) if solved else None, proven
