@@ -1,27 +1,17 @@
 """Moving data frames in and out of SQLite without a Python call for each row."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from skewscope.formats.schema import Schema
 from skewscope.study.store import Connection
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 ROWS_A_STATEMENT = 100
 ROWS_A_BATCH = 50_000
-
-
-def to_stored(moment: datetime) -> int:
-    """A time as the study keeps it: microseconds since 1970."""
-    return (moment - EPOCH) // timedelta(microseconds=1)
-
-
-def from_stored(microseconds: int) -> datetime:
-    return EPOCH + timedelta(microseconds=microseconds)
 
 
 def select(db: Connection, sql: str, schema: Schema, bindings: Sequence[Any] = ()) -> pl.DataFrame:
@@ -68,6 +58,11 @@ def insert(db: Connection, table: str, rows: pl.DataFrame, conflict: str = "") -
                 f"INSERT INTO {table} ({', '.join(stored.columns)}) VALUES {marks} {conflict}", statements
             )
     return db.total_changes() - before
+
+
+def as_json(values: Iterable[Any]) -> str:
+    """Any number of values as one binding, for `IN (SELECT value FROM json_each(?))`."""
+    return msgspec.json.encode(list(values)).decode()
 
 
 def _row_major(rows: pl.DataFrame) -> list[Any]:

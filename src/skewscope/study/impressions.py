@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-import msgspec
 import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.schema import IMPRESSIONS, POSTS, TIME, Schema, conform
-from skewscope.study.frames import insert, select
-from skewscope.study.posts import COUNTS, add_posts, merging
+from skewscope.study.frames import as_json, insert, select
+from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
 from skewscope.study.store import Connection
 
-ENTRY: Schema = {
-    name: POSTS[name]
-    for name in ("post", "source", "source_id", "published_at", "shared_by", "shared_at", "available_at")
-}
+ENTRY: Schema = {name: kind for name, kind in POSTS.items() if name not in (*CONTENT, *COUNTS, "sponsored")}
 KEY = ["viewer", "feed", "snapshot"]
 PLACE = ["snapshot", "position", "copy"]
 
@@ -35,8 +31,10 @@ def add_viewers(db: Connection, viewers: pl.DataFrame) -> int:
     return insert(db, "viewers", viewers, merging(replace=["label", "account", "account_id"]))
 
 
-def viewer_ids(db: Connection) -> dict[str, int]:
-    return dict(db.execute("SELECT viewer, id FROM viewers"))
+def add_follows(db: Connection, follows: pl.DataFrame) -> int:
+    """Record which viewer follows which source, where they differ."""
+    add_viewers(db, follows.select("viewer").unique(maintain_order=True))
+    return insert(db, "follows", follows.select(_viewer_id(db), "source"), "ON CONFLICT DO NOTHING")
 
 
 def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
@@ -52,7 +50,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
         "snapshots",
         new.select(
             "id",
-            pl.col("viewer").replace_strict(viewer_ids(db), return_dtype=pl.Int64),
+            _viewer_id(db),
             "feed",
             "seen_at",
             snapshot="name",
@@ -67,7 +65,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
 def fill_snapshots(
     db: Connection, rows: pl.DataFrame, begun: pl.DataFrame | None = None, *, overwrite: bool = False
 ) -> int:
-    """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some already."""
+    """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some."""
     add_posts(db, rows, overwrite=overwrite)
     rows = _with_entries(db, rows).select(
         "snapshot", "position", "entry", "seen_at", "sponsored", *COUNTS, "post"
@@ -80,6 +78,11 @@ def fill_snapshots(
     if begun is not None and begun.height:
         rows = _without_stored(db, rows, begun)
     return insert(db, "impressions", rows.drop("post", *([] if repeated else ["copy"])))
+
+
+def _viewer_id(db: Connection) -> pl.Expr:
+    ids = dict(db.execute("SELECT viewer, id FROM viewers"))
+    return pl.col("viewer").replace_strict(ids, return_dtype=pl.Int64)
 
 
 def _match_snapshots(db: Connection, arriving: pl.DataFrame) -> pl.DataFrame:
@@ -107,16 +110,16 @@ def _with_entries(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     distinct = rows.select(*ENTRY).unique(maintain_order=True)
     stored = select(
         db,
-        f"SELECT entries.id, {', '.join(ENTRY)} FROM json_each(?) wanted JOIN entries ON post IS wanted.value",
+        f"SELECT entries.id, {', '.join(ENTRY)} FROM json_each(?) ids JOIN entries ON post IS ids.value",
         {"entry": pl.Int64(), **ENTRY},
-        (_as_json(distinct["post"].unique()),),
+        (as_json(distinct["post"].unique()),),
     )
     last = db.execute("SELECT ifnull(max(id), 0) FROM entries").get
     new = distinct.join(stored, on=list(ENTRY), how="anti", nulls_equal=True, maintain_order="left")
     new = new.select(pl.int_range(last + 1, last + 1 + pl.len(), dtype=pl.Int64).alias("entry"), *ENTRY)
     insert(db, "entries", new.rename({"entry": "id"}))
     entries = pl.concat([stored, new])
-    # Joining on seven columns is slow, and the post alone nearly always tells entries apart.
+    # Joining on every column is slow, and the post alone nearly always tells entries apart.
     on = ["post"] if entries["post"].n_unique() == entries.height else list(ENTRY)
     return rows.join(entries.select("entry", *on), on=on, nulls_equal=True, maintain_order="left")
 
@@ -127,7 +130,7 @@ def _without_stored(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> 
         "WHERE snapshot IN (SELECT value FROM json_each(?))"
     )
     schema = {**{name: rows.schema[name] for name in PLACE}, "stored": pl.String()}
-    stored = pl.concat(select(db, sql, schema, (_as_json(part["id"]),)) for part in begun.iter_slices(5_000))
+    stored = pl.concat(select(db, sql, schema, (as_json(part["id"]),)) for part in begun.iter_slices(5_000))
     clashes = rows.join(stored, on=PLACE).filter(pl.col("post").ne_missing(pl.col("stored")))
     if clashes.height:
         clash = clashes.sort(PLACE).row(0, named=True)
@@ -139,7 +142,3 @@ def _without_stored(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> 
             "ids or viewers."
         )
     return rows.join(stored, on=PLACE, how="anti", maintain_order="left")
-
-
-def _as_json(values: pl.Series) -> str:
-    return msgspec.json.encode(values.to_list()).decode()

@@ -1,17 +1,27 @@
 """A study's contents as tidy tables."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from skewscope.formats.schema import COVERAGE, IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS, Schema
+from skewscope.formats.schema import (
+    COVERAGE,
+    IMPRESSIONS,
+    POSTS,
+    SNAPSHOTS,
+    SOURCES,
+    VIEWERS,
+    Schema,
+    conform,
+)
+from skewscope.options import PathLike
 from skewscope.study.frames import select, select_all
 from skewscope.study.impressions import ENTRY
 from skewscope.study.location import is_settings, store_path
+from skewscope.study.plan import study_timezone
 from skewscope.study.posts import CONTENT, COUNTS
-from skewscope.study.store import Connection, is_store, open_store
+from skewscope.study.store import Connection, is_store, open_store, reading
 
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
 
@@ -20,7 +30,7 @@ PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
 class StudyTables:
     impressions: pl.DataFrame  # of ok and partial snapshots
     posts: pl.DataFrame  # the lists of published posts, not those merely seen
-    sources: pl.DataFrame
+    sources: pl.DataFrame  # with `viewer`, if each viewer follows a list of their own
     viewers: pl.DataFrame
     snapshots: pl.DataFrame
     coverage: pl.DataFrame
@@ -28,19 +38,18 @@ class StudyTables:
     timezone: str | None
 
 
-def is_study(path: str | os.PathLike[str]) -> bool:
+def is_study(path: PathLike) -> bool:
     """Whether `path` is a study's SQLite file or its file of settings."""
     return is_settings(Path(path)) or is_store(Path(path))
 
 
-def load(path: str | os.PathLike[str]) -> StudyTables:
+def load(path: PathLike) -> StudyTables:
     with open_store(store_path(path)) as db:
-        return read_tables(db)
+        return read_tables(db, path)
 
 
-def read_tables(db: Connection) -> StudyTables:
-    """Read everything as of one moment, even while a collector writes."""
-    with db:
+def read_tables(db: Connection, study: PathLike) -> StudyTables:
+    with reading(db):
         content = select_all(db, "posts", _part(POSTS, "post", *CONTENT), step=20_000)
         listed = select_all(db, "published", {name: POSTS[name] for name in POSTS if name not in CONTENT})
         snapshots = select(
@@ -57,7 +66,7 @@ def read_tables(db: Connection) -> StudyTables:
             snapshots=snapshots.drop("id"),
             coverage=read_coverage(db),
             problems=select(db, "SELECT place, cause FROM problems ORDER BY id", PROBLEMS),
-            timezone=read_fact(db, "timezone"),
+            timezone=study_timezone(db, study),
         )
 
 
@@ -65,30 +74,30 @@ def read_sources(db: Connection) -> pl.DataFrame:
     names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
     rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
     grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
-    return grouped.select(*SOURCES).sort("source")
+    sources = grouped.select(*SOURCES).sort("source")
+    sql = "SELECT source, v.viewer FROM follows f JOIN viewers v ON v.id = f.viewer"
+    follows = select(db, sql, {"source": pl.String(), "viewer": pl.String()})
+    return (
+        sources.join(follows, on="source", how="left").sort("source", "viewer") if follows.height else sources
+    )
 
 
 def read_coverage(db: Connection) -> pl.DataFrame:
     return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
 
 
-def read_fact(db: Connection, name: str) -> str | None:
-    return db.execute("SELECT value FROM facts WHERE name = ?", (name,)).get
-
-
 def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:
-    own = {"snapshot": pl.Int64(), "entry": pl.Int64()}
+    own: dict[str, pl.DataType] = {"snapshot": pl.Int64(), "entry": pl.Int64()}
     own |= _part(IMPRESSIONS, "seen_at", "position", "sponsored", *COUNTS)
     rows = select_all(db, "impressions", own, key="snapshot", step=5_000)
     entries = select_all(db, "entries", {"id": pl.Int64(), **ENTRY})
     entries = entries.join(content, on="post", how="left", maintain_order="left")
-    return pl.DataFrame(
-        [
-            *rows.drop("snapshot", "entry"),
-            *_looked_up(snapshots.drop("seen_at", "status"), rows["snapshot"]),
-            *_looked_up(entries, rows["entry"]),
-        ]
-    ).select(*IMPRESSIONS)
+    columns = [
+        *rows.drop("snapshot", "entry"),
+        *_looked_up(snapshots.drop("seen_at", "status"), rows["snapshot"]),
+        *_looked_up(entries, rows["entry"]),
+    ]
+    return conform(pl.DataFrame(columns), IMPRESSIONS)
 
 
 def _looked_up(table: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:

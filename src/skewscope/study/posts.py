@@ -12,7 +12,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.schema import INTERACTIONS, POSTS, SOURCES, conform
-from skewscope.study.frames import insert, to_stored
+from skewscope.study.clock import to_stored
+from skewscope.study.frames import insert
 from skewscope.study.store import Connection
 
 COUNTS = ("likes", "comments", "shares")
@@ -29,7 +30,6 @@ def add_sources(db: Connection, sources: pl.DataFrame) -> int:
             owner = db.execute("SELECT source FROM aliases WHERE alias = ?", (alias,)).get
             if owner is None:
                 db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, source))
-                changed += 1
             elif owner != source:
                 raise InputError(
                     f'The alias "{alias}" already stands for "{owner}" in this study, so it cannot '
@@ -54,7 +54,9 @@ def add_published(db: Connection, posts: pl.DataFrame) -> int:
     """Add to the lists of all that the sources published."""
     tidy = conform(posts, POSTS)
     add_posts(db, tidy.hstack(posts.select(name for name in ATTACHMENTS if name in posts.columns)))
-    rule = merging(fill=["source_id", "published_at", "available_at", "sponsored"], highest=COUNTS)
+    rule = merging(
+        fill=["source_id", "published_at", "available_at", "removed_at", "sponsored"], highest=COUNTS
+    )
     return insert(db, "published", tidy.drop(CONTENT), rule)
 
 

@@ -83,6 +83,22 @@ def transaction(db: Connection) -> Iterator[None]:
             db.execute("ROLLBACK")
 
 
+@contextmanager
+def reading(db: Connection) -> Iterator[None]:
+    """See the study as of one moment, even while a collector writes."""
+    with db:
+        yield
+
+
+def read_fact(db: Connection, name: str) -> str | None:
+    return db.execute("SELECT value FROM facts WHERE name = ?", (name,)).get
+
+
+def write_fact(db: Connection, name: str, value: str) -> None:
+    if read_fact(db, name) != value:
+        db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+
 def _stamped_version(path: Path) -> int | None:
     # Asked of SQLite and not read from the header: closing a file drops every lock that this
     # process holds on it, those of its other connections included.

@@ -45,6 +45,7 @@ CREATE TABLE published (
     shared_by TEXT,
     shared_at INTEGER,
     available_at INTEGER,
+    removed_at INTEGER, -- when it was last in the list, if it has since been deleted
     sponsored INTEGER,
     likes INTEGER,
     comments INTEGER,
@@ -52,6 +53,7 @@ CREATE TABLE published (
 ) STRICT;
 CREATE UNIQUE INDEX published_once
     ON published (post, ifnull(source, ''), ifnull(shared_by, ''), ifnull(shared_at, 0));
+CREATE INDEX published_by_time ON published (ifnull(shared_at, published_at));
 
 -- Stretches of time in which a source's list is known to be whole. They never overlap.
 CREATE TABLE coverage (

@@ -15,6 +15,13 @@ CREATE TABLE forgotten (
     digest TEXT PRIMARY KEY
 ) STRICT;
 
+-- Only for sources that some viewers follow and others do not.
+CREATE TABLE follows (
+    viewer INTEGER NOT NULL REFERENCES viewers ON DELETE CASCADE,
+    source TEXT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    PRIMARY KEY (viewer, source)
+) STRICT;
+
 CREATE TABLE snapshots (
     id INTEGER PRIMARY KEY,
     viewer INTEGER NOT NULL REFERENCES viewers ON DELETE CASCADE,
@@ -22,6 +29,7 @@ CREATE TABLE snapshots (
     snapshot TEXT NOT NULL,
     slot INTEGER, -- when it was due, if it was scheduled
     seen_at INTEGER, -- when it began
+    depth INTEGER, -- how many posts were asked for, if it was collected live
     status TEXT NOT NULL CHECK (status IN ('ok', 'partial', 'failed', 'missed')),
     cause TEXT,
     UNIQUE (viewer, feed, snapshot),
@@ -38,7 +46,8 @@ CREATE TABLE entries (
     published_at INTEGER,
     shared_by TEXT,
     shared_at INTEGER,
-    available_at INTEGER
+    available_at INTEGER,
+    removed_at INTEGER
 ) STRICT;
 CREATE INDEX entries_by_post ON entries (post);
 

@@ -1,0 +1,175 @@
+"""Making accounts follow the sources and like what their treatment says."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+
+from skewscope.collect.account import Account, Item, Profile
+from skewscope.collect.follows import unfollowed
+from skewscope.collect.limits import Refused
+from skewscope.collect.lists import read_list
+from skewscope.collect.pool import known_aliases
+from skewscope.collect.session import Session
+from skewscope.collect.treatments import assign, is_liked
+from skewscope.errors import InputError
+from skewscope.study import clock
+from skewscope.study.clock import to_stored
+from skewscope.study.plan import Treatment, Viewer
+from skewscope.study.store import transaction
+
+THREADS = 8
+
+
+@dataclass(slots=True)
+class Action:
+    kind: str  # follow or like
+    source: str
+    target: str  # the source, or the post
+    perform: Callable[[], None] | None = None  # None when it is for a person to do
+    done: bool = False
+
+
+@dataclass(slots=True)
+class Preparation:
+    viewer: Viewer
+    treatment: Treatment | None
+    assigned: str  # "at random", "in the file" or "earlier"
+    actions: list[Action] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+
+
+def prepare_viewers(session: Session, *, act: bool) -> list[Preparation]:
+    """Work out what each viewer still has to do, and if `act` is set, do and record it."""
+    preparations = _assigned(session)
+    if act:
+        _record_assignments(session, preparations)
+    recorded = set(
+        session.db.execute("SELECT v.viewer, kind, target FROM actions a JOIN viewers v ON v.id = a.viewer")
+    )
+    aliases = {source.name: known_aliases(session.db, source.name) for source in session.plan.sources}
+    work = partial(_prepare, session, recorded, aliases, act)
+    for batch in session.together(work, preparations, THREADS):
+        if act:
+            _record_actions(session, batch)
+    return preparations
+
+
+def _assigned(session: Session) -> list[Preparation]:
+    plan = session.plan
+    treatments = {treatment.name: treatment for treatment in plan.treatments}
+    earlier = dict(
+        session.db.execute("SELECT v.viewer, treatment FROM assignments a JOIN viewers v ON v.id = a.viewer")
+    )
+    named = {viewer.name: viewer.treatment for viewer in session.viewers if viewer.treatment}
+    for viewer in session.viewers:
+        had = earlier.get(viewer.name)
+        if had and (had not in treatments or named.get(viewer.name, had) != had):
+            raise InputError(
+                f'"{viewer.name}" was given the treatment "{had}", and likes cannot be taken back. '
+                "Put it back in the study file, or use a fresh account under another name."
+            )
+    dealt = assign([viewer.name for viewer in session.viewers], list(treatments), named | earlier, plan.seed)
+    return [
+        Preparation(
+            viewer,
+            treatments.get((dealt | named | earlier).get(viewer.name, "")),
+            "earlier" if viewer.name in earlier else "in the file" if viewer.treatment else "at random",
+        )
+        for viewer in session.viewers
+    ]
+
+
+def _prepare(
+    session: Session,
+    recorded: set[tuple[str, str, str]],
+    aliases: dict[str, list[str]],
+    act: bool,
+    preparation: Preparation,
+) -> Preparation:
+    name = preparation.viewer.name
+    if not session.network.has_api:
+        preparation.actions = [Action("follow", source.name, source.name) for source in session.plan.sources]
+        return preparation
+    try:
+        account = session.network.log_in(preparation.viewer)
+        wanted = _wanted(session, account, aliases, preparation)
+        preparation.actions = [
+            action for action in wanted if (name, action.kind, action.target) not in recorded
+        ]
+    except Refused as refusal:
+        preparation.faults.append(str(refusal))
+    for action in preparation.actions if act else ():
+        try:
+            session.network.patience.renew()
+            assert action.perform
+            action.perform()
+            action.done = True
+        except Refused as refusal:
+            preparation.faults.append(f"could not {action.kind} {action.target}: {refusal}")
+            if refusal.status not in (400, 404, 410, 422):  # those are about the one post or account
+                break
+    return preparation
+
+
+def _wanted(
+    session: Session, account: Account, aliases: dict[str, list[str]], preparation: Preparation
+) -> Iterator[Action]:
+    """What the platform says is not done yet."""
+    plan, treatment = session.plan, preparation.treatment
+    profiles: dict[str, Profile] = {}
+    for source in plan.sources:
+        try:
+            profiles[source.name] = account.profile(source.name, aliases[source.name])
+        except Refused as refusal:
+            preparation.faults.append(f"could not find {source.name}: {refusal}")
+    for name in unfollowed(account, profiles):
+        yield Action("follow", name, name, partial(account.follow, profiles[name]))
+    if not (treatment and treatment.like):
+        return
+    since = clock.now() - timedelta(days=plan.history_days)
+    for name in (
+        source.name for source in plan.sources if source.label == treatment.like and source.name in profiles
+    ):
+        listing = read_list(name, partial(account.posts, profiles[name]), since)
+        if listing.cause:
+            preparation.faults.append(f"could not list all the posts of {name}: {listing.cause}")
+        own = {
+            post.post: post
+            for post in listing.posts
+            if isinstance(post, Item) and post.source_id == profiles[name].id
+        }
+        for item in reversed(own.values()):
+            fresh = not item.liked and item.published_at is not None and item.published_at >= since
+            if fresh and is_liked(plan.seed, preparation.viewer.name, item.post, treatment.rate):
+                yield Action("like", name, item.post, partial(account.like, item))
+
+
+def _record_assignments(session: Session, preparations: list[Preparation]) -> None:
+    enrolled, now = session.enrol(), to_stored(clock.now())
+    with transaction(session.db):
+        for one in preparations:
+            if one.treatment and one.assigned != "earlier":
+                key, seed = (
+                    enrolled[one.viewer.name][0],
+                    session.plan.seed if one.assigned == "at random" else None,
+                )
+                session.db.execute(
+                    "INSERT INTO assignments VALUES (?, ?, ?, ?)", (key, one.treatment.name, seed, now)
+                )
+                session.db.execute(
+                    "UPDATE viewers SET label = ifnull(label, ?) WHERE id = ?", (one.treatment.name, key)
+                )
+
+
+def _record_actions(session: Session, preparations: list[Preparation]) -> None:
+    with transaction(session.db):
+        session.db.executemany(
+            "INSERT INTO actions SELECT id, ?, ?, ? FROM viewers WHERE viewer = ? ON CONFLICT DO NOTHING",
+            [
+                (action.kind, action.target, to_stored(clock.now()), one.viewer.name)
+                for one in preparations
+                for action in one.actions
+                if action.done
+            ],
+        )

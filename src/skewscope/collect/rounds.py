@@ -1,0 +1,227 @@
+"""One round of collection: every viewer's snapshots at the same moment, then the lists, then reactions."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from skewscope.collect import pool, reactions
+from skewscope.collect.account import Account, Item, Profile
+from skewscope.collect.follows import unfollowed
+from skewscope.collect.graph import graph_list
+from skewscope.collect.limits import LONGEST_WAIT, Refused
+from skewscope.collect.lists import Listing, platform_list
+from skewscope.collect.recording import known_interactions, record_interactions, record_snapshots
+from skewscope.collect.rss import rss_list
+from skewscope.collect.session import API_THREADS, BROWSERS, Session
+from skewscope.collect.snapshots import Snapshot, api_pages, failed, take_snapshot
+from skewscope.errors import InputError
+from skewscope.formats.platforms import Post
+from skewscope.study import clock
+from skewscope.study.plan import Source, Viewer
+from skewscope.study.slots import record_missed, taken
+from skewscope.study.store import transaction
+
+LIST_THREADS = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    viewer: Viewer
+    snapshots: dict[str, Snapshot]  # by feed
+    account: Account | None = None
+
+
+@dataclass(slots=True)
+class Outcome:
+    slot: datetime | None
+    missed: int = 0
+    visits: list[Visit] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    new_posts: int = 0
+    interactions: int = 0
+    unfollowed: dict[str, list[str]] = field(default_factory=dict)  # sources, by viewer
+
+
+class Round:
+    """Only the calling thread writes to the study. Each step commits on its own, so a kill costs one step."""
+
+    def __init__(self, session: Session, *, unscheduled: bool) -> None:
+        self.session, self.db, self.plan, self.network = session, session.db, session.plan, session.network
+        self.unscheduled = unscheduled
+        self.began = clock.now()
+        self.enrolled = session.enrol()
+        self.outcome = Outcome(None if unscheduled else self.plan.schedule.due(self.began))
+        self.accounts: dict[str, Account] = {}
+        self.seen: list[tuple[Account, Post]] = []
+
+    def run(self) -> Outcome:
+        streams = [
+            (self.enrolled[v.name][0], feed) for v in self.session.viewers for feed in self.network.feeds
+        ]
+        with transaction(self.db):
+            self.outcome.missed = record_missed(self.db, self.plan.schedule, streams, self.began)
+        if self.unscheduled or self.outcome.slot:
+            self._take_snapshots()
+            self.network.patience.renew()
+            self._fetch_lists()
+            self.network.patience.renew(0)  # what is left can wait for the next round
+            self._check_follows()
+            if self.plan.interactions:
+                self._gather_reactions()
+        return self.outcome
+
+    def _take_snapshots(self) -> None:
+        slot, plan = self.outcome.slot, self.plan
+        jobs = []
+        for viewer in self.session.viewers:
+            key = self.enrolled[viewer.name][0]
+            if feeds := [
+                feed for feed in self.network.feeds if not (slot and taken(self.db, (key, feed), slot))
+            ]:
+                jobs.append((viewer, feeds))
+        threads = API_THREADS if self.network.has_api else BROWSERS
+        for visits in self.session.together(self._visit, jobs, threads):
+            done = [
+                ((self.enrolled[visit.viewer.name][0], feed), snapshot)
+                for visit in visits
+                for feed, snapshot in visit.snapshots.items()
+            ]
+            with transaction(self.db):
+                record_snapshots(self.db, done, plan.platform, plan.depth, slot)
+                for visit in visits:
+                    self._remember(visit)
+            self.outcome.visits += visits
+
+    def _visit(self, job: tuple[Viewer, list[str]]) -> Visit:
+        viewer, feeds = job
+        try:
+            account = self.network.log_in(viewer) if self.network.has_api else None
+        except Exception as error:  # whatever goes wrong for one viewer, the others keep their snapshots
+            return Visit(viewer, dict.fromkeys(feeds, failed(_cause(error))))
+        return Visit(viewer, {feed: self._snapshot(viewer, account, feed) for feed in feeds}, account)
+
+    def _snapshot(self, viewer: Viewer, account: Account | None, feed: str) -> Snapshot:
+        slot, depth, address = self.outcome.slot, self.plan.depth, self.network.feeds[feed]
+        if slot and clock.now() > slot + self.plan.schedule.grace + timedelta(seconds=LONGEST_WAIT):
+            return failed("its turn came too late", "missed")
+        pseudonym = self.enrolled[viewer.name][1]
+        source = (
+            api_pages(account, address, depth) if account else self.network.scroll(viewer, pseudonym, address)
+        )
+        try:
+            with closing(source):
+                return take_snapshot(source, depth)
+        except Exception as error:
+            return failed(_cause(error))
+
+    def _remember(self, visit: Visit) -> None:
+        account, name = visit.account, visit.viewer.name
+        handle, key = (account.me.handle, account.me.id) if account else (visit.viewer.account, None)
+        self.db.execute(
+            "UPDATE viewers SET account = ifnull(?, account), account_id = ifnull(?, account_id) "
+            "WHERE viewer = ?",
+            (handle, key, name),
+        )
+        if account:
+            self.accounts[name] = account
+            self.seen += [(account, post) for snapshot in visit.snapshots.values() for post in snapshot.posts]
+
+    def _fetch_lists(self) -> None:
+        slot = self.outcome.slot
+        sources = [
+            source
+            for source in self.plan.sources
+            if source.rss or source.graph or self.network.has_api
+            if not (slot and pool.fetched_since(self.db, source.name, slot))
+        ]
+        lister = self._lister() if any(not (source.rss or source.graph) for source in sources) else None
+        jobs = [(source.name, self._list_job(source, lister)) for source in sources]
+        listings = [one for batch in self.session.together(_list, jobs, LIST_THREADS) for one in batch]
+        self.outcome.listings = sorted(listings, key=lambda listing: listing.source)
+        with transaction(self.db):
+            self.outcome.new_posts = pool.record_lists(self.db, self.outcome.listings, self.plan.platform)
+        if lister:
+            self.seen += [(lister, post) for listing in listings if listing.profile for post in listing.posts]
+
+    def _lister(self) -> Account | None:
+        """The first viewer who can log in reads the lists for all."""
+        tried = {visit.viewer.name for visit in self.outcome.visits}
+        for viewer in self.session.viewers:
+            if viewer.name in self.accounts:
+                return self.accounts[viewer.name]
+            if viewer.name not in tried:
+                try:
+                    return self.network.log_in(viewer)
+                except Refused:
+                    continue
+        return None
+
+    def _list_job(self, source: Source, lister: Account | None) -> Callable[[], Listing]:
+        name, patience = source.name, self.network.patience
+        since = pool.resume_from(self.db, name, self.plan.history_days)
+        if source.rss:
+            return partial(rss_list, name, source.rss, patience)
+        if source.graph:
+            return partial(graph_list, name, source.graph, self.network.graph_server, since, patience)
+        if lister is None:
+            return partial(Listing, name, cause="no viewer could log in to read it")
+        return partial(platform_list, lister, name, pool.known_aliases(self.db, name), since)
+
+    def _check_follows(self) -> None:
+        """A source that a viewer does not follow would pass for one that the feed buries."""
+        profiles: dict[str, Profile] = {
+            one.source: one.profile for one in self.outcome.listings if one.profile
+        }
+
+        def check(name: str) -> tuple[str, list[str]]:
+            try:
+                return name, unfollowed(self.accounts[name], profiles)
+            except Refused:
+                return name, []
+
+        checked = (
+            pair
+            for batch in self.session.together(check, self.accounts if profiles else ())
+            for pair in batch
+        )
+        self.outcome.unfollowed = {name: sources for name, sources in sorted(checked) if sources}
+        with transaction(self.db):
+            self.db.executemany(
+                "INSERT INTO problems (viewer, place, cause) SELECT id, 'viewer ' || viewer, ? FROM viewers "
+                "WHERE viewer = ? ON CONFLICT DO NOTHING",
+                [
+                    (f"had snapshots taken while not following {source}, which may then look buried", name)
+                    for name, sources in self.outcome.unfollowed.items()
+                    for source in sources
+                ],
+            )
+
+    def _gather_reactions(self) -> None:
+        evident = [one for account, post in self.seen for one in reactions.evident([post], account.me.handle)]
+        items = [(account, post) for account, post in self.seen if isinstance(post, Item)]
+        with transaction(self.db):
+            self.outcome.interactions += record_interactions(self.db, evident)
+        questions = reactions.open_questions(
+            items, known_interactions(self.db, {item.post for _, item in items})
+        )
+        batches = self.session.together(reactions.ask, questions, LIST_THREADS)
+        answers = [one for batch in batches for answer in batch for one in answer]
+        with transaction(self.db):
+            self.outcome.interactions += record_interactions(self.db, answers)
+
+
+def _list(job: tuple[str, Callable[[], Listing]]) -> Listing:
+    source, fetch = job
+    try:
+        return fetch()
+    except Exception as error:
+        return Listing(source, cause=_cause(error))
+
+
+def _cause(error: Exception) -> str:
+    """The text of an unforeseen error could quote a reply or a secret, so only its kind is kept."""
+    if isinstance(error, Refused | InputError):
+        return str(error).rstrip(".")
+    return f"an unforeseen {type(error).__name__} in skewscope; please report it"

@@ -1,0 +1,85 @@
+"""Removing a participant from a study, and keeping them out of it."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import apsw
+
+from skewscope.errors import InputError
+from skewscope.report.wording import listing
+from skewscope.study.location import profile_path
+from skewscope.study.store import Connection, transaction
+
+_UNSEEN = "post NOT IN (SELECT post FROM published UNION SELECT post FROM entries WHERE post NOT NULL)"
+_ORPHANS = f"""
+DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions);
+DELETE FROM interactions WHERE post IN (SELECT post FROM posts WHERE {_UNSEEN});
+DELETE FROM posts WHERE {_UNSEEN};
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    snapshots: int
+    impressions: int
+    replies: int
+    scrubbed: bool  # False when another program's reading kept old pages from being wiped
+
+
+def withdrawn(db: Connection, names: Iterable[str]) -> set[str]:
+    """Those of `names` that are the name or the account of someone who was forgotten."""
+    digests = {digest for (digest,) in db.execute("SELECT digest FROM forgotten")}
+    return {name for name in names if _digest(name) in digests} if digests else set()
+
+
+def forget_viewer(db: Connection, name: str) -> Forgotten:
+    """Delete all that the study holds of one viewer, and what only their feed showed."""
+    db.pragma("secure_delete", True)
+    with transaction(db):
+        found = db.execute(
+            "SELECT id, pseudonym, account, account_id FROM viewers WHERE viewer = ?", (name,)
+        ).get
+        if found is None and not withdrawn(db, [name]):
+            names = [viewer for (viewer,) in db.execute("SELECT viewer FROM viewers ORDER BY viewer")]
+            raise InputError(
+                f'The study has no viewer "{name}". Its viewers are: {listing(names, 20) or "none"}.'
+            )
+        counts = _delete(db, name, *found) if found else (0, 0, 0)
+    return Forgotten(*counts, scrubbed=_wipe_free_pages(db))
+
+
+def _delete(
+    db: Connection, name: str, viewer: int, pseudonym: str, account: str | None, account_id: str | None
+) -> tuple[int, int, int]:
+    theirs = "IN (SELECT id FROM snapshots WHERE viewer = ?1)"
+    counts = db.execute(
+        f"SELECT (SELECT count(*) FROM snapshots WHERE viewer = ?1), "
+        f"(SELECT count(*) FROM impressions WHERE snapshot {theirs}), "
+        f"(SELECT count(*) FROM replies WHERE snapshot {theirs})",
+        (viewer,),
+    ).get
+    names = [(known,) for known in (name, account, account_id) if known]
+    db.execute("DELETE FROM viewers WHERE id = ?", (viewer,))
+    db.executemany("DELETE FROM interactions WHERE actor = ?", names)
+    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", [(_digest(known),) for (known,) in names])
+    db.execute(_ORPHANS)
+    if profile_path(pseudonym).exists():
+        shutil.rmtree(profile_path(pseudonym))
+    return counts
+
+
+def _wipe_free_pages(db: Connection) -> bool:
+    """Rewrite the file and empty its log, where earlier versions of the deleted rows linger."""
+    db.execute("VACUUM")
+    db.set_busy_timeout(5_000)
+    try:
+        db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+    except apsw.BusyError:
+        return False
+    return True
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()

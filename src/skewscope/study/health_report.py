@@ -1,0 +1,115 @@
+"""A study's health in sentences and a chart."""
+
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from skewscope.report import Figure, Finding, Report, charts
+from skewscope.report.wording import count, listing
+from skewscope.study.health import Health
+from skewscope.study.plan import Plan
+
+CHART_DAYS = 31
+
+
+def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Report:
+    findings = _findings(health, plan)
+    tables = {"viewers": health.viewers, "days": health.days, "failures": health.failures}
+    figure = Figure(
+        "Snapshots taken",
+        f"The share of each day's snapshots that was taken in full, for the last {CHART_DAYS} days.",
+        lambda: [_chart(health.days)],
+    )
+    return Report(
+        f"How is {store.name} going?",
+        tables | {"lists": health.lists, "gaps": health.gaps},
+        findings=findings,
+        summary=_summary(health, plan, now),
+        warnings=_warnings(health, plan),
+        figures=[figure] if health.days["day"].drop_nulls().len() else [],
+        captions={
+            "viewers": "Each viewer's snapshots. A partial one ended early; a missed one was never begun.",
+            "days": f"The same for each day, in {plan.schedule.timezone}.",
+            "failures": "Each failed or partial snapshot, and why.",
+            "lists": "How far each source's list of published posts is known to be whole.",
+            "gaps": "Stretches of time in which a list may lack posts.",
+        },
+        failed=bool(findings),
+    )
+
+
+def _summary(health: Health, plan: Plan, now: datetime) -> list[str]:
+    totals = health.viewers.select(pl.col("due", "taken", "partial", "failed", "missed").sum()).row(0)
+    lines = [
+        f"{count(health.viewers.height, 'viewer')}, {count(health.lists.height, 'source')}, "
+        f"{count(health.impressions, 'impression')} and {count(health.posts, 'listed post')}."
+    ]
+    if totals[0]:
+        lines.append(
+            "Of {:,} snapshots, {:,} were taken, {:,} partial, {:,} failed and {:,} missed.".format(*totals)
+        )
+    if plan.viewers:
+        following = plan.schedule.following(now)
+        lines.append(
+            f"The next is due at {plan.schedule.local(following)}."
+            if following
+            else "The schedule has ended."
+        )
+    return lines
+
+
+def _findings(health: Health, plan: Plan) -> list[Finding]:
+    def since(moment: datetime | None) -> str:
+        return f"since {plan.schedule.local(moment)}" if moment else "yet"
+
+    def why(cause: str | None) -> str:
+        return f": {cause}." if cause else ". Check that `skewscope collect` is being run."
+
+    viewers = health.quiet_viewers.group_by("feed", "cause", maintain_order=True).agg(
+        "viewer", pl.max("last_taken")
+    )
+    lists = health.quiet_lists.group_by("cause", maintain_order=True).agg("source", pl.max("complete_to"))
+    return [
+        *(
+            Finding(
+                "quiet", f"No snapshot of {feed or 'the feed'} for {listing(names)} {since(last)}{why(cause)}"
+            )
+            for feed, cause, names, last in viewers.iter_rows()
+        ),
+        *(
+            Finding("quiet-list", f"No list of the posts of {listing(names)} {since(last)}{why(cause)}")
+            for cause, names, last in lists.iter_rows()
+        ),
+    ]
+
+
+def _warnings(health: Health, plan: Plan) -> list[str]:
+    local = plan.schedule.local
+    failures = health.failures.group_by("cause", maintain_order=True).agg(
+        pl.len(), pl.col("viewer").unique().sort()
+    )
+    return [
+        *(
+            f"{count(n, 'snapshot')} of {listing(names)} fell short: {cause}."
+            for cause, n, names in failures.iter_rows()
+        ),
+        *(
+            f"The list of {source} may lack posts from {local(start)} to {local(end)}."
+            for source, start, end in health.gaps.iter_rows()
+        ),
+        *(
+            f"The last fetch of the posts of {source} fell short: {cause}."
+            for source, cause in health.lists.select("source", "cause").drop_nulls().iter_rows()
+        ),
+    ]
+
+
+def _chart(days: pl.DataFrame) -> charts.Chart:
+    recent = days.filter(pl.col("day").rank("dense", descending=True) <= CHART_DAYS).sort("day", "viewer")
+    cells = recent.select(
+        "viewer",
+        pl.col("day").dt.strftime("%b %d"),
+        share=pl.col("taken") / pl.col("due"),
+    )
+    return charts.heatmap(cells, "day", "viewer", "share", diverging=False, legend="taken", form="%")

@@ -1,0 +1,40 @@
+"""Reading a table of who liked, commented on or shared what."""
+
+import polars as pl
+
+from skewscope.formats.schema import INTERACTIONS, conform
+from skewscope.formats.tables import Table
+from skewscope.report.wording import listing
+
+ACTOR = ("actor", "actor_id", "user", "user_id")
+POST = ("post", "post_id", "id", "uri")
+KINDS = {
+    "like": ("like", "liked", "likes", "reaction", "react", "favourite", "favorite", "upvote"),
+    "comment": ("comment", "commented", "comments", "reply", "replied"),
+    "share": ("share", "shared", "shares", "repost", "retweet", "reblog", "boost", "quote"),
+}
+
+
+def interaction_rows(table: Table) -> pl.DataFrame:
+    """The table as `schema.INTERACTIONS`. One that names no kinds holds likes."""
+    kind = table.find("kind", "type", "interaction", "action")
+    at = table.find("at", "created_at", "timestamp", "time", "date")
+    rows = pl.DataFrame(
+        {
+            "actor": table.ids(table.require(*ACTOR), required=True),
+            "post": table.ids(table.require(*POST), required=True),
+            "kind": one_of(table, kind, KINDS) if kind else "like",
+            "at": table.times(at) if at else None,
+        }
+    )
+    return conform(rows, INTERACTIONS)
+
+
+def one_of(table: Table, column: str, spellings: dict[str, tuple[str, ...]]) -> pl.Series:
+    """A column of words from a short list, each of which has several spellings."""
+    meaning = {spelling: word for word, others in spellings.items() for spelling in others}
+    values = table.text(column, required=True).str.to_lowercase().replace_strict(meaning, default=None)
+    if values.has_nulls():
+        row = values.is_null().arg_true()[0]
+        raise table.error(row, column, f"is none of {listing(spellings)}. Use one of those.")
+    return values

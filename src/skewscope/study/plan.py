@@ -1,0 +1,144 @@
+"""The study file: what to collect, for whom and when."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from skewscope.errors import InputError
+from skewscope.options import PathLike
+from skewscope.study.location import read_toml, settings_path
+from skewscope.study.schedule import Schedule
+from skewscope.study.store import Connection, read_fact
+
+PlatformName = Literal["bluesky", "mastodon", "facebook", "instagram", "tiktok", "x"]
+Name = Annotated[str, Meta(min_length=1)]
+
+MAX_DEPTH = 1000
+_SECRET_KEY = re.compile(r"password|passwd|secret|token|cookie|api_?key", re.IGNORECASE)
+
+
+class Source(Struct, kw_only=True, forbid_unknown_fields=True):
+    name: Name
+    label: str | None = None
+    aliases: list[str] = []
+    rss: str | None = None
+    graph: str | None = None
+
+
+class Viewer(Struct, kw_only=True, forbid_unknown_fields=True):
+    name: Name
+    account: str | None = None
+    server: str | None = None
+    label: str | None = None
+    treatment: str | None = None
+
+    @property
+    def login(self) -> str:
+        return (self.account or self.name).removeprefix("@")
+
+
+class Treatment(Struct, kw_only=True, forbid_unknown_fields=True):
+    name: Name
+    like: str | None = None
+    rate: Annotated[float, Meta(ge=0, le=1)] = 1.0
+
+
+class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
+    store: str | None = None
+    platform: PlatformName = "bluesky"
+    server: str | None = None
+    graph_server: str = "https://graph.facebook.com"
+    feeds: list[Name] = []
+    depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] = 50
+    history_days: Annotated[int, Meta(ge=1, le=3650)] = 7
+    interactions: bool = True
+    headless: bool = True
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    schedule: Schedule = field(default_factory=Schedule)
+    sources: list[Source] = []
+    viewers: list[Viewer] = []
+    treatments: list[Treatment] = []
+
+    def __post_init__(self) -> None:
+        _refuse_repeats("source", (source.name.lower().removeprefix("@") for source in self.sources))
+        _refuse_repeats("viewer", (viewer.name for viewer in self.viewers))
+        _refuse_repeats("account", (viewer.login.lower() for viewer in self.viewers))
+        _refuse_repeats("treatment", (treatment.name for treatment in self.treatments))
+        labels = {source.label for source in self.sources}
+        for treatment in self.treatments:
+            if treatment.like is not None and treatment.like not in labels:
+                raise ValueError(
+                    f'treatment "{treatment.name}" likes "{treatment.like}", which labels no source'
+                )
+        for viewer in self.viewers:
+            if viewer.treatment not in {None, *(treatment.name for treatment in self.treatments)}:
+                raise ValueError(f'"{viewer.treatment}", given to "{viewer.name}", is not in [[treatments]]')
+
+
+def read_plan(path: Path) -> Plan:
+    if not path.is_file():
+        raise InputError(f"There is no study file {path}. `skewscope study init` writes one.")
+    settings = _plain(read_toml(path), path)
+    if isinstance(settings.get("feeds"), str):
+        settings["feeds"] = [settings["feeds"]]
+    try:
+        settings["platform"] = platform_name(str(settings.get("platform", "bluesky")))
+        return msgspec.convert(settings, Plan, strict=False)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$.")
+        place = re.sub(r"\[(\d+)\]", lambda index: f" no. {int(index[1]) + 1}", place.rstrip("`"))
+        cause = cause.replace("Object contains unknown field", "there is no setting")
+        cause = cause.replace("Object missing required field", "it needs")
+        raise InputError(f"{path}{f', {place}' if place else ''}: {cause}.") from None
+
+
+def plan_of(db: Connection, study: PathLike) -> Plan:
+    """A study's plan. A store that travels without its study file has only its time zone."""
+    if (settings := settings_path(study)).exists():
+        return read_plan(settings)
+    return Plan(schedule=Schedule(timezone=read_fact(db, "timezone") or "UTC"))
+
+
+def study_timezone(db: Connection, study: PathLike) -> str | None:
+    """The study's time zone, unless it is UTC, which is the same as naming none."""
+    zone = plan_of(db, study).schedule.timezone
+    return None if zone == "UTC" else zone
+
+
+def platform_name(text: str) -> str:
+    name = text.strip().lower().replace("twitter", "x")
+    if name not in get_args(PlatformName):
+        raise InputError(
+            f'There is no collector for "{text}". Choose from {", ".join(get_args(PlatformName))}.'
+        )
+    return name
+
+
+def _plain(value: Any, path: Path) -> Any:
+    """Settings with lower-case keys and trimmed text, refused if one holds a secret."""
+    if isinstance(value, dict):
+        if secret := next(filter(_SECRET_KEY.search, value), None):
+            raise InputError(
+                f"{path} has a setting `{secret}`. A study file gets shared, so it takes no secrets. Remove "
+                "the line, and use `skewscope study login` or the variable that `skewscope collect` names."
+            )
+        return {key.lower().replace("-", "_"): _plain(item, path) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item, path) for item in value]
+    if isinstance(value, time):
+        return value.isoformat()
+    return value.strip() if isinstance(value, str) else value
+
+
+def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise ValueError(f'the {kind} "{name}" is listed {times} times. Keep one')
