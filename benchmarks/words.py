@@ -6,7 +6,6 @@ from benchmarks.harness import Row, Timing, peer_python, time_command, time_pyth
 
 DIMENSIONS, LARGE_BYTES, PERMUTATIONS = 300, 2 * 10**9, 10_000
 PART = 0.1  # of the large file, which is all that the peer is given to load
-PEER = "gensim and WEFE"
 
 
 def wefe_python():
@@ -24,37 +23,10 @@ def rows(scratch):
     large = _write_vectors(scratch / "large.txt", needed, LARGE_BYTES)
     facts = scratch / "facts.csv"
     facts.write_text("word,share\n" + "".join(f"{job},{n}\n" for n, job in enumerate(jobs)))
-    peer = {"python": wefe_python()}
-    no_p = "the peer computes no p-value and no interval"
-    scaled = f"the peer's time and memory are scaled up from {PART:.0%} of the file; {no_p}"
-
-    def on_large(on_small, on_part):
-        """What the peer needs beyond a small file grows with the file."""
-        seconds = on_small.seconds + (on_part.seconds - on_small.seconds) / PART
-        megabytes = on_small.megabytes + (on_part.megabytes - on_small.megabytes) / PART
-        return Timing(seconds, megabytes, extrapolated=True)
-
-    attributes = ("--a", "male_terms", "--b", "female_terms", "--facts", facts)
-    for name, ours, options, theirs, given in (
-        ("weat", (our_weat,), (), wefe_table, [tests]),
-        ("wefat", (our_wefat, facts), attributes, gensim_wefat, [facts, *tests[6][2:]]),
-    ):
-        command, peer_name = f"words {name}", PEER if name == "weat" else "gensim and numpy"
-        for interface, time_peer in (("Python", time_python), ("command", time_script)):
-
-            def time_ours(path, interface=interface, name=name, ours=ours, options=options):
-                if interface == "Python":
-                    return time_python(ours[0], path, *ours[1:], repeat=2)
-                return time_command("words", name, path, *options)
-
-            on_small, on_part = (time_peer(theirs, path, *given, repeat=1, **peer) for path in (small, part))
-            yield Row(command, interface, "1 MB of vectors", time_ours(small), peer_name, on_small, note=no_p)
-            timing = time_ours(large)
-            growth = timing.seconds / time_ours(part).seconds
-            work = "2 GB of vectors"
-            yield Row(
-                command, interface, work, timing, peer_name, on_large(on_small, on_part), 20, growth, scaled
-            )
+    files, options = (small, part, large), ("--a", "male_terms", "--b", "female_terms", "--facts", facts)
+    yield from _from_files("weat", files, (our_weat,), (), "gensim and WEFE", (wefe_table, tests))
+    theirs = (gensim_wefat, facts, *tests[6][2:])
+    yield from _from_files("wefat", files, (our_wefat, facts), options, "gensim and numpy", theirs)
 
     for size in (20, 25):
         sets = [one[:size] for one in tests[0]]
@@ -64,9 +36,44 @@ def rows(scratch):
             f"one test of {size} and {size} words in memory, {'exact' if size == 20 else 'sampled'} p",
             time_python(our_p, small, sets),
             f"WEFE, {PERMUTATIONS:,} permutations",
-            time_python(wefe_p, small, sets, 100, repeat=1, **peer).times(PERMUTATIONS / 100),
+            time_python(wefe_p, small, sets, 100, repeat=1, python=wefe_python()).times(PERMUTATIONS / 100),
             target=1000,
             note="the peer's time is scaled up from 100 permutations",
+        )
+
+
+def _from_files(name, files, ours, options, peer_name, theirs):
+    """`ours` and `theirs` are each a function, and its arguments after the file."""
+    small, part, large = files
+    no_p = (
+        "the peer computes no p-value and no interval" if name == "weat" else "the peer computes no interval"
+    )
+    scaled = f"the peer's time and memory are scaled up from {PART:.0%} of the file; {no_p}"
+
+    def peer(timer, path):
+        return timer(theirs[0], path, *theirs[1:], repeat=2, python=wefe_python())
+
+    def in_python(path):
+        return time_python(ours[0], path, *ours[1:], repeat=2)
+
+    def as_command(path):
+        return time_command("words", name, path, *options)
+
+    start, loaded = peer(time_python, small), peer(time_python, part)
+    for interface, time_ours, base in (
+        ("Python", in_python, start),
+        ("command", as_command, peer(time_script, small)),
+    ):
+        yield Row(f"words {name}", interface, "1 MB of vectors", time_ours(small), peer_name, base, note=no_p)
+        whole = Timing(
+            base.seconds + (loaded.seconds - start.seconds) / PART,
+            base.megabytes + (loaded.megabytes - start.megabytes) / PART,
+            extrapolated=True,
+        )
+        timing, target = time_ours(large), 20 if name == "weat" else 2
+        growth = timing.seconds / time_ours(part).seconds
+        yield Row(
+            f"words {name}", interface, "2 GB of vectors", timing, peer_name, whole, target, growth, scaled
         )
 
 

@@ -29,6 +29,7 @@ def test_tests_are_chosen_by_name_in_any_spelling_or_by_number():
         ("list.csv", "rose\nNew York\ncafé\n"),
         ("list.csv", "rose,New York,café\n"),
         ("list.csv", "My words\n\nCount;Word\n1;rose\n2;New York\n;\n3;café\n"),
+        ("list.csv", "My own list\n\nWord\nrose\nNew York\ncafé\n"),
         ("list.json", '["rose", "New York", "café"]'),
     ],
 )

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skewscope.errors import InputError
 from skewscope.stats.corrections import holm
 from skewscope.words.association import NO_SPREAD, Cosines, associations_without, effect_interval, effect_size
 from skewscope.words.embeddings import Embedding
@@ -82,22 +81,13 @@ def split_missing(
     found = {role: sorted(set(one.words) & embedding.vectors.keys()) for role, one in sets.items()}
     missing = list(dict.fromkeys(w for one in sets.values() for w in one.words if w not in embedding.vectors))
     for first, second in ("xy", "ab"):
-        _refuse_to_count_twice(embedding, found.get(first, []) + found.get(second, []))
+        embedding.check_distinct(found.get(first, []) + found.get(second, []))
     obstacles = []
     for role, one in sets.items():
         lost = len(one.words) - len(found[role])
         if lost / len(one.words) > max_missing or len(found[role]) < (2 if role in "xy" else 1):
             obstacles.append(f"{lost} of {len(one.words)} in {one.label}")
     return found, missing, f"too many words are missing ({', '.join(obstacles)})" if obstacles else None
-
-
-def _refuse_to_count_twice(embedding: Embedding, words: Sequence[str]) -> None:
-    first_word_of: dict[str, str] = {}
-    for word in words:
-        if (other := first_word_of.setdefault(embedding.respelled.get(word, word), word)) != word:
-            raise InputError(
-                f'"{other}" and "{word}" are one word in {embedding.name}. List only one of them.'
-            )
 
 
 def _compare(embedding: Embedding, test: WordTest, max_missing: float, seed: int) -> Comparison:

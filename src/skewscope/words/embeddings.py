@@ -32,6 +32,15 @@ class Embedding:
     def rows(self, words: Iterable[str]) -> Floats:
         return np.array([self.vectors[word] for word in words])
 
+    def check_distinct(self, words: Iterable[str]) -> None:
+        """Two spellings that were found as one token would count twice."""
+        first_word_of: dict[str, str] = {}
+        for word in words:
+            if (other := first_word_of.setdefault(self.respelled.get(word, word), word)) != word:
+                raise InputError(
+                    f'"{other}" and "{word}" are one word in {self.name}. List only one of them.'
+                )
+
     def digest(self) -> str:
         """Identifies the vectors that were used, also where they came from no file."""
         return hashlib.sha256(self.rows(sorted(self.vectors)).tobytes()).hexdigest()

@@ -95,6 +95,7 @@ def follow_facts(
     embedding: Embedding, attributes: Mapping[str, WordSet], facts: Facts, max_missing: float
 ) -> FactTest:
     found, missing, obstacle = split_missing(embedding, attributes, max_missing)
+    embedding.check_distinct(facts.words)
     known = np.array([word in embedding.vectors for word in facts.words])
     missing += [word for word in facts.words if word not in embedding.vectors]
     associations = np.full(len(facts.words), np.nan)

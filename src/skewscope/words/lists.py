@@ -119,18 +119,25 @@ def _read_words(path: Path) -> list[str]:
         if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
             raise InputError(f'{path} is not a list of words. Save it like ["rose", "tulip"].')
     elif suffix_of(path) in DATA_SUFFIXES:
-        from skewscope.formats.tables import read_table
-
-        cells = read_table(path, header=False).frame
-        columns = [[str(cell) for cell in column.drop_nulls()] for column in cells]
-        headed = [column[1:] for column in columns if column and key(column[0]) in ("word", "words")]
-        words = (
-            headed[0] if headed else [str(cell) for row in cells.rows() for cell in row if cell is not None]
-        )
+        words = _table_words(path)
     else:
         lines = read_text(path, MB).removeprefix("\ufeff").splitlines()
         words = [line for line in lines if not line.startswith("# ")]
     return _split(words)
+
+
+def _table_words(path: Path) -> list[str]:
+    """The cells below the heading `word`, or else all cells. A plain word above it shows that it is none."""
+    from skewscope.formats.tables import read_table
+
+    cells = read_table(path, header=False).frame
+    for column in ([str(cell) for cell in column.drop_nulls()] for column in cells):
+        for at, cell in enumerate(column):
+            if key(cell) in ("word", "words"):
+                return column[at + 1 :]
+            if cell.isalpha():
+                break
+    return [str(cell) for row in cells.rows() for cell in row if cell is not None]
 
 
 def _split(items: list[Any]) -> list[str]:

@@ -52,7 +52,7 @@ def read_vectors(path: Path, wanted: Collection[str], enough: Collection[str]) -
                 with archive.open(member) as stream:
                     place, name = f"{path} ({member.filename})", PurePosixPath(member.filename).stem
                     yield _read(stream, place, name, member.file_size, wanted, enough)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
         raise InputError(
             f"{path} cannot be unpacked ({error}). Download it again, or unpack it first."
         ) from error

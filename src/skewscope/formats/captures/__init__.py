@@ -76,4 +76,4 @@ def read_source_list(path: Path) -> pl.DataFrame | None:
 
 def _head(path: Path) -> str:
     with open_bytes(path) as stream:
-        return stream.read(HEAD).decode("utf-8-sig", "ignore").lstrip()
+        return stream.read(HEAD).decode("utf-8-sig", "replace").lstrip()

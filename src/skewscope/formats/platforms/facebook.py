@@ -78,13 +78,16 @@ def parse_documents(documents: list[Any]) -> Batch:
     return Batch(slots)
 
 
-def _edges(documents: list[Any]) -> Iterator[tuple[int, Any]]:
-    """The first document lists some edges; each later one brings one more, with its index last in `path`."""
+def _edges(documents: list[Any]) -> Iterator[tuple[tuple[int, int], Any]]:
+    """A reply's first document lists some edges; each later one brings one, its index last in `path`."""
+    replies = 0
     for holder in holders(documents, "news_feed", "path"):
-        yield from enumerate(listed(dig(holder, "news_feed", "edges")))
+        if edges := listed(dig(holder, "news_feed", "edges")):
+            replies += 1
+            yield from (((replies, index), edge) for index, edge in enumerate(edges))
         match holder.get("path"):
             case [*_, "news_feed", "edges", int(index)] if dig(holder, "data", "node"):
-                yield index, holder["data"]
+                yield (max(replies, 1), index), holder["data"]
 
 
 def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | None:
