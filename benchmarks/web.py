@@ -64,16 +64,16 @@ def _actions(client, study, posts):
     def collect(turn):
         publish(study, post=posts[-1], likes=100 + turn)
 
+    def balance(turn):
+        client.post("/balance", data={"balanced": True})
+
     return {
         "a page": [get("/")],
         "a rating and the new order": [rate],
         "a page after the collector wrote": [get("/"), collect],
-        "a page with balanced labels": [
-            get("/"),
-            lambda turn: client.post("/balance", data={"balanced": True}),
-        ],
         "why this?": [get(f"/why?post={posts[-1]}")],
         "my filter's bias": [get("/bias")],
+        "a rating with balanced labels": [lambda turn: rate(10 + turn), balance],
     }
 
 

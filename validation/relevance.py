@@ -17,8 +17,9 @@ from skewscope.relevance.episodes import from_roles
 from skewscope.relevance.inputs import read_inputs
 from skewscope.relevance.learning import Belief
 from skewscope.relevance.network import hits
+from skewscope.relevance.text import read_texts
 from skewscope.relevance.topics import count_stems, topic_shares
-from tests.relevance.simulated import town
+from tests.relevance.simulated import SUBJECTS, town
 from validation.check import Check
 from validation.relevance_recipe import Recipe
 
@@ -90,6 +91,36 @@ def check_coverage():
     yield Check("relevance: difference of methods", witness, "lowest coverage", min(leads), at_least=0.93)
 
 
+def check_questions():
+    """Eight ratings that the filter asked for, against eight of posts drawn at random."""
+    gains, random = [], np.random.default_rng(0)
+    for seed in range(8):
+        posts, interactions = town(300, seed=seed)
+        community, texts = build_community(posts, interactions), read_texts(posts["text"], seed=0)
+        pool, targets = np.arange(200), np.arange(200, 300)
+        for subject in SUBJECTS:
+            truth = (posts["subject"] == subject).to_numpy()
+
+            def taught(rated, community=community, texts=texts, truth=truth, pool=pool, targets=targets):
+                unmoved, rated = Examples(pool, np.zeros(len(pool), dtype=bool)), np.sort(rated).astype(int)
+                return default.train(community, texts, "me", unmoved, Examples(rated, truth[rated]), targets)
+
+            asked = []
+            for _ in range(8):
+                worth = taught(asked).worth_asking(pool)
+                worth[asked] = 0
+                asked.append(worth.argmax())
+            chosen, *drawn = (
+                scoring.auc(taught(rated).chance(targets), truth[targets])
+                for rated in (asked, *(random.choice(pool, 8, replace=False) for _ in range(3)))
+            )
+            gains.append(chosen - np.mean(drawn))
+    witness = "random questions, 32 simulated readers"
+    yield Check(
+        "relevance: the ratings asked for", witness, "gain in AUC after 8", np.mean(gains), at_least=0
+    )
+
+
 def check_paper_method(data):
     given, material, episodes = _real(data)
     recipe, names = (
@@ -128,7 +159,7 @@ def check_prior(data):
     pooled = Belief(start, np.eye(len(start))).updated(np.vstack(features), labels, np.ones(len(labels)))
     gap = np.abs(pooled.mean[:signals] - list(default.PRIOR.values())).max()
     yield Check(
-        "relevance: the default's prior", "a fit pooled over 52 real readers", "largest gap", gap, at_most=0.2
+        "relevance: the default's prior", "a fit pooled over 52 real readers", "largest gap", gap, at_most=0.1
     )
 
 

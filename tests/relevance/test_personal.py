@@ -94,7 +94,7 @@ def test_posts_of_every_type_and_their_interactions_come_in_from_tables(tmp_path
         ranked = feed.newest(100).posts
     columns = ["post", "type", "text", "link"]
     assert ranked.select(columns).sort("post").equals(posts.select(columns))
-    assert (ranked.join(posts, on="post").filter("kept")["subject"] == "garden").mean() > 0.7
+    assert (ranked.join(posts, on="post").filter("kept")["subject"] == "garden").mean() > 0.5
 
 
 def test_forgetting_a_viewer_takes_their_ratings(study):

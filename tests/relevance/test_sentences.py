@@ -46,5 +46,5 @@ def test_sentence_embeddings_carry_a_taste_over_to_words_never_rated():
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):
-    with pytest.raises(InputError, match="Cannot load the sentence model"):
+    with pytest.raises(InputError, match="no sentence encoder"):
         evaluate(*town(200), sentences=str(tmp_path))

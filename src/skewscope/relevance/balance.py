@@ -1,5 +1,7 @@
 """Hold each label's share of the kept posts near its share of what was published."""
 
+from functools import lru_cache
+
 import polars as pl
 
 from skewscope.model import calibrate
@@ -8,16 +10,33 @@ MARGIN = 0.02
 NO_LABEL = "no label"
 
 
-def label_offsets(label: pl.Series, lead: pl.Series) -> dict[str, float]:
+@lru_cache(4)
+def label_offsets(label: tuple[str, ...], lead: tuple[float, ...]) -> dict[str, float]:
     """What to add to the log-odds of each label's posts, given each post's `lead` over the threshold."""
-    posts = pl.DataFrame({"group": label, "score": lead}).with_row_index("instance")
-    if label.n_unique() < 2 or not (lead >= 0).any():
+    wanted = sum(value >= 0 for value in lead)
+    if len(set(label)) < 2 or wanted in (0, len(lead)):
         return {}
+    posts = pl.DataFrame({"group": label, "score": lead}).with_row_index("instance")
     kept = posts.with_columns(output=pl.lit("kept"))
     folded = posts.with_columns(score=0.0, output=pl.lit("folded"))
-    # Only "kept" is in the training labels, so only its shares are held.
+    # Only "kept" is among the training labels, so only its shares are held. They move by whole posts.
+    margin = max(MARGIN, 1 / wanted)
     report = calibrate(
-        kept.select("output", "group"), kept.vstack(folded), margin=MARGIN, log_odds=True, keep=0.9
+        kept.select("output", "group"), kept.vstack(folded), margin=margin, log_odds=True, keep=1
     )
-    offset = pl.when(output="kept").then(-pl.col("penalty")).otherwise("penalty")
-    return dict(report.tables["penalties"].group_by("group").agg(offset.sum()).rows())
+    chosen = report.tables["predictions"].group_by("group").agg(n=(pl.col("output") == "kept").sum())
+
+    # The least shift that keeps as many of a label's best posts as the calibration does.
+    score, place = pl.col("score"), pl.col("score").rank("ordinal", descending=True)
+    lowest_kept, best_folded = (
+        score.filter(place <= pl.col("n")).min(),
+        score.filter(place > pl.col("n")).max(),
+    )
+    shift = (
+        pl.when(lowest_kept < 0)
+        .then(-lowest_kept)
+        .when(best_folded >= 0)
+        .then(-best_folded - 1e-9)
+        .otherwise(0)
+    )
+    return dict(posts.join(chosen, on="group").group_by("group").agg(shift).rows())

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from skewscope.relevance.community import Community, Examples, cutoff, view
-from skewscope.relevance.learning import Belief, best_threshold
+from skewscope.relevance.learning import Belief, best_threshold, new_ground
 from skewscope.relevance.signals import measure_signals
 from skewscope.relevance.text import Texts
 from skewscope.stats.arrays import Bools, Floats, Ints
@@ -23,8 +23,8 @@ PRIOR = {
     "familiarity": 0.1,
     "site": 0.5,
     "topic": 0.5,
-    "own_words": 0.5,
-    "mention": 2.0,
+    "own_words": 0.7,
+    "mention": 2.2,
     "question": 0.2,
     "link": 0.0,
     "media": 0.0,
@@ -44,6 +44,13 @@ class Filter:
     features: Floats  # a column for each of `PRIOR`, centred, and a last column of ones
     belief: Belief
     threshold: float  # on the chance of relevance
+    texts: Texts
+    rated: Ints
+
+    def worth_asking(self, rows: Ints) -> Floats:
+        """A rating teaches most where the weights are in doubt and the subject is common, yet unrated."""
+        ground = new_ground(self.texts.meaning[rows], self.texts.meaning[self.rated])
+        return self.belief.information(self.signals(rows)) * (ground + 1e-6)
 
     def chance(self, rows: Ints) -> Floats:
         return expit(self.signals(rows) @ self.belief.mean)
@@ -81,7 +88,7 @@ def train(
 
     # With few relevant examples, the F1 that the model expects is a steadier guide than the F1 observed.
     chance = expit(features[typical] @ belief.mean)
-    return Filter(rows, features, belief, best_threshold(chance, chance, weight))
+    return Filter(rows, features, belief, best_threshold(chance, chance, weight), texts, ratings.rows)
 
 
 def _after_ratings(belief: Belief, features: Floats, relevant: Bools, share: float) -> Belief:

@@ -13,8 +13,8 @@ from skewscope.relevance.community import Community
 from skewscope.relevance.episodes import Episode
 from skewscope.relevance.methods import METHODS, Material
 from skewscope.relevance.scoring import MEASURES, measure
-from skewscope.relevance.text import Encoder
 from skewscope.report.wording import count, listing
+from skewscope.words.encoder import Encoder
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,12 @@ class Belief:
         return np.log1p(chance * (1 - chance) * variance) / 2
 
 
+def new_ground(vectors: Floats, labelled: Floats) -> Floats:
+    """How far a label for each of `vectors` would lower a linear model's variance over all of them."""
+    doubt = vectors @ np.linalg.inv(np.eye(vectors.shape[1]) / 2 + labelled.T @ labelled)
+    return ((doubt @ (vectors.T @ vectors)) * doubt).sum(axis=1) / (1 + (doubt * vectors).sum(axis=1))
+
+
 def best_threshold(score: Numbers, relevant: Numbers, weight: Floats | None = None) -> float:
     """The lowest score to keep for the greatest F1. `relevant` may hold chances, for an expected F1."""
     weight = np.ones(len(score)) if weight is None else weight

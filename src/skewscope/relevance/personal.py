@@ -17,11 +17,12 @@ from skewscope.errors import InputError
 from skewscope.relevance.community import Community, Examples, build_community
 from skewscope.relevance.default import Filter, train
 from skewscope.relevance.ranking import Ranking, rank
-from skewscope.relevance.text import Encoder, Texts, read_texts
+from skewscope.relevance.text import Texts, read_texts
 from skewscope.stats.arrays import Ints
 from skewscope.study import reader_posts
 from skewscope.study.reader import Reader, find_reader, ratings_of, read_ratings, save_rating, save_reader
 from skewscope.study.store import connect, transaction
+from skewscope.words.encoder import Encoder
 
 NEWEST, LATEST_RATINGS, LATEST_OWN = 1000, 1000, 200
 

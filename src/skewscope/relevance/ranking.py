@@ -35,7 +35,7 @@ class Ranking:
     def questions(self, limit: int) -> pl.DataFrame:
         """The unrated posts whose ratings would teach the filter most."""
         unrated = self.posts.filter(pl.col("rating").is_null(), pl.col("source") != self.reader.account)
-        worth = self.learned.belief.information(self.learned.signals(unrated["row"].to_numpy()))
+        worth = self.learned.worth_asking(unrated["row"].to_numpy())
         return unrated[np.argsort(-worth, kind="stable")[:limit]]
 
 
@@ -49,7 +49,7 @@ def rank(
         return community.posts[rows].with_columns(
             row=rows,
             chance=chance,
-            lead=_log_odds(chance) - _log_odds(threshold),
+            lead=_log_odds(chance) - _log_odds(threshold) + 1e-6,  # a post on the threshold is above it
             rating=pl.col("post").replace_strict(ratings, default=None, return_dtype=pl.Boolean),
         )
 
@@ -58,7 +58,7 @@ def rank(
     label, offsets = pl.col("label").fill_null(NO_LABEL), {}
     if reader.balanced and reader.strictness:
         settled = pl.col("rating").replace_strict({True: _CERTAIN, False: -_CERTAIN}, default=pl.col("lead"))
-        offsets = label_offsets(*scored(usual).select(label, settled))
+        offsets = label_offsets(*map(tuple, scored(usual).select(label, settled)))
     age, lead = pl.int_range(pl.len()), pl.col("lead") + pl.col("offset")
     posts = (
         scored(rows)

@@ -1,6 +1,5 @@
 """What posts are about, in any language: weighted words, and a few dense dimensions of meaning."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from skewscope.errors import InputError, import_extra
 from skewscope.stats.arrays import Bools, Floats, divide
+from skewscope.words.encoder import Encoder, load_encoder
 
 DIMENSIONS = 64
 LONGEST = 4000  # characters of a post that are read
@@ -17,8 +16,6 @@ _FITTED_POSTS = 20_000
 _REMEMBERED = 50_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = rf"[{_UNSPACED}]|[\w--{_UNSPACED}]{{2,}}|\p{{Emoji_Presentation}}"
-
-Encoder = Callable[[list[str]], Floats]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +40,7 @@ def read_texts(
     written = meaning.any(axis=1) & (text != "").to_numpy()
     centre = meaning[written & learn].sum(axis=0) / max((written & learn).sum(), 1)
     meaning = (meaning - centre) * written[:, None]
-    return Texts(words, divide(meaning, np.linalg.norm(meaning, axis=1, keepdims=True), 0.0))
+    return Texts(words, _unit(meaning))
 
 
 def count_terms(terms: pl.DataFrame, posts: int) -> sparse.csr_array:
@@ -62,24 +59,21 @@ def without_addresses(text: pl.Expr) -> pl.Expr:
 @cache
 def sentence_encoder(model: str) -> Encoder:
     """Load a sentence-transformers model by name or folder. Texts met before are not encoded again."""
-    library = import_extra("sentence_transformers", extra="sentences")
-    try:
-        loaded = library.SentenceTransformer(model)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f'Cannot load the sentence model "{model}". Give its folder or its name on Hugging Face, such as '
-            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
-        ) from error
+    loaded = load_encoder(model)
     known: dict[str, Floats] = {}
 
     def encode(texts: list[str]) -> Floats:
         if len(known) > _REMEMBERED:  # a server meets new posts without end
             known.clear()
         if new := sorted(set(texts) - known.keys()):
-            known.update(zip(new, loaded.encode(new, normalize_embeddings=True), strict=True))
+            known.update(zip(new, _unit(loaded(new)), strict=True))
         return np.array([known[text] for text in texts], dtype=float)
 
     return encode
+
+
+def _unit(vectors: Floats) -> Floats:
+    return divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True), 0.0)
 
 
 def _tokens(text: pl.Series) -> pl.DataFrame:
