@@ -10,21 +10,16 @@ import shutil
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import msgspec
-
 from skewscope.collect.account import Page
-from skewscope.collect.client import LARGEST_REPLY, Reply
 from skewscope.collect.limits import Patience, Refused
-from skewscope.collect.scrubbing import feed_branches, scrub
+from skewscope.collect.listening import LOGIN_WALL, Listener
 from skewscope.errors import InputError, import_extra
 from skewscope.formats.platforms import PLATFORMS
-from skewscope.formats.platforms.documents import page_documents, reply_documents
-from skewscope.study import clock
 
 SCROLL_MS = 400
 STALL_SECONDS = 20.0
@@ -47,7 +42,6 @@ SITES = {
 _CHALLENGE_PATH = re.compile(r"/(checkpoint|challenge|captcha|account/access|accounts/suspended|consent)\b")
 _LOGIN_PATH = re.compile(r"/(login|signup|i/flow)\b")
 _CHALLENGE = ":is([id*=captcha i], [class*=captcha i], iframe[src*=captcha i], iframe[src*=arkose]):visible"
-_LOGIN_WALL = "a login wall: run `skewscope study login` and log in by hand"
 
 
 def feed_name(platform: str, feed: str) -> str:
@@ -59,11 +53,6 @@ def feed_name(platform: str, feed: str) -> str:
 
 def home_server(platform: str) -> str:
     return f"https://{urlsplit(PLATFORMS[platform].home).netloc}"
-
-
-def parse(platform: str, reply: Reply) -> Page:
-    """A kept reply: a JSON list of scrubbed documents."""
-    return Page(reply, PLATFORMS[platform].parse_documents(reply.json()).slots)
 
 
 @contextmanager
@@ -120,12 +109,12 @@ def browser_pages(
 ) -> Generator[Page, None, None]:
     """The feed's pages as scrolling brings them. A feed has no last page, so this ends only in a refusal."""
     if not profile.exists():
-        raise Refused(_LOGIN_WALL)
+        raise Refused(LOGIN_WALL)
     with open_browser(profile, headless=headless) as context:
         if not _logged_in(context, platform, server):
-            raise Refused(_LOGIN_WALL)
+            raise Refused(LOGIN_WALL)
         tab = context.pages[0]
-        listener = _Listener(platform, server, feed, context)
+        listener = Listener(platform, server, feed, context)
         tab.on("requestfinished", listener.finished.append)
         document = tab.goto(server + SITES[platform].feeds[feed], wait_until="domcontentloaded")
         _stop_at_wall(tab)
@@ -138,68 +127,13 @@ def browser_pages(
             patience.wait()
             tab.wait_for_timeout(SCROLL_MS)
             for page in listener.pages():
-                last_post = time.monotonic() if page.slots else last_post
+                last_post = time.monotonic()
                 yield page
             _stop_at_wall(tab)
             tab.mouse.move(640, 360)
             tab.mouse.wheel(0, 1400)
     other = f' (the site showed "{listener.other}" and not "{feed}")' if listener.other else ""
     raise Refused(f"scrolling brought no more posts{other}")
-
-
-class _Listener:
-    """Turns a tab's finished requests into pages of one feed."""
-
-    def __init__(self, platform: str, server: str, feed: str, context: Any) -> None:
-        self.finished: list[Any] = []
-        self.other: str | None = None  # another feed that the site loaded
-        self._name, self._platform = platform, PLATFORMS[platform]
-        self._domain = (urlsplit(server).hostname or "").removeprefix("www.")
-        self._server, self._feed, self._context = server, feed, context
-
-    def embedded(self, html: str) -> Page:
-        documents = (
-            page_documents(html, self._platform.markers) if self._feed == self._platform.home_feed else []
-        )
-        markers = [marker.strip('"') for marker in self._platform.markers]
-        return self._page(self._server, feed_branches(documents, markers))
-
-    def pages(self) -> Iterator[Page]:
-        while self.finished:
-            request = self.finished.pop(0)
-            address = urlsplit(request.url)
-            if request.resource_type not in ("xhr", "fetch") or not f".{address.hostname}".endswith(
-                f".{self._domain}"
-            ):
-                continue
-            sent = (request.post_data_buffer or b"").decode(errors="replace")
-            if not (asked := self._platform.request(request.url, sent)):
-                continue
-            if (asked.feed or self._platform.home_feed) != self._feed:
-                self.other = asked.feed or self.other
-                continue
-            response = request.response()
-            if not response.ok:
-                if asked.feed:
-                    raise Refused(
-                        _LOGIN_WALL if response.status == 401 else f"the site answered HTTP {response.status}"
-                    )
-                continue
-            if len(body := response.body()) > LARGEST_REPLY:
-                raise Refused(f"a reply is larger than {LARGEST_REPLY // 2**20} MB")
-            documents, damage = reply_documents(body)
-            page = replace(
-                self._page(f"{address.scheme}://{address.netloc}{address.path}", documents), damage=damage
-            )
-            # Other queries go to the same address, private messages among them. Those are not kept.
-            if asked.feed or page.slots:
-                yield page
-                if damage:
-                    raise Refused(f"the site sent {damage}")
-
-    def _page(self, url: str, documents: list[Any]) -> Page:
-        cookies = [cookie["value"] for cookie in self._context.cookies() if len(cookie["value"]) >= 16]
-        return parse(self._name, Reply(url, clock.now(), msgspec.json.encode(scrub(documents, cookies))))
 
 
 def _logged_in(context: Any, platform: str, server: str) -> bool:
@@ -211,4 +145,4 @@ def _stop_at_wall(tab: Any) -> None:
     if _CHALLENGE_PATH.search(path) or tab.locator(_CHALLENGE).count():
         raise Refused("a challenge, which only a person may answer: run `skewscope study login`")
     if _LOGIN_PATH.search(path) or tab.locator("input[type=password]:visible").count():
-        raise Refused(_LOGIN_WALL)
+        raise Refused(LOGIN_WALL)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from skewscope.collect import bluesky, browser, mastodon, rss
+from skewscope.collect import bluesky, browser, listening, mastodon, rss
 from skewscope.collect.account import Account, Page
 from skewscope.collect.client import Client, Reply, server_address
 from skewscope.collect.credentials import find_secret
@@ -21,7 +21,7 @@ LOGINS_A_DAY = 300  # on Bluesky, for one account; each round logs in once
 
 def parse_reply(platform: str, reply: Reply) -> Page:
     if platform in browser.SITES:
-        return browser.parse(platform, reply)
+        return listening.parse(platform, reply)
     return bluesky.parse(reply) if platform == "bluesky" else mastodon.parse(reply)
 
 

@@ -21,7 +21,7 @@ from skewscope.study.store import Connection
 
 
 def item_frame(posts: Sequence[Post]) -> pl.DataFrame:
-    extra = {"available_at": TIME, **dict.fromkeys(ATTACHMENTS, pl.String())}
+    extra = {"available_at": TIME, "removed_at": TIME, **dict.fromkeys(ATTACHMENTS, pl.String())}
     columns = [
         pl.Series(name, [getattr(post, name, None) for post in posts], kind) for name, kind in extra.items()
     ]

@@ -18,7 +18,7 @@ from skewscope.report.wording import count, listing
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
-from skewscope.study.posts import add_interactions, add_published, add_sources
+from skewscope.study.posts import add_handles, add_interactions, add_published, add_sources
 from skewscope.study.store import Connection, transaction
 
 SHOWN_PROBLEMS = 5
@@ -115,6 +115,7 @@ def _without_forgotten(db: Connection, rows: pl.DataFrame) -> tuple[pl.DataFrame
 
 
 def _store(db: Connection, kind: str, rows: pl.DataFrame, warnings: list[str]) -> int:
+    add_handles(db, rows)
     match kind:
         case "sources":
             new = add_sources(db, rows)

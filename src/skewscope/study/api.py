@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from skewscope.errors import InputError
-from skewscope.options import Columns, DateOrder, PathLike, Tables
+from skewscope.options import Columns, DateOrder, PathLike, Tables, check_choice
 from skewscope.report import Report, command
 from skewscope.report.wording import count, listing
 
@@ -132,8 +132,7 @@ def export(
     from skewscope.study.pseudonyms import pseudonymise
     from skewscope.study.store import open_store, reading
 
-    if format not in ("parquet", "csv"):
-        raise InputError(f'A study is exported as "parquet" or "csv", not as "{format}".')
+    check_choice("--format", format, ("parquet", "csv"))
     with open_store(store_path(study)) as db, reading(db):
         tables = read_tables(db, study)
         tables = tables if real_names else pseudonymise(db, tables)

@@ -134,7 +134,10 @@ def _expected_since(db: Connection, plan: Plan, now: datetime, quiet_after: int)
         return None
     earliest = now - timedelta(days=quiet_after + 2)
     created = datetime.fromisoformat(read_fact(db, "created_at") or earliest.isoformat())
-    recent = deque(schedule.slots(max(created, earliest), schedule.closed_until(now)), maxlen=quiet_after)
+    recent = deque(
+        schedule.slots(max(created - schedule.grace, earliest), schedule.closed_until(now)),
+        maxlen=quiet_after,
+    )
     return recent[0] if len(recent) == quiet_after else None
 
 

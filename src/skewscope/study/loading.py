@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from skewscope.formats.identity import identities, identity
 from skewscope.formats.schema import (
     COVERAGE,
     IMPRESSIONS,
@@ -73,6 +74,7 @@ def read_tables(db: Connection, study: PathLike) -> StudyTables:
 def read_sources(db: Connection) -> pl.DataFrame:
     names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
     rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
+    rows = pl.concat([rows, _aliases_by_handle(db, rows)])
     grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
     sources = grouped.select(*SOURCES).sort("source")
     sql = "SELECT source, v.viewer FROM follows f JOIN viewers v ON v.id = f.viewer"
@@ -84,6 +86,18 @@ def read_sources(db: Connection) -> pl.DataFrame:
 
 def read_coverage(db: Connection) -> pl.DataFrame:
     return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
+
+
+def _aliases_by_handle(db: Connection, listed: pl.DataFrame) -> pl.DataFrame:
+    """A page that is listed by its handle goes by its name in the feed, so that name is an alias too."""
+    spellings = {name: row[:2] for row in listed.iter_rows() for name in (row[0], row[2]) if name}
+    owners = {word: owner for name, owner in spellings.items() for word in identities(name)}
+    found = {
+        name: (*owners[identity(handle)], name)
+        for name, handle in db.execute("SELECT name, handle FROM handles")
+        if identity(handle) in owners and identity(name) not in owners
+    }
+    return pl.DataFrame(list(found.values()), listed.schema, orient="row")
 
 
 def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:

@@ -38,6 +38,12 @@ def add_sources(db: Connection, sources: pl.DataFrame) -> int:
     return changed
 
 
+def add_handles(db: Connection, posts: pl.DataFrame) -> None:
+    if "handle" in posts.columns:
+        pairs = posts.select(name="source", handle="handle").drop_nulls().unique(maintain_order=True)
+        insert(db, "handles", pairs, "ON CONFLICT DO NOTHING")
+
+
 def add_posts(db: Connection, posts: pl.DataFrame, *, overwrite: bool = False) -> int:
     """Keep the content of posts. What is known stays, unless `overwrite` says that these rows are better."""
     known = ["source", "published_at", *CONTENT, *(name for name in ATTACHMENTS if name in posts.columns)]

@@ -17,6 +17,13 @@ CREATE TABLE aliases (
     source TEXT NOT NULL REFERENCES sources ON DELETE CASCADE
 ) STRICT;
 
+-- The handle that a capture gave beside the name or id of a source, by which --sources may know it.
+CREATE TABLE handles (
+    name TEXT NOT NULL,
+    handle TEXT NOT NULL,
+    PRIMARY KEY (name, handle)
+) STRICT;
+
 -- One row for each post, whether it was listed, seen or both. Counts are the highest met.
 CREATE TABLE posts (
     id INTEGER PRIMARY KEY,

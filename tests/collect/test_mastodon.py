@@ -1,0 +1,129 @@
+"""Replies built from Mastodon's source, for what snac does not do: trends, boosts with times, and 206."""
+
+from datetime import timedelta
+
+import pytest
+
+import skewscope
+from skewscope.collect.public import sample_public
+from skewscope.study.loading import load
+from skewscope.study.location import store_path
+from tests.collect.fakes import NOON, Answer, in_turn
+
+ANNA = {"name": "anna", "account": "anna@social.example"}
+
+
+def account(name):
+    return {"id": f"id-{name}", "acct": f"{name}@news.example", "url": f"https://news.example/@{name}"}
+
+
+def toot(number, name="left", **fields):
+    at = NOON - timedelta(minutes=number)
+    return {
+        "id": str(int(at.timestamp() * 1000) << 16),
+        "uri": f"https://news.example/{number}",
+        "created_at": at.isoformat(),
+        "account": account(name),
+        "content": "<p>Fish &amp; <a href='x'>chips</a></p><p>Now</p>",
+        "visibility": "public",
+    } | fields
+
+
+def linked(statuses, query):
+    return Answer(statuses, headers={"Link": f'<https://elsewhere.invalid/api?{query}>; rel="next"'})
+
+
+@pytest.fixture
+def mastodon(server):
+    server.routes |= {
+        "verify_credentials": {"id": "1", "acct": "anna"},
+        "lookup": lambda request: account(request.query["acct"].partition("@")[0]),
+        "following": [account("left"), account("right")],
+        "home": [toot(1)],
+    }
+    return server
+
+
+@pytest.fixture
+def study(live):
+    return lambda **settings: live([ANNA], platform="mastodon", **settings)
+
+
+def test_home_lists_and_trends_are_paged_on_the_viewers_own_server(mastodon, study):
+    mastodon.routes |= {
+        "home": in_turn(linked([toot(1), toot(2)], "max_id=2"), linked([toot(3)], "max_id=3"), []),
+        "lists": [{"id": "12", "title": "News"}],
+        "list/12": [toot(4)],
+        "trends/statuses": in_turn(linked([toot(5)], "offset=1"), [toot(6)]),
+    }
+    skewscope.collect(path := study(feeds=["home", "list:news", "trends"]))
+    seen = load(path).impressions
+    assert dict(seen.group_by("feed").len().rows()) == {"home": 3, "list:news": 1, "trends": 2}
+    assert [request.query.get("max_id") for request in mastodon.asked("home")] == [None, "2", "3"]
+    assert seen.select("source", "text").row(0) == ("left@news.example", "Fish & chips\nNow")
+
+
+@pytest.mark.parametrize(
+    ("route", "answer", "cause"),
+    [
+        ("home", Answer([toot(1)], 206), "rebuilding"),
+        ("verify_credentials", Answer({"error": "The access token was revoked"}, 401), "revoked"),
+        ("verify_credentials", {"id": "2", "acct": "bo"}, "another account"),
+    ],
+)
+def test_a_timeline_that_cannot_be_trusted_is_a_failed_snapshot(mastodon, study, route, answer, cause):
+    mastodon.routes[route] = answer
+    (row,) = skewscope.collect(study()).tables["snapshots"].to_dicts()
+    assert row["status"] == "failed"
+    assert cause in row["cause"]
+
+
+def test_a_post_is_timed_by_its_arrival_which_is_what_timelines_sort_by(mastodon, study):
+    mastodon.routes["home"] = [toot(1, created_at=(NOON - timedelta(hours=1)).isoformat()), toot(2, id="42")]
+    skewscope.collect(path := study())
+    assert load(path).impressions["published_at"].to_list() == [NOON - timedelta(minutes=n) for n in (1, 2)]
+
+
+def test_the_pool_leaves_out_what_a_home_timeline_does(mastodon, study, time):
+    mastodon.routes["id-right/statuses"] = [toot(9, "right")]
+    mastodon.routes["id-left/statuses"] = [
+        toot(1, reblog=toot(9, "right")),  # already near the top
+        toot(2, reblog=toot(500, "stranger")),
+        toot(3, in_reply_to_account_id="id-stranger"),
+        toot(4, in_reply_to_account_id="id-right"),
+        toot(5, visibility="direct"),
+    ]
+    path = study(sources=["left@news.example", "https://news.example/@right"])
+    for _ in range(2):
+        skewscope.collect(path)
+        time.advance(hours=1)
+        mastodon.routes["id-right/statuses"] = Answer("", 500)
+    assert sorted(int(post.rpartition("/")[2]) for post in load(path).posts["post"]) == [4, 9, 500]
+
+
+def test_private_words_stay_private(mastodon, study, tmp_path):
+    message = toot(1, "lover", visibility="direct", content="whisper")
+    mastodon.routes["home"] = [message, toot(2, visibility="private", content="for friends")]
+    skewscope.collect(path := study())
+    assert load(path).impressions["text"].to_list() == [None, "for friends"]
+    assert b"lover" not in store_path(path).read_bytes()
+    skewscope.collect.reparse(path)
+    assert load(path).impressions["source"][0] == "private@message"
+    skewscope.study.export(path, tmp_path / "out", format="csv")
+    assert "for friends" not in (tmp_path / "out" / "impressions.csv").read_text()
+
+
+def test_trends_are_sampled_without_an_account(mastodon):
+    mastodon.routes["trends/statuses"] = in_turn(
+        linked([toot(1), toot(2, "right")], "offset=2"), Answer("", 404)
+    )
+    rows, warnings = sample_public("Trends", server=mastodon.url)
+    assert rows.select("position", "source").rows() == [(1, "left@news.example"), (2, "right@news.example")]
+    assert "Only 2 of 100" in warnings[0]
+    assert {request.token for request in mastodon.requests} == {""}
+
+
+def test_a_public_feed_with_no_posts_is_an_error(mastodon):
+    mastodon.routes["trends/statuses"] = []
+    with pytest.raises(skewscope.InputError, match="gave no posts"):
+        sample_public("trends", server=mastodon.url)

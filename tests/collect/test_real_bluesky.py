@@ -1,0 +1,140 @@
+"""Against Bluesky's own servers. Posts are backdated, so that two weeks pass in half a minute."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+
+import skewscope
+from skewscope.collect.public import sample_public
+from skewscope.study.creating import secret_variable
+from skewscope.study.loading import load
+from skewscope.study.location import store_path
+from skewscope.study.store import open_store
+from tests.collect.fakes import study_file
+from tests.servers.bluesky import PASSWORD, Bluesky, record
+
+
+@pytest.fixture
+def network():
+    return Bluesky()
+
+
+@pytest.fixture
+def study(network, tmp_path, monkeypatch):
+    def write(viewers, **settings):
+        for viewer in viewers.values():
+            monkeypatch.setenv(secret_variable(viewer.handle), PASSWORD)
+        viewers = [{"name": name, "account": viewer.handle} for name, viewer in viewers.items()]
+        return study_file(tmp_path / "real.toml", server=network.server, viewers=viewers, **settings)
+
+    return write
+
+
+def publish(network, sources, elsewhere, until, chance):
+    """Half a day of posts, replies and reposts, two from each source."""
+    made = {}
+    for source in sources:
+        first, second = (until - timedelta(seconds=chance.uniform(1, 43_000)) for _ in range(2))
+        other = elsewhere.pop()
+        extra = chance.choice(
+            [
+                record("feed.post", second, text="More"),
+                record("feed.post", second, text="Well", reply={"root": other, "parent": other}),
+                record("feed.repost", second, subject=other),
+            ]
+        )
+        made[source] = network.write(source, [record("feed.post", first, text="News"), extra])[0]
+    return made
+
+
+def test_an_audit_names_the_boosted_and_the_buried_source_and_finds_following_clean(network, study, time):
+    sources = [network.account(name) for name in ("boosted", "buried", "third", "fourth")]
+    anna, stranger = network.account("anna"), network.account("stranger")
+    network.follow(anna, sources)
+    start = datetime.now(UTC).replace(hour=8, minute=0, second=0, microsecond=0) - timedelta(days=15)
+    elsewhere = network.write(stranger, [record("feed.post", start - timedelta(days=9), text="Old")] * 130)
+    chance = random.Random(0)
+    for back in (3, 2, 1):
+        made = publish(network, sources, elsewhere, start - timedelta(hours=12 * back), chance)
+    network.write(sources[2], [record("actor.profile", pinnedPost=made[sources[2]])])
+    path = study(
+        {"anna": anna},
+        sources=[source.handle for source in sources],
+        feeds=["following", "skewed=" + network.skewed_feed(sources, boost=sources[0], bury=sources[1])],
+        depth=10,
+        schedule={"times": ["08:00", "20:00"]},
+    )
+    for slot in range(28):
+        time.now = start + timedelta(hours=12 * slot)
+        if slot % 2:
+            network.delete(sources[3], made[sources[3]])
+        made = publish(network, sources, elsewhere, time.now, chance)
+        network.settle()
+        assert skewscope.collect(path).warnings == []
+
+    report = skewscope.feed.audit(path, top=[10])
+    bias = report.tables["bias"]
+    following = bias.filter(pl.col("viewer").str.contains("following"))
+    found = bias.filter(pl.col("verdict") != "cannot tell")
+    assert following["bias"].to_list() == [0] * 4
+    assert dict(found.select("source", "verdict").rows()) == {
+        sources[0].handle: "boosted",
+        sources[1].handle: "buried",
+    }
+    assert all(any(source.handle in finding.text for finding in report.findings) for source in sources[:2])
+    assert not skewscope.study.status(path).failed
+
+
+def test_accounts_are_prepared_once_and_reactions_are_collected(network, study):
+    left, right, fan = (network.account(name) for name in ("left", "right", "fan"))
+    viewers = {name: network.account(name) for name in ("anna", "bo")}
+    posts = [network.post(left, f"Left {n}") for n in range(3)]
+    network.post(right, "Right")
+    network.write(fan, [record("feed.repost", subject=posts[0])])
+    network.post(fan, "Yes", reply={"root": posts[0], "parent": posts[0]})
+    network.settle()
+    path = study(
+        viewers,
+        sources=[{"name": left.handle, "label": "left"}, {"name": right.handle, "label": "right"}],
+        treatments=[{"name": "left", "like": "left"}, "control"],
+    )
+    assert "4 follows and 3 likes" in skewscope.collect.prepare(path, yes=True).summary[0]
+    network.settle()
+    with open_store(store_path(path)) as db:
+        db.execute("DELETE FROM actions")  # as after a kill: only the platform knows what was done
+    assert "nothing to do" in skewscope.collect.prepare(path, yes=True).summary[0]
+    labels = {label: viewers[name] for name, label in load(path).viewers.rows()}
+    assert {like["subject"]["uri"] for like in network.records(labels["left"], "feed.like")} == {
+        p["uri"] for p in posts
+    }
+    assert network.records(labels["control"], "feed.like") == []
+    assert len(network.records(labels["control"], "graph.follow")) == 2
+
+    assert skewscope.collect(path, now=True).warnings == []
+    with open_store(store_path(path)) as db:
+        found = set(db.execute("SELECT actor, kind FROM interactions WHERE post = ?", (posts[0]["uri"],)))
+    assert found == {(labels["left"].handle, "like"), (fan.handle, "share"), (fan.handle, "comment")}
+
+
+def test_a_wrong_password_and_an_unknown_source_are_named(network, study, monkeypatch):
+    anna, bo = network.account("anna"), network.account("bo")
+    network.post(bo, "Mine")
+    network.settle()
+    path = study({"anna": anna, "bo": bo}, sources=["nobody-at-all.test"])
+    monkeypatch.setenv(secret_variable(anna.handle), "wrong")
+    report = skewscope.collect(path, now=True)
+    assert report.tables["snapshots"]["status"].to_list() == ["failed", "ok"]
+    assert "Invalid identifier or password" in report.tables["snapshots"]["cause"][0]
+    assert "Profile not found" in report.tables["lists"]["cause"][0]
+
+
+def test_a_public_feed_is_sampled_without_an_account(network):
+    loud, quiet = network.account("loud"), network.account("quiet")
+    network.write(loud, [record("feed.post", text="Again")] * 3)
+    network.post(quiet, "Once")
+    key = network.skewed_feed([loud, quiet], boost=loud, bury=loud).rpartition("/")[2]
+    link = f"https://bsky.app/profile/{loud.handle}/feed/{key}"
+    rows, warnings = sample_public(link, server=network.addresses["appview"])
+    assert (rows["source"].to_list(), warnings) == ([quiet.handle, *[loud.handle] * 3], [])

@@ -1,0 +1,67 @@
+"""Against snac, a real server that speaks the Mastodon API."""
+
+from datetime import UTC, datetime
+from time import monotonic, sleep
+
+import polars as pl
+
+import skewscope
+from skewscope.study.creating import secret_variable
+from skewscope.study.loading import load
+from skewscope.study.location import store_path
+from skewscope.study.store import open_store
+from tests.collect.fakes import study_file
+from tests.servers.snac import Snac
+
+
+def eventually(condition):
+    """snac delivers through a queue, which it looks at every three seconds."""
+    deadline = monotonic() + 60
+    while not condition():
+        assert monotonic() < deadline
+        sleep(0.2)
+
+
+def test_an_audit_names_what_a_list_boosts_and_buries_and_finds_home_clean(tmp_path, monkeypatch, time):
+    snac = Snac()
+    left, right, anna = (snac.account(name) for name in ("left", "right", "anna"))
+    monkeypatch.setenv(secret_variable(anna.acct), anna.token)
+    path = study_file(
+        tmp_path / "real.toml",
+        platform="mastodon",
+        server=snac.server,
+        feeds=["home", "list:Left"],
+        schedule={"times": ["12:00"]},
+        viewers=[{"name": "anna", "account": anna.acct}],
+        sources=[{"name": left.acct, "label": "left"}, {"name": right.acct, "label": "right"}],
+        treatments=[{"name": "left", "like": "left"}],
+    )
+    time.now = datetime.now(UTC)
+    assert "2 follows" in skewscope.collect.prepare(path, yes=True).summary[0]
+    me, left_id = (snac.call(who, "GET", "accounts/verify_credentials")["id"] for who in (anna, left))
+    eventually(lambda: len(snac.call(anna, "GET", f"accounts/{me}/following")) == 2)
+    only_left = snac.call(anna, "POST", "lists", title="Left")["id"]
+    snac.call(anna, "POST", f"lists/{only_left}/accounts", account_ids=[left_id])
+    for number in range(22):  # more than one page
+        for source in (left, right):
+            snac.call(source, "POST", "statuses", status=f"Post {number}")
+    eventually(lambda: len(snac.call(anna, "GET", "timelines/home?limit=50")) == 44)
+
+    assert "0 follows and 22 likes" in skewscope.collect.prepare(path, yes=True).summary[0]
+    assert "nothing to do" in skewscope.collect.prepare(path, yes=True).summary[0]
+    time.now = time.now.replace(hour=12, minute=0)
+    for _ in range(7):
+        time.advance(days=1)
+        assert skewscope.collect(path).warnings == []
+
+    assert dict(load(path).impressions.group_by("feed").len().rows()) == {"home": 7 * 44, "list:Left": 7 * 22}
+    bias = skewscope.feed.audit(path, top=[44]).tables["bias"]
+    assert bias.filter(pl.col("viewer").str.contains("home"))["bias"].to_list() == [0, 0]
+    found = bias.filter(pl.col("verdict") != "cannot tell")
+    assert dict(found.select("source", "verdict").rows()) == {left.acct: "boosted", right.acct: "buried"}
+    with open_store(store_path(path)) as db:
+        assert db.execute("SELECT actor, kind, count(*) FROM interactions GROUP BY 1, 2").get == (
+            anna.acct,
+            "like",
+            22,
+        )

@@ -1,0 +1,182 @@
+import signal
+import subprocess
+import sys
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import skewscope
+from skewscope.formats.feeds import read_impressions
+from skewscope.formats.schema import IMPRESSIONS, conform
+from skewscope.study.impressions import add_impressions
+from skewscope.study.loading import load
+from skewscope.study.posts import add_coverage, add_handles
+from skewscope.study.store import open_store, transaction
+from tests.study.samples import START, impressions
+
+
+def assert_holds(study, rows):
+    assert_frame_equal(load(study).impressions, conform(rows, IMPRESSIONS), check_row_order=False)
+
+
+def test_adding_the_same_data_twice_changes_nothing(study):
+    rows = impressions()
+    tables = {
+        "posts": rows.select("post", "source", "published_at").unique(),
+        "sources": pl.DataFrame({"source": ["The Post"], "label": ["left"], "aliases": ["thepost|77"]}),
+        "viewers": pl.DataFrame({"viewer": ["anna"], "label": ["control"]}),
+        "interactions": pl.DataFrame(
+            {"User": ["u", "u"], "post_id": ["p0-1", "p0-1"], "kind": ["Like", "reply"]}
+        ),
+    }
+    first = skewscope.study.add(study, rows, **tables)
+    before = study.read_bytes()
+    second = skewscope.study.add(study, rows.reverse(), **tables)
+    assert first.tables["added"]["stored"].to_list() == [1, 1, 12, 24, 2]
+    assert "Nothing changed" in second.summary[0]
+    assert study.read_bytes() == before
+    assert_holds(study, rows)
+
+
+ROWS = st.lists(
+    st.fixed_dictionaries(
+        {
+            "viewer": st.sampled_from("ab"),
+            "feed": st.sampled_from([None, "home"]),
+            "snapshot": st.sampled_from("12"),
+            "seen_at": st.sampled_from([START, START + timedelta(seconds=1)]),
+            "position": st.integers(1, 3),
+            "post": st.sampled_from([None, "1", "2"]),
+            "source": st.none() | st.text(max_size=2),
+            "published_at": st.sampled_from([None, START]),
+            "shared_by": st.sampled_from([None, "x"]),
+            "sponsored": st.none() | st.booleans(),
+            "likes": st.none() | st.integers(0, 2**62),
+        }
+    ),
+    min_size=1,
+    max_size=12,
+)
+
+
+@settings(max_examples=25)
+@given(ROWS)
+def test_any_impressions_come_back_as_they_went_in_faults_and_all(tmp_path_factory, rows):
+    skewscope.study.init(study := tmp_path_factory.mktemp("any") / "a.study")
+    frame = pl.DataFrame(rows, {name: IMPRESSIONS[name] for name in rows[0]})
+    for version in (frame, frame.reverse()):
+        with open_store(study) as db, transaction(db):
+            add_impressions(db, version)
+    assert_holds(study, frame)
+
+
+def test_a_growing_export_adds_only_what_is_new(study):
+    skewscope.study.add(study, impressions(days=2).head(-2))
+    report = skewscope.study.add(study, impressions(days=3))
+    assert report.tables["added"].row(0) == ("impressions", 24, 10)
+    assert_holds(study, impressions(days=3))
+
+
+def test_a_file_that_numbers_its_snapshots_from_1_again_loses_and_merges_nothing(study):
+    week = impressions()
+    next_week = week.with_columns(pl.col("seen_at") + timedelta(weeks=1))
+    reports = [skewscope.study.add(study, rows) for rows in (week, next_week, next_week)]
+    assert "6 snapshots reused an earlier id" in reports[1].warnings[0]
+    assert (load(study).snapshots.height, load(study).impressions.height) == (12, 48)
+
+
+def test_a_snapshot_that_contradicts_a_stored_one_is_refused_and_nothing_is_added(study):
+    skewscope.study.add(study, impressions(days=1))
+    before = study.read_bytes()
+    changed = impressions().with_columns(pl.col("post").replace("p0-2", "other"))
+    with pytest.raises(skewscope.InputError, match=r'"anna-0".*"p0-2" at position 2.*"other"'):
+        skewscope.study.add(study, changed, sources=pl.DataFrame({"source": ["The Post"]}))
+    assert study.read_bytes() == before
+
+
+KILLED = """
+import os, signal, sys, apsw, skewscope
+from tests.study.samples import impressions
+
+def trace(cursor, sql, bindings):
+    if sql.startswith(sys.argv[2]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return True
+
+def hook(db):
+    if not db.readonly("main"):
+        db.pragma("cache_size", 1)  # so that uncommitted pages reach the disk
+    db.set_exec_trace(trace)
+
+apsw.connection_hooks.append(hook)
+skewscope.study.add(sys.argv[1], impressions(days=300))
+"""
+
+
+@pytest.mark.parametrize("statement", ["INSERT INTO impressions", "COMMIT"])
+def test_a_kill_during_add_leaves_none_of_it(study, statement):
+    skewscope.study.add(study, impressions(days=1))
+    assert subprocess.run([sys.executable, "-c", KILLED, study, statement]).returncode == -signal.SIGKILL
+    assert study.with_name("test.study-wal").stat().st_size > 0
+    assert load(study).snapshots.height == 2
+    assert_holds(study, impressions(days=1))
+
+
+@pytest.mark.parametrize("name", ["zeeschuimer_x/home_2026.ndjson", "fbtrex_2019/facebook_summary.csv"])
+def test_a_capture_is_added_with_no_flags(study, shared_data, cli, name):
+    file = shared_data / "captures" / name
+    assert cli("study", "add", study, file).status == 0
+    columns = ["viewer", "snapshot", "seen_at", "position", "post", "source", "published_at", "sponsored"]
+    read = conform(read_impressions(file).rows, IMPRESSIONS)
+    assert_frame_equal(load(study).impressions[columns], read[columns], check_row_order=False)
+
+
+def test_a_cut_off_line_is_kept_as_a_problem_and_forgotten_with_its_viewer(study, shared_data, tmp_path):
+    (file := tmp_path / "anna.ndjson").write_bytes(
+        (shared_data / "captures/zeeschuimer_x/home_2026.ndjson").read_bytes()[:-500]
+    )
+    assert "line 77" in skewscope.study.add(study, file).warnings[0]
+    assert (load(study).impressions.height, load(study).problems.height) == (76, 1)
+    skewscope.study.forget(study, "anna")
+    assert b"anna.ndjson" not in study.read_bytes()
+    assert "told to forget" in skewscope.study.add(study, file).warnings[0]
+    assert (load(study).impressions.height, load(study).problems.height) == (0, 0)
+
+
+def test_a_page_that_is_listed_by_its_handle_is_known_by_its_name(study):
+    with open_store(study) as db:
+        add_handles(db, pl.DataFrame({"source": ["The Post", "Other"], "handle": ["thepost", "other"]}))
+    skewscope.study.add(study, sources=pl.DataFrame({"source": ["facebook.com/ThePost"]}))
+    assert load(study).sources["aliases"].to_list() == [["The Post"]]
+
+
+def test_times_without_a_zone_are_in_the_studys(tmp_path):
+    skewscope.study.init(study := tmp_path / "rome.study", timezone="Europe/Rome")
+    (file := tmp_path / "anna.csv").write_text("time,rank,post,source\n2026-01-05 10:00,1,p,The Post\n")
+    skewscope.study.add(study, file)
+    assert load(study).impressions.select("viewer", "seen_at").row(0) == ("anna", START)
+
+
+def test_a_mistyped_column_or_no_file_is_an_error(study, cli, tmp_path):
+    impressions().write_csv(file := tmp_path / "feed.csv")
+    assert "no input has a column" in cli("study", "add", study, file, "--column", "likes=hearts").err
+    assert "Nothing to add" in cli("study", "add", study).err
+    assert load(study).impressions.is_empty()
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 5)), min_size=1, max_size=6))
+def test_coverage_is_the_union_of_its_stretches(tmp_path_factory, stretches):
+    skewscope.study.init(study := tmp_path_factory.mktemp("any") / "a.study")
+    hour = timedelta(hours=1)
+    with open_store(study) as db, transaction(db):
+        for start, length in stretches:
+            add_coverage(db, "a", START + start * hour, START + (start + length) * hour)
+    stored = [range((a - START) // hour, (b - START) // hour) for _, a, b in load(study).coverage.rows()]
+    hours = {h for start, length in stretches for h in range(start, start + length)}
+    assert [h for stretch in stored for h in stretch] == sorted(hours)
+    assert len(stored) == sum(h - 1 not in hours for h in hours)
