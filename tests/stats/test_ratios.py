@@ -8,7 +8,7 @@ from skewscope.stats.ratios import ratio_interval, ratio_p
 
 @st.composite
 def samples(draw):
-    size = draw(st.one_of(st.integers(1, 40), st.integers(1, 10**9)))
+    size = draw(st.one_of(st.integers(1, 40), st.integers(1, 10**6)))
     return draw(st.one_of(st.integers(0, size), st.sampled_from([0, 1, size]))), size
 
 

@@ -1,0 +1,95 @@
+"""The result of testing one property, and the tables that results make."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads.transparency.study import Study
+from skewscope.formats.ads.evidence import TIME
+from skewscope.stats.clustered import share_interval
+from skewscope.stats.intervals import clopper_pearson
+
+HOLDS, FAILS, NOT_ASSESSED = "holds", "fails", "cannot be assessed"
+MOST_COUNTEREXAMPLES = 1000  # for each property
+
+BROKEN = pl.Schema(
+    {"ad": pl.Int32, "viewer": pl.Int32, "seen_at": TIME, "attribute": pl.Int32, "detail": pl.String}
+)
+PROPERTIES = pl.Schema(
+    {"property": pl.String, "assessed": pl.Int64, "held": pl.Int64}
+    | dict.fromkeys(("rate", "low", "high"), pl.Float64)
+    | dict.fromkeys(("verdict", "unit", "missing"), pl.String)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`cases` has a row for each test: `held`, and the columns by which tests are not independent."""
+
+    name: str
+    unit: str
+    missing: str  # the data or experiment that a test needs, should there be none
+    cases: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"held": pl.Boolean}))
+    broken: pl.DataFrame = field(default_factory=BROKEN.to_frame)
+
+
+def rate_bounds(cases: pl.DataFrame) -> tuple[float, float]:
+    """Bounds on the rate of `held` that allow for clustering by each of the other columns.
+
+    A platform's fault tends to hit every showing of an ad, or everything that one viewer sees. Where all cases
+    agree, nothing shows how they cluster, and each cluster counts once.
+    """
+    held, total = int(cases["held"].sum()), cases.height
+    intervals = [clopper_pearson([held], [total])]
+    for column in cases.drop("held").columns:
+        clusters = cases.group_by(column).agg(pl.sum("held"), pl.len()).sort(column)
+        hits, sizes = (clusters[name].cast(pl.Int64).to_numpy() for name in ("held", "len"))
+        if len(sizes) > 1:
+            whole = total**2 / np.square(sizes, dtype=float).sum()
+            agree = held in (0, total)
+            intervals.append(
+                clopper_pearson([whole * held / total], [whole])
+                if agree
+                else share_interval(hits[:, None], sizes)
+            )
+    return min(float(found.low[0]) for found in intervals), max(float(found.high[0]) for found in intervals)
+
+
+def properties_table(outcomes: list[Outcome]) -> pl.DataFrame:
+    rows: list[tuple[object, ...]] = []
+    for outcome in outcomes:
+        if assessed := outcome.cases.height:
+            held = int(outcome.cases["held"].sum())
+            verdict = HOLDS if held == assessed else FAILS
+            rows.append(
+                (
+                    outcome.name,
+                    assessed,
+                    held,
+                    held / assessed,
+                    *rate_bounds(outcome.cases),
+                    verdict,
+                    outcome.unit,
+                    None,
+                )
+            )
+        else:
+            rows.append((outcome.name, 0, 0, None, None, None, NOT_ASSESSED, outcome.unit, outcome.missing))
+    return pl.DataFrame(rows, PROPERTIES, orient="row")
+
+
+def counterexamples(study: Study, outcomes: list[Outcome]) -> pl.DataFrame:
+    rows = pl.concat(
+        outcome.broken.select(BROKEN.names())
+        .cast(BROKEN)
+        .bottom_k(MOST_COUNTEREXAMPLES, by=BROKEN.names())
+        .sort(BROKEN.names())
+        .select(pl.lit(outcome.name).alias("property"), pl.all())
+        for outcome in outcomes
+    )
+    return rows.with_columns(
+        ad=study.ads.gather(rows["ad"]),
+        viewer=study.viewers.gather(rows["viewer"]),
+        attribute=study.attributes["name"].gather(rows["attribute"]),
+    )

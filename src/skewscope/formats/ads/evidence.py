@@ -1,0 +1,80 @@
+"""The tidy form of what a platform tells its users: explanations of ads, and their profile page."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import polars as pl
+
+STATED, POTENTIAL = "stated", "potential"
+CUSTOMER_LIST, WEBSITE, STORE, LOOK_ALIKE = "customer list", "website or app", "store visit", "look-alike"
+TIME = pl.Datetime("us", "UTC")
+
+# A row for each attribute, or one with none for an empty explanation. `serial` numbers the explanations that
+# were read from a platform's own words; it is null in a plain table, where ad, viewer and time tell them apart.
+EXPLANATIONS = pl.Schema(
+    [(name, pl.String) for name in ("ad", "viewer", "advertiser", "handle", "attribute", "type", "role")]
+    + [("seen_at", TIME), ("serial", pl.Int64)]
+)
+PAGE = pl.Schema(
+    [(name, pl.String) for name in ("viewer", "attribute", "type", "reason", "activity")]
+    + [("seen_at", TIME)]
+)
+LISTS = pl.Schema(dict.fromkeys(("viewer", "advertiser", "kind"), pl.String))
+ENGAGEMENTS = pl.Schema(dict.fromkeys(("viewer", "advertiser", "action"), pl.String))
+
+# Each platform's words for the types of attribute that get a treatment of their own.
+_KINDS = {
+    "age": ("age",),
+    "gender": ("gender",),
+    "location": ("location", "locations", "region", "city", "state"),
+    "language": ("language", "languages"),
+    "interest": ("interest", "interests"),
+    "device": ("platforms", "devices", "os versions", "carriers"),
+    "list": ("list", "tailored audiences (lists)", "tailored audience list", "tailored audiences (crm)"),
+    "activity": ("website", "website activity", "app activity", "tailored audiences (web)"),
+    "data broker": ("agency", "data broker", "data_broker", "broker", "partner", "partner interest"),
+}
+KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
+
+
+class Reason(NamedTuple):
+    attribute: str
+    type: str
+    role: str = STATED
+
+
+@dataclass
+class Evidence:
+    """Rows as a reader finds them. `unread` counts (place, wording) for whatever it did not understand."""
+
+    explained: list[tuple[Any, ...]] = field(default_factory=list)
+    listed: list[tuple[str, str, str]] = field(default_factory=list)  # viewer, attribute, type
+    lists: list[tuple[str, str, str]] = field(default_factory=list)
+    engagements: list[tuple[str, str, str]] = field(default_factory=list)
+    unread: Counter[tuple[str, str]] = field(default_factory=Counter)
+    explanations: int = 0
+
+    def explain(
+        self,
+        ad: str,
+        viewer: str | None,
+        by: tuple[str | None, str | None],
+        at: datetime | None,
+        reasons: list[Reason],
+    ) -> None:
+        """Add one explanation. `by` is the advertiser's name and handle."""
+        self.explanations += 1
+        self.explained += [
+            (ad, viewer, *by, *reason, at, self.explanations) for reason in reasons or [(None,) * 3]
+        ]
+
+
+def kind_of(types: pl.Expr) -> pl.Expr:
+    return types.str.to_lowercase().replace(KIND_OF)
+
+
+def unread_table(unread: Counter[tuple[str, str]]) -> pl.DataFrame:
+    rows = sorted(((*where, times) for where, times in unread.items()), key=lambda row: (-row[2], row))
+    return pl.DataFrame(rows, {"file": pl.String, "wording": pl.String, "times": pl.Int64}, orient="row")

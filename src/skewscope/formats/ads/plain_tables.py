@@ -1,0 +1,139 @@
+"""Plain tables of explanations, campaigns and profiles."""
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats.ads import facebook_text
+from skewscope.formats.ads.evidence import EXPLANATIONS, PAGE, POTENTIAL, STATED, TIME, Evidence
+from skewscope.formats.tables import Table
+
+AD, VIEWER = ("ad", "ad_id", "campaign"), ("viewer", "user", "user_id", "person")
+ATTRIBUTE, TYPE = ("attribute", "interest"), ("type", "kind", "attribute_type", "source")
+SEEN_AT = ("seen_at", "time", "timestamp", "date", "created_at", "snapshot_at")
+TEXT, REASON = ("text", "explanation", "html", "targeting"), ("reason", "explanation", "because", "why")
+PREVALENCE = ("prevalence", "audience_size")
+COLUMNS = (
+    *AD,
+    *VIEWER,
+    *ATTRIBUTE,
+    *TYPE,
+    *SEEN_AT,
+    *TEXT,
+    *REASON,
+    *PREVALENCE,
+    "role",
+    "clause",
+    "activity",
+)
+
+CAMPAIGNS = pl.Schema(
+    [(name, pl.String) for name in ("ad", "attribute", "type", "clause")]
+    + [("prevalence", pl.Float64), ("negated", pl.Boolean)]
+)
+NOT = "NOT "
+_NEGATING = r"^(not|none|exclude|excluded|exclusion)([^a-z]|$)|^[!-]"
+_ALONE = ("and", "all", "include", "required")
+
+
+def _optional(table: Table, *names: str) -> pl.Series | pl.Expr:
+    column = table.find(*names)
+    return table.text(column) if column else pl.lit(None, pl.String)
+
+
+def _times(table: Table) -> pl.Series | pl.Expr:
+    column = table.find(*SEEN_AT)
+    return table.times(column).cast(TIME) if column else pl.lit(None, TIME)
+
+
+def explanation_rows(table: Table) -> pl.DataFrame:
+    """A row without an attribute is an explanation that gave none."""
+    role: pl.Series | pl.Expr = pl.lit(STATED)
+    if column := table.find("role"):
+        words = table.text(column)
+        roles = {word: word.lower() for word in words.unique().drop_nulls()}
+        if unknown := [word for word, role in roles.items() if role not in (STATED, POTENTIAL)]:
+            raise table.error(
+                words.is_in(unknown).arg_true()[0], column, 'is neither "stated" nor "potential". Correct it.'
+            )
+        role = words.replace_strict(
+            roles, default=STATED, return_dtype=pl.Enum([STATED, POTENTIAL])
+        ).fill_null(STATED)
+    rows = table.frame.select(
+        ad=table.ids(table.require(*AD), required=True),
+        viewer=table.ids(table.require(*VIEWER), required=True),
+        attribute=table.text(table.require(*ATTRIBUTE)),
+        advertiser=_optional(table, "advertiser"),
+        handle=pl.lit(None, pl.String),
+        type=_optional(table, *TYPE),
+        role=role,
+        seen_at=_times(table),
+        serial=pl.lit(None, pl.Int64),
+    )
+    return rows.select(EXPLANATIONS.names())
+
+
+def read_texts(table: Table, found: Evidence) -> None:
+    """A table with Facebook's own words in a column, as a browser extension collects them."""
+    ad, viewer = table.find(*AD), table.find(*VIEWER)
+    rows = table.frame.select(
+        text=pl.coalesce(
+            table.text(name).cast(pl.String) for name in dict.fromkeys(filter(None, map(table.find, TEXT)))
+        ),
+        ad=table.ids(ad) if ad else None,
+        viewer=table.ids(viewer) if viewer else None,
+        seen_at=_times(table),
+    )
+    for row, (text, name, who, at) in enumerate(rows.iter_rows()):
+        explanation = facebook_text.parse(text or "")
+        found.explain(
+            name or f"{table.sheet.stem} #{row + 1}",
+            who,
+            (explanation.advertiser, None),
+            at,
+            explanation.reasons,
+        )
+        found.unread.update((table.name, wording) for wording in explanation.unread)
+
+
+def profile_rows(table: Table) -> pl.DataFrame:
+    """A row without an attribute is a snapshot that was empty. An empty `reason` means that none was given."""
+    times = _times(table)
+    if isinstance(times, pl.Series) and 0 < times.null_count() < len(times):
+        table.times(table.require(*SEEN_AT), required=True)
+    gives_reasons = table.find(*REASON, "activity") is not None
+    rows = table.frame.select(
+        viewer=table.ids(table.require(*VIEWER), required=True),
+        attribute=table.text(table.require(*ATTRIBUTE)),
+        type=_optional(table, *TYPE),
+        reason=_optional(table, *REASON),
+        activity=_optional(table, "activity"),
+        seen_at=times,
+    )
+    return rows.with_columns(pl.col("reason").fill_null("") if gives_reasons else "reason").select(
+        PAGE.names()
+    )
+
+
+def campaign_rows(table: Table) -> pl.DataFrame:
+    """An ad needs every clause, and any attribute of a clause will do. `negated` attributes exclude people."""
+    prevalence = table.find(*PREVALENCE)
+    rows = table.frame.select(
+        ad=table.ids(table.require(*AD), required=True),
+        attribute=table.text(table.require(*ATTRIBUTE), required=True),
+        type=_optional(table, *TYPE),
+        clause=_optional(table, "clause"),
+        prevalence=table.numbers(prevalence) if prevalence else pl.lit(None, pl.Float64),
+    ).cast({pl.selectors.exclude("prevalence"): pl.String})
+    clause, attribute = pl.col("clause").str.to_lowercase(), pl.col("attribute")
+    rows = rows.with_columns(
+        negated=clause.str.contains(_NEGATING).fill_null(False) | attribute.str.starts_with(NOT),
+        attribute=attribute.str.strip_prefix(NOT),
+        clause=pl.when(~clause.is_in(_ALONE)).then(clause),
+    )
+    both = rows.select(pl.col("negated").n_unique().over("ad", attribute.str.to_lowercase()) > 1).to_series()
+    if both.any():
+        raise InputError(
+            f"{table.place(both.arg_true()[0])}: the ad both asks for this attribute and excludes it. "
+            "Remove one row."
+        )
+    return rows
