@@ -68,6 +68,7 @@ def calibrate(
     log_odds: bool = False,
     multi_label: bool = False,
     keep: float = 0,
+    polish: bool = True,
     truth: TableLike | None = None,
     penalties: Reference | None = None,
     instance: str | None = None,
@@ -88,6 +89,7 @@ def calibrate(
         log_odds: The scores are raw: log-odds for labels, or any numbers that may be added up.
         multi_label: Pick one group and any set of labels, instead of one row, for each instance.
         keep: The share of its instances that each output must keep. It always keeps at least one.
+        polish: Up to 2,000 instances, search on for the best answers after the constraints are met.
         truth: The true labels, for the accuracy, unless `scores` has them as `true_` columns.
         penalties: Apply the penalties of an earlier report, or of its JSON file, to each instance alone.
         instance: The column of instances, if it is not called `instance`.
@@ -115,7 +117,10 @@ def calibrate(
     known = read_labels(tables[0], layout)
     true = read_truth(truth, tables[1] if len(tables) > 1 else None, layout)
     saved = None if penalties is None else Penalties.load(penalties)
-    return build_report(calibrate_scores(known, scores, true, margin, keep, saved, seed), known.warnings())
+    return build_report(
+        calibrate_scores(known, scores, true, saved, margin=margin, keep=keep, polish=polish, seed=seed),
+        known.warnings(),
+    )
 
 
 def _check_share(option: str, value: float) -> None:

@@ -57,7 +57,7 @@ def influence(
         threshold: The score from which the decision is positive. The default is the model's own decision.
         tolerance: Sample until no 95% interval reaches further than this; 0 asks for exact values. The
             default is 1% of the spread of the model's answers for a person, and 0.5% for a group.
-        samples: Stop after this many draws for the least certain input, whatever the intervals are.
+        samples: Make this many draws for each row or group, however wide the intervals are then.
         epsilon: Make the report differentially private with this budget.
         score_range: With epsilon: bounds on the model's scores that are known without the data.
         frame: What a file of data becomes. The default is pandas or numpy for an estimator, else polars.

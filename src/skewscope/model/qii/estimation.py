@@ -13,14 +13,15 @@ from skewscope.model.qii.game import Game, Target
 from skewscope.model.qii.measures import Measure, Shapley
 from skewscope.model.qii.question import Question
 from skewscope.model.qii.sampling import sample
-from skewscope.model.qii.surrogate import fit_surrogate
-from skewscope.model.qii.tally import Goal
+from skewscope.model.qii.surrogate import Surrogate, fit_surrogate
+from skewscope.model.qii.tally import UNSEEN, Goal
 from skewscope.model.qii.trees import tree_cost, tree_shapley
 from skewscope.progress import progress
 from skewscope.stats.arrays import Floats
 
 PERSON_TOLERANCE, GROUP_TOLERANCE = 0.01, 0.005  # of the spread of the model's answers
 ALWAYS_EXACT, MOST_EXACT = 20_000, 2e9  # model evaluations
+CLOSE_FIT, ROUGH_FIT = 0.02, 0.7  # the share of the variance that a surrogate may leave unexplained
 
 Route = Literal["enumeration", "tree explainer", "sampling"]
 
@@ -72,16 +73,25 @@ def estimate(
                 "Give a --tolerance above 0, fewer rows of data, or --tie some inputs."
             )
         rng = np.random.default_rng(seed)
-        surrogate, probed = None, 0
-        if of_scores and not question.decisions:
-            probes = int(np.clip(len(targets) * (samples or 2 * goal.first) / 4, 6, 384))
-            surrogate, probed = fit_surrogate(game, question.numbers, question.numeric, probes, rng)
+        surrogate, probed = _surrogate(question, goal, rng) if of_scores else (None, 0)
         found, reach, evaluations = sample(
             game, measure, targets, totals, goal, surrogate, rng, advance, executor
         )
     return Influences(
         found, reach, as_it_is, baseline, "sampling", evaluations + probed + len(game.answers), goal
     )
+
+
+def _surrogate(question: Question, goal: Goal, rng: np.random.Generator) -> tuple[Surrogate | None, int]:
+    """A surrogate if it is worth using, and the model evaluations that it took to find out."""
+    game = question.game
+    probes = int(np.clip(len(question.targets) * (goal.samples or 4 * goal.first) / 8, 4, 384))
+    surrogate, evaluations = fit_surrogate(game, question.numbers, question.numeric, probes, rng)
+    # A rough one takes out the variance between donors, which whole passes over them do anyway.
+    whole_passes = (goal.samples or UNSEEN * goal.first) >= len(game.donors)
+    return surrogate if surrogate.unexplained < (
+        CLOSE_FIT if whole_passes else ROUGH_FIT
+    ) else None, evaluations
 
 
 def _spread(answers: Floats) -> float:

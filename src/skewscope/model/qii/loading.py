@@ -16,6 +16,7 @@ from skewscope.model.references import import_object
 from skewscope.stats.arrays import Ints
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+HARMLESS = ("numpy.dtype",)  # every imputer holds one
 
 
 def load_model(model: Any, trust: bool) -> Any:
@@ -89,9 +90,9 @@ def _positions(rows: Any, size: int) -> Ints:
 def _load_skops(path: Path, trust: bool) -> Any:
     skops, content = import_extra("skops.io", extra="models"), read_bytes(path)
     try:
-        unknown = skops.get_untrusted_types(data=content)
+        unknown = [name for name in skops.get_untrusted_types(data=content) if name not in HARMLESS]
         if trust or not unknown:
-            return skops.loads(content, trusted=unknown)
+            return skops.loads(content, trusted=[*HARMLESS, *unknown])
     except Exception as error:
         raise InputError(f"{path} cannot be read as a skops file: {error}. Save it again.") from error
     raise InputError(

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.model.qii.game import Game
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints, divide
 
 SATURATED = 1e-9  # a probability this close to 0 or 1 has lost its log-odds to rounding
 MOST_KNOTS, MOST_LEVELS = 12, 32
+TRIES = 8  # to find a donor whose value differs
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Surrogate:
     totals: Floats  # the model's own answers, on the scale of the terms
     logistic: bool
     misfit: float  # the largest error on a row of the data
+    unexplained: float  # the share of the variance of the data's answers
 
     def draw(self, subjects: Ints, donors: Ints, luck: Floats) -> Floats:
         """The imitation's counterpart of `Shapley.draw`."""
@@ -42,7 +44,9 @@ def fit_surrogate(
 ) -> tuple[Surrogate, int]:
     """Fit a curve for each input to what happens when it alone is replaced, in `probes` pairs of rows."""
     inputs = np.arange(game.inputs)[:, None]
-    anchors, donors = rng.choice(game.donors, (2, game.inputs, probes))
+    anchors, *tries = rng.choice(game.donors, (1 + TRIES, game.inputs, probes))
+    differing = (game.keys[tries, inputs] != game.keys[anchors, inputs]).argmax(0)
+    donors = np.take_along_axis(np.array(tries), differing[None], 0)[0]
     changed = np.nonzero(game.keys[anchors, inputs] != game.keys[donors, inputs])
     before = game.answers[anchors]
     after = before.copy()
@@ -57,7 +61,7 @@ def fit_surrogate(
     ridge = np.where(numeric, 1e-9, 0.01)[:, None, None] * np.eye(knots.max())
     penalty = ridge + 0.3 * numeric[:, None, None] * bends.mT @ bends
 
-    def fit(logistic: bool) -> tuple[float, Surrogate]:
+    def fit(logistic: bool) -> Surrogate:
         link = _log_odds if logistic else np.asarray
         usable = _unsaturated(before) & _unsaturated(after) if logistic else np.ones(before.shape, bool)
         weighted = (design * usable[..., None]).mT
@@ -68,12 +72,12 @@ def fit_surrogate(
         totals, sums = link(game.answers), terms.sum(0)
         sums += np.median((totals - sums)[game.donors])
         errors = np.abs(((1 + np.tanh(sums / 2)) / 2 if logistic else sums) - game.answers)
-        surrogate = Surrogate(np.ascontiguousarray(terms.T), totals, logistic, errors.max())
-        return float(np.square(errors[game.donors]).sum()), surrogate
+        unexplained = divide(np.square(errors[game.donors]).mean(), game.answers[game.donors].var(), 1)
+        return Surrogate(np.ascontiguousarray(terms.T), totals, logistic, errors.max(), float(unexplained))
 
     probabilities = min(game.answers.min(), after.min()) >= 0 and max(game.answers.max(), after.max()) <= 1
     fits = [fit(False), fit(True)] if probabilities else [fit(False)]
-    return min(fits, key=lambda found: found[0])[1], len(changed[0])
+    return min(fits, key=lambda found: found.unexplained), len(changed[0])
 
 
 def _places(game: Game, numbers: Floats, numeric: Bools, knots: Ints) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skewscope.model.qii.game import Game, Target
 from skewscope.model.qii.surrogate import Surrogate
@@ -28,12 +29,11 @@ class Goal:
     @property
     def first(self) -> int:
         """The draws that every result gets."""
-        if self.samples:
-            return min(self.samples, max(8, self.samples // 6))
-        return int(np.clip(self.scale / self.tolerance, 32, 1000))
+        return self.samples or int(np.clip(self.scale / self.tolerance, 32, 1000))
 
     @property
     def typical(self) -> float:
+        """A guess at the draws that an average result will get."""
         return self.samples or max(UNSEEN * self.first, (0.4 * self.scale / self.tolerance) ** 2)
 
 
@@ -74,17 +74,12 @@ class Tally:
 
     def next_counts(self, goal: Goal) -> Ints | None:
         """The number of draws that each result should have after another round, or None when it is done."""
-        count = self.real.count
+        count, strata = self.real.count, len(self.donors)
         if not count.any():
-            return np.full(len(count), goal.first)
-        if goal.samples and count.max() >= goal.samples:
+            return np.full(len(count), goal.samples or _in_passes(goal.first, strata))
+        if goal.samples:
             return None
         _, spread, freedom = self.real.moments()
-        # Draws are shared out in proportion to standard deviations, which minimises the total squared error.
-        deviation = np.sqrt(spread + spread.mean() / count + 1e-300)
-        if goal.samples:
-            most = goal.samples if 3 * count.max() > goal.samples or goal.samples < 48 else goal.samples // 2
-            return np.maximum(count, np.ceil(most * (deviation / deviation.max())).astype(int))
         self._imitate(goal, spread)
         if count.max() >= MOST_DRAWS or not (short := self._reach_of(spread, freedom) > goal.tolerance).any():
             return None
@@ -92,12 +87,9 @@ class Tally:
         noise = t_quantile(freedom) ** 2 * spread
         needed = (noise + np.hypot(noise, 2 * np.sqrt(allowed) * UNSEEN * self.reach)) / (2 * allowed)
         needed = np.where(short, 1.1 * np.maximum(needed, count), 0)
-        strata = len(self.donors)
         # After two visits to each donor the variance between donors is gone, and fewer draws may do.
         limit = 2 * strata if count.max() < 2 * strata <= 2 * MOST_STRATA else MOST_DRAWS
-        limit = min(limit, GROWTH * count.max(), MOST_DRAWS)
-        needed = np.maximum(needed, needed.max() * deviation / deviation.max() / 2)
-        return np.maximum(count, np.ceil(needed.clip(max=max(limit, 0))).astype(int))
+        return np.maximum(count, _in_passes(needed.clip(max=min(limit, GROWTH * count.max())), strata))
 
     def result(self, goal: Goal, total: float | None) -> tuple[Floats, Floats]:
         """The estimates and the reach of their intervals. With a `total`, the estimates add up to it."""
@@ -141,3 +133,9 @@ class Tally:
             if needed <= count:
                 return
             wanted = int(1.2 * needed) + 1
+
+
+def _in_passes(draws: ArrayLike, strata: int) -> Ints:
+    """Round up, to whole passes over the donors once half of them are needed: a whole pass is far more exact."""
+    draws = np.ceil(draws).astype(int)
+    return np.where(2 * draws >= strata, -(-draws // strata) * strata, draws)

@@ -49,8 +49,12 @@ def favoured(train: Corpus) -> Bools:
 
 
 def violations(train: Corpus, predicted: Corpus, margin: float) -> Bools:
-    """The pairs that are further than the margin from their training bias."""
-    return np.abs(predicted.bias - train.bias) > margin + ROUNDING
+    """The pairs that are further than the margin from their training bias.
+
+    Counts can lie exactly on the margin, and then meet it. Ready-made shares have been rounded already, and are
+    compared as they stand, as Zhao et al. do.
+    """
+    return np.abs(predicted.bias - train.bias) > margin + ROUNDING * predicted.is_counted
 
 
 def mean_amplification(train: Corpus, predicted: Corpus) -> Interval:

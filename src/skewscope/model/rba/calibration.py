@@ -74,9 +74,11 @@ def calibrate_scores(
     train: Labels,
     scores: Scores | Decode,
     truth: Labels | None,
+    penalties: Penalties | None,
+    *,
     margin: float,
     keep: float,
-    penalties: Penalties | None,
+    polish: bool,
     seed: int,
 ) -> Calibration:
     groups = shared_names(train.group.names, truth.group.names if truth else [])
@@ -89,7 +91,9 @@ def calibrate_scores(
         problem = Decoder(scores, outputs, groups, seed)
     known = train.corpus(outputs, groups)
     if penalties is None:
-        solution = solve(problem, Constraints(known.bias, margin, np.zeros(len(outputs), int)), keep=keep)
+        solution = solve(
+            problem, Constraints(known.bias, margin, np.zeros(len(outputs), int)), keep=keep, polish=polish
+        )
     else:
         solution = apply_penalties(problem, penalties.matrix(outputs, groups))
     if isinstance(problem, Decoder):

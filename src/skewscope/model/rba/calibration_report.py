@@ -17,6 +17,7 @@ _METHOD = (
     "finds a penalty for each pair; the last instances are then moved one by one, or by an integer programme. "
     "No answers that meet these constraints score above the dual bound."
 )
+_NOT_MET = "These answers do not meet every constraint. The table `unmet` lists those that they break."
 _CAPTIONS = {
     "summary": CAPTIONS["summary"] + " The score is the sum over all instances.",
     "predictions": "The calibrated answers, beside the model's own.",
@@ -72,7 +73,7 @@ def build_report(found: Calibration, warnings: list[str]) -> Report:
         findings=failures,
         summary=_summary(found, stages, solver),
         warnings=[
-            *(finding.text for finding in failures),
+            *([_NOT_MET] if status in ("infeasible", "unconverged") else []),
             *warnings,
             *unscored(after),
             *_side_effects(found),
@@ -106,7 +107,10 @@ def _summary(found: Calibration, stages: list[dict[str, Any]], solver: dict[str,
     if solver["gap"] is not None:
         lines[-1] += f" The gap to the dual bound is {solver['gap']:,.3g}."
     if found.applied:
-        lines.append("Saved penalties treat each instance alone, so they meet the margin only on average.")
+        lines.append(
+            "Saved penalties treat each instance alone, so shares scatter around where calibration left them. "
+            "Penalties from a narrower margin leave room for that."
+        )
     if found.truth is not None:
         lines.append(f"Joint accuracy went from {stages[0]['accuracy']:.1%} to {stages[1]['accuracy']:.1%}.")
     return lines

@@ -4,20 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.model.rba.options import Options, incidence
+from skewscope.model.rba.options import FIRST_REACH, Options, incidence
 from skewscope.stats.arrays import Floats, Ints
 
 BLOCK = 1 << 16  # candidates that are sifted at once, so that they stay in the cache
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Candidates:
     bounds: Ints  # instance i has the candidates from bounds[i] to bounds[i + 1]
-    cell: Ints
+    cell: Ints  # for each candidate; or, if all instances list the same cells in one order, those cells
     score: Floats
     shape: tuple[int, int]
     available: Floats
     order: Ints | None = None  # where each candidate stood before it was sorted
+    _shortlist: tuple[Options, Floats, float] | None = None  # with its penalties and its least reach
 
     @classmethod
     def of(
@@ -29,44 +30,61 @@ class Candidates:
             order = instance.argsort(kind="stable")
             instance, cell, score = instance[order], cell[order], score[order]
         bounds = instance.searchsorted(np.arange(instance[-1] + 2, dtype=instance.dtype))
-        available = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
-        return cls(bounds, cell, score, shape, available, order)
+        if (np.diff(bounds) == bounds[1]).all() and (cell.reshape(-1, bounds[1]) == cell[: bounds[1]]).all():
+            cell = cell[: bounds[1]].copy()
+        available = np.bincount(cell, minlength=shape[0] * shape[1]) * (len(score) / len(cell))
+        return cls(bounds, cell, score, shape, available.reshape(shape), order)
 
     @classmethod
     def of_matrix(cls, scores: Floats) -> "Candidates":
         """From scores of the shape instances × outputs × groups."""
-        instances, outputs, groups = scores.shape
-        cell = np.tile(np.arange(outputs * groups, dtype=np.min_scalar_type(-outputs * groups)), instances)
-        bounds = np.arange(instances + 1) * outputs * groups
+        size, shape = len(scores), scores.shape[1:]
+        cells = np.arange(scores[0].size)
         return cls(
-            bounds, cell, scores.ravel(), (outputs, groups), np.full((outputs, groups), float(instances))
+            np.arange(size + 1) * len(cells), cells, scores.ravel(), shape, np.full(shape, float(size))
         )
 
     def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
-        groups, costs = self.shape[1], penalties.ravel()
-        reaches, plain = reach.repeat(groups), not costs.any() and not np.ptp(reach)
-        step = max(1, BLOCK * (len(self.bounds) - 1) // len(self.score))
-        kept = []
-        for first in range(0, len(self.bounds) - 1, step):
-            bounds = self.bounds[first : first + step + 1]
-            part, starts, sizes = slice(bounds[0], bounds[-1]), bounds[:-1] - bounds[0], np.diff(bounds)
-            cell = self.cell[part] if plain else self.cell[part].astype(np.intp)
-            adjusted = self.score[part] if plain else self.score[part] - costs.take(cell, mode="wrap")
-            top = np.maximum.reduceat(adjusted, starts)
-            close = np.flatnonzero(adjusted >= (top - reach.max()).repeat(sizes))
-            if not plain:
-                owner = np.arange(len(starts)).repeat(np.diff(close.searchsorted(bounds - bounds[0])))
-                regret, own = top[owner] - adjusted[close], reaches[cell[close]]
-                of_best = np.empty(len(starts))
-                of_best[owner[regret == 0]] = own[regret == 0]
-                close = close[regret <= np.maximum(own, of_best[owner])]
-            kept.append(close + bounds[0])
-        rows = np.concatenate(kept)
-        instance = np.arange(len(self.bounds) - 1).repeat(np.diff(rows.searchsorted(self.bounds)))
-        rows = rows[
-            np.argsort(instance * len(costs) + self.cell[rows], kind="stable")
-        ]  # ties ignore the rows' order
-        cells = incidence(np.ones(len(rows), int), self.cell[rows], self.shape)
-        return Options(
-            instance, self.score[rows], cells, rows if self.order is None else self.order[rows]
-        ), True
+        """Small changes to the penalties are answered from the last shortlist, without a pass over all scores."""
+        if self._shortlist:
+            options, earlier, covered = self._shortlist
+            if reach.max() + np.ptp(penalties - earlier) <= covered:
+                return options.within(penalties, reach), True
+        wider = np.maximum(reach, min(FIRST_REACH / 2, 8 * reach.min()))
+        self._shortlist = self._sift(penalties, wider), penalties, wider.min()
+        return self._shortlist[0].within(penalties, reach) if (wider > reach).any() else self._shortlist[
+            0
+        ], True
+
+    def _sift(self, penalties: Floats, reach: Floats) -> Options:
+        costs, reaches, size = penalties.ravel(), reach.repeat(self.shape[1]), len(self.bounds) - 1
+        sift = self._sift_grid if len(self.cell) < len(self.score) else self._sift_list
+        step = max(1, BLOCK * size // len(self.score))
+        rows = np.concatenate(
+            [sift(self.bounds[at : at + step + 1], costs, reaches) for at in range(0, size, step)]
+        )
+        instance = np.arange(size).repeat(np.diff(rows.searchsorted(self.bounds)))
+        cell = self.cell[rows if len(self.cell) == len(self.score) else rows - self.bounds[instance]]
+        in_order = np.argsort(
+            instance * len(costs) + cell, kind="stable"
+        )  # so that ties ignore the rows' order
+        rows, cells = rows[in_order], incidence(np.ones(len(rows), int), cell[in_order], self.shape)
+        return Options(instance, self.score[rows], cells, rows if self.order is None else self.order[rows])
+
+    def _sift_grid(self, bounds: Ints, costs: Floats, reaches: Floats) -> Ints:
+        adjusted = self.score[bounds[0] : bounds[-1]].reshape(-1, len(self.cell))
+        adjusted = adjusted - costs[self.cell] if costs.any() else adjusted
+        best, reaches = adjusted.argmax(1), reaches[self.cell]
+        top = adjusted[np.arange(len(best)), best]
+        close = adjusted >= (top - reaches[best])[:, None]
+        if len(wide := np.flatnonzero(reaches > reaches.min())):
+            close[:, wide] |= adjusted[:, wide] >= top[:, None] - reaches[wide]
+        return np.flatnonzero(close) + bounds[0]
+
+    def _sift_list(self, bounds: Ints, costs: Floats, reaches: Floats) -> Ints:
+        cell, sizes = self.cell[bounds[0] : bounds[-1]].astype(np.intp), np.diff(bounds)
+        adjusted = self.score[bounds[0] : bounds[-1]] - costs[cell]
+        regrets = np.maximum.reduceat(adjusted, bounds[:-1] - bounds[0]).repeat(sizes) - adjusted
+        best = np.flatnonzero(regrets == 0)
+        of_best = reaches[cell[best[best.searchsorted(bounds[:-1] - bounds[0])]]]
+        return np.flatnonzero(regrets <= np.maximum(reaches[cell], of_best.repeat(sizes))) + bounds[0]

@@ -10,13 +10,12 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from skewscope.model.rba.constraints import Constraints
-from skewscope.model.rba.options import Options, Problem
+from skewscope.model.rba.options import FIRST_REACH, Options, Problem
 from skewscope.stats.arrays import Floats
 
-FIRST_REACH = 2.0  # in units of log-probability; it adapts to scores of any scale
 SOFTNESS = 1 / 8  # the temperature, as a share of the reach
-COOLING, MOST_STAGES, MOST_WIDENINGS, MOST_STEPS = 4, 40, 14, 25
-FEW = 3  # contested instances for each multiplier in use
+COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES, MOST_STEPS = 4, 8, 14, 40, 8
+FEW = 20  # contested instances for each multiplier in use
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +37,10 @@ def minimise_dual(problem: Problem, constraints: Constraints, pool: Options, com
         multipliers, penalties = moved, constraints.penalties(moved)
         widened += pushing
         contested = np.count_nonzero(pool.sizes > 1)
-        if not pushing.any() and (contested <= FEW * np.count_nonzero(moved) + 20 or coolings >= 8):
+        fine = contested <= FEW * np.count_nonzero(moved) + 20 or coolings >= MOST_COOLINGS
+        if fine and not pushing.any():
             break
-        if pushing.mean() < 0.25 and coolings < 8 and contested > FEW * np.count_nonzero(moved) + 20:
+        if pushing.mean() < 0.25 and not fine:
             base, coolings = base / COOLING, coolings + 1
         elif pushing.mean() > 0.5 and contested < len(pool.starts) / 20:
             base *= 2
@@ -94,7 +94,7 @@ def _descend(
 
     if not free.any():
         return start
-    options = {"maxiter": MOST_STEPS, "gtol": 0.3 * np.sqrt(softness), "ftol": 0}
+    options = {"maxiter": MOST_STEPS, "gtol": np.sqrt(softness), "ftol": 0}
     bounds = Bounds(low[free], high[free])
     return placed(
         minimize(

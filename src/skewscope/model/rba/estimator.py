@@ -20,7 +20,8 @@ class BiasCalibrator(MetaEstimatorMixin, BaseEstimator):
 
     Args:
         estimator: Any classifier with `predict_proba`. A copy is fitted on the pairs of output and group.
-        margin: How far a group's share of an output may lie from its share in training.
+        margin: How far a group's share of an output may lie from its share in training, on the rows
+            that are calibrated. New rows scatter around that, so it is narrower than for a fixed table.
 
     Attributes:
         classes_: The pairs, one in each row, in the order of the columns of `predict_proba`.
@@ -28,7 +29,7 @@ class BiasCalibrator(MetaEstimatorMixin, BaseEstimator):
         report_: The report of the latest calibration.
     """
 
-    def __init__(self, estimator: Any, *, margin: float = 0.05) -> None:
+    def __init__(self, estimator: Any, *, margin: float = 0.02) -> None:
         self.estimator = estimator
         self.margin = margin
 

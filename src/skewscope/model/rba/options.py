@@ -13,6 +13,8 @@ from scipy import sparse
 
 from skewscope.stats.arrays import Floats, Ints, Numbers
 
+FIRST_REACH = 2.0  # in units of log-probability; the search adapts it to scores of any scale
+
 
 @dataclass(frozen=True)
 class Options:
@@ -62,13 +64,17 @@ class Options:
 
     def within(self, penalties: Floats, reach: Floats) -> "Options":
         """Those whose regret is within the reach of an output of theirs, or of their instance's best."""
-        own = np.full(len(self.score), reach.min())
-        counted = np.flatnonzero(np.diff(self.cells.indptr))
+        regrets = self.regrets(penalties)
+        if reach.min() == reach.max():
+            return self.take(np.flatnonzero(regrets <= reach[0]))
+        some = self.take(kept := np.flatnonzero(regrets <= reach.max()))
+        own, counted = np.full(len(kept), reach.min()), np.flatnonzero(np.diff(some.cells.indptr))
         if len(counted):
-            reaches = reach[self.cells.indices // penalties.shape[1]]
-            own[counted] = np.maximum.reduceat(reaches, self.cells.indptr[counted])
-        allowed = np.maximum(own, self.each(own[self.best(penalties)]))
-        return self.take(np.flatnonzero(self.regrets(penalties) <= allowed))
+            reaches = reach[some.cells.indices // penalties.shape[1]]
+            own[counted] = np.maximum.reduceat(reaches, some.cells.indptr[counted])
+        return some.take(
+            np.flatnonzero(regrets[kept] <= np.maximum(own, some.each(own[some.best(penalties)])))
+        )
 
     def counts(self, shape: tuple[int, int]) -> Floats:
         return (

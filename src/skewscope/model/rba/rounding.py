@@ -16,17 +16,21 @@ def mend(pool: Options, picks: Ints, constraints: Constraints, multipliers: Floa
     """
     shape, picks, dearest = constraints.target.shape, picks.copy(), DEAREST * price
     regrets, counts = pool.regrets(constraints.penalties(multipliers)), pool.take(picks).counts(shape)
-    moves = np.flatnonzero(pool.each(pool.sizes > 1))
-    owner = pool.instance[moves]
-    arriving = pool.cells[moves]
+    contested = np.flatnonzero(pool.each(pool.sizes > 1))
+    cells, stirred = pool.cells[contested], np.ones(shape[0], bool)
 
     def burden(counts: Floats, outputs: Ints) -> Floats:
         excess = constraints.excess(counts, outputs)
         broken = np.where(excess > 0, price * (excess + 0.25), 0)
         return (broken - multipliers[outputs] * np.minimum(excess, 0)).sum(1)
 
-    for _ in range(MOST_SWEEPS if len(moves) else 0):
-        change = arriving - pool.cells[picks[owner]]
+    for _ in range(MOST_SWEEPS):
+        # A move can only have become gainful if it touches an output that has changed or is broken.
+        touches = np.zeros(len(regrets), bool)
+        touches[contested] = cells @ stirred.repeat(shape[1]) > 0
+        moves = contested[touches[contested] | touches[picks[pool.instance[contested]]]]
+        owner = pool.instance[moves]
+        change = pool.cells[moves] - pool.cells[picks[owner]]
         change.sum_duplicates()
         output, group = np.divmod(change.indices, shape[1])
         move = np.arange(len(moves)).repeat(np.diff(change.indptr))
@@ -40,12 +44,11 @@ def mend(pool: Options, picks: Ints, constraints: Constraints, multipliers: Floa
         picks[owner[taken]] = moves[taken]
         applied = np.isin(move, taken)
         counts[output[applied]] = after[applied]
-        if not constraints.broken(counts).any():
-            if not len(taken):
-                break
-        elif not len(taken) and price >= dearest:
+        stirred = constraints.broken(counts)
+        if not len(taken) and (price >= dearest or not stirred.any()):
             break
-        price = min(price * (2 if len(taken) else 8), dearest)
+        stirred[output[applied]] = True
+        price = min(price * (2 if len(taken) else 16), dearest)
     return picks
 
 

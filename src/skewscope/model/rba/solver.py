@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skewscope.model.rba.constraints import Constraints
-from skewscope.model.rba.dual import FIRST_REACH, Dual, minimise_dual
-from skewscope.model.rba.options import Options, Problem
+from skewscope.model.rba.dual import Dual, minimise_dual
+from skewscope.model.rba.options import FIRST_REACH, Options, Problem
 from skewscope.model.rba.repair import fewest_broken, repair
 from skewscope.model.rba.rounding import mend
 from skewscope.stats.arrays import Bools, Floats, Ints
@@ -26,8 +26,13 @@ class Solution:
     proven: bool  # that no picks meet more outputs' constraints
 
 
-def solve(problem: Problem, constraints: Constraints, *, keep: float | None = None) -> Solution:
-    """With `keep`, each output that was predicted keeps that share of its instances, and at least one."""
+def solve(
+    problem: Problem, constraints: Constraints, *, keep: float | None = None, polish: bool = True
+) -> Solution:
+    """With `keep`, each output that was predicted keeps that share of its instances, and at least one.
+
+    `polish=False` keeps the first picks that break nothing, where a small problem would get the best.
+    """
     nothing = np.zeros(problem.shape)
     pool, complete = problem.near(nothing, np.full(len(nothing), FIRST_REACH))
     original = pool.take(pool.best(nothing))
@@ -46,7 +51,8 @@ def solve(problem: Problem, constraints: Constraints, *, keep: float | None = No
             break
         search = _Search(problem, kept, minimise_dual(problem, kept, pool, complete))
         if search.meet():
-            search.polish()
+            if polish:
+                search.polish()
             picks, penalties, bound = search.picks, search.penalties, search.bound
             break
         hopeless, certain = search.give_up(safe)
@@ -73,7 +79,7 @@ class _Search:
     def __init__(self, problem: Problem, constraints: Constraints, dual: Dual) -> None:
         self.problem, self.constraints, self.dual = problem, constraints, dual
         self.penalties = constraints.penalties(dual.multipliers)
-        self.reach = np.full(problem.shape[0], 2 * dual.reach)
+        self.reach = np.full(problem.shape[0], 3 * dual.reach)
         self.pool, self.complete = problem.near(self.penalties, self.reach)
         self.chosen = self.pool.best(self.penalties)
         self.bound = self.picks.adjusted(self.penalties).sum() - (dual.multipliers * constraints.floors).sum()
@@ -88,10 +94,10 @@ class _Search:
 
     def meet(self) -> bool:
         """Widen the choice around what is broken until moves of single instances, or HiGHS, mend it."""
-        for attempt in range(3):
+        for attempt in range(4):
             if attempt:
                 self._widen(
-                    np.where(self.broken, np.maximum(6 * self.reach, attempt * FIRST_REACH), self.reach)
+                    np.where(self.broken, np.maximum(4 * self.reach, (attempt - 1) * FIRST_REACH), self.reach)
                 )
             self.chosen = mend(
                 self.pool, self.chosen, self.constraints, self.dual.multipliers, self.dual.reach
@@ -137,7 +143,11 @@ class _Search:
 
     def _widen(self, reach: Floats, *, thorough: bool = False) -> None:
         wider, self.complete = self.problem.near(self.penalties, reach, thorough=thorough)
-        self.pool, places = Options.merged([self.picks, wider])
+        picks = self.picks
+        others = np.diff((wider.cells - picks.cells[wider.instance]).indptr) | (
+            wider.score > picks.score[wider.instance]
+        )
+        self.pool, places = Options.merged([picks, wider.take(np.flatnonzero(others))])
         self.chosen, self.reach = places[: len(self.chosen)], reach
 
     def _cheapest(self, limit: int) -> tuple[Ints, bool]:

@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from skewscope import model
+from skewscope.errors import InputError
+
+
+def test_a_planted_proxy_ranks_first_although_the_group_is_no_input(lender, applicants):
+    report = model.influence(lender, applicants, group="sex")
+    table, rates = report.tables["influence"], (lender.predict(applicants) == "yes")
+    assert table.columns == ["row", "feature", "influence", "low", "high"]
+    assert table.row(0)[:2] == (None, "district")
+    assert table["influence"].sum() == pytest.approx(
+        rates[applicants.sex == "man"].mean() - rates[applicants.sex == "woman"].mean()
+    )
+    assert report.findings[0].text.startswith("The gap between man and woman rests most on district (+")
+
+
+def test_a_person_is_told_what_counted_and_what_did_not(lender, applicants):
+    person = pd.DataFrame({"income": [30.0], "district": ["east"], "years": [10], "pet": ["cat"]})
+    report = model.influence(lender, applicants, rows=person)
+    counted, idle = report.findings[0].text.split(";")
+    assert counted.index("income = 30 (−") < counted.index("district = east (−")
+    assert "pet had little or no influence" in idle
+    assert report.warnings == []
+
+
+def test_the_page_has_bars_and_the_histogram(lender, applicants):
+    report = model.influence(lender, applicants, rows=[0, 1])
+    bars, (histogram,) = (figure.draw() for figure in report.figures)
+    assert [panel["title"] for panel in bars] == ["Row 0", "Row 1"]
+    assert sum(row["count"] for row in histogram["data"]["values"]) == 300
+    assert report.html().count("<svg") >= 3
+
+
+def test_each_group_has_its_own_rate(lender, applicants):
+    quantity = model.influence(lender, applicants, group="SEX", quantity="rate", samples=50).tables[
+        "quantity"
+    ]
+    expected = pd.Series(lender.predict(applicants) == "yes").groupby(applicants.sex).mean()
+    assert dict(quantity.select("group", "value").rows()) == pytest.approx(expected.to_dict())
+
+
+def test_one_group_is_set_against_everyone_else(lender, applicants):
+    report = model.influence(lender, applicants, group="pet", groups="Cat", quantity="disparity", samples=50)
+    assert report.title == "Which inputs drive the gap between cat and everyone else?"
+
+
+def test_groups_that_were_passed_over_are_named(lender, applicants):
+    smallest = applicants.pet.value_counts().index[-1]
+    assert f"and not {smallest}" in model.influence(lender, applicants, group="pet", samples=50).warnings[0]
+
+
+def test_mixing_inputs_that_go_together_brings_a_warning_which_a_tie_removes():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"age": rng.uniform(20, 70, 800), "noise": rng.random(800)})
+    data["experience"] = data.age - 20 - rng.random(800)
+
+    def warnings(**options):
+        return model.influence(lambda x: x.sum(axis=1), data, rows=0, **options).warnings
+
+    assert "leave the range of the data" in warnings()[0]
+    assert "--tie age,experience" in warnings()[0]
+    assert warnings(tie="age,experience") == []
+
+
+def test_a_row_beyond_the_data_brings_a_warning(lender, applicants):
+    report = model.influence(lender, applicants, rows=applicants[:1].assign(income=900.0))
+    assert report.warnings == ["The rows to explain lie outside the range of the data in income."]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"rows": 1500}, "from 0 to 1,499"),
+        ({"rows": -1}, "from 0 to 1,499"),
+        ({"rows": []}, "no rows to explain"),
+        ({"quantity": "score"}, "--rows"),
+        ({"quantity": "disparity"}, "--group sex"),
+        ({"rows": 0, "group": "sex"}, "one report at a time"),
+        ({"group": "gender"}, 'no column "gender"'),
+        ({"group": "sex", "groups": ["man", "girl"]}, 'no group "girl". Its groups are man and woman'),
+        ({"group": "income"}, "different values"),
+        ({"method": "set"}, "--sets"),
+        ({"method": "marginal", "given": "sex"}, 'no input "sex"'),
+        ({"method": "lime"}, "shapley, banzhaf"),
+        ({"tie": ["pet,years", "pet,income"]}, "two ties"),
+        ({"tolerance": -1}, "0 or more"),
+        ({"epsilon": 0}, "above 0"),
+        ({"rows": 0, "positive": "maybe"}, "no and yes"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_is_told_why(lender, applicants, options, cause):
+    with pytest.raises(InputError, match=cause):
+        model.influence(lender, applicants, **options)
