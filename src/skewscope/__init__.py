@@ -2,7 +2,10 @@
 
 from skewscope import ads, collect, feed, model, relevance, study, web, words
 from skewscope.errors import InputError
+from skewscope.feed.api import demo
 from skewscope.report import Finding, Report
+from skewscope.verification import verify
+from skewscope.web import serve
 
 __all__ = [
     "Finding",
@@ -10,15 +13,24 @@ __all__ = [
     "Report",
     "ads",
     "collect",
+    "demo",
     "feed",
     "model",
     "relevance",
+    "serve",
     "study",
+    "verify",
     "words",
 ]
 
-COMMANDS = tuple(
-    function
-    for package in (feed, study, collect, ads, model, words, relevance, web)
-    for function in getattr(package, "COMMANDS", ())
+COMMANDS = (
+    *(
+        function
+        for package in (feed, study, collect, ads, model, words, relevance, web)
+        for function in package.COMMANDS
+    ),
+    verify,
 )
+
+# These talk to platforms, so they live in `collect`, which `study` may not import.
+vars(study).update(login=collect.login, prepare=collect.prepare, reparse=collect.reparse)

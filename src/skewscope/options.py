@@ -12,6 +12,7 @@ __all__ = [
     "Columns",
     "DateOrder",
     "Executor",
+    "Factors",
     "Names",
     "PathLike",
     "Reference",
@@ -38,6 +39,7 @@ TableLike: TypeAlias = PathLike | Frame
 Tables: TypeAlias = TableLike | Sequence[TableLike]
 Names: TypeAlias = str | Sequence[str]
 Columns: TypeAlias = Mapping[str, Names] | Names
+Factors: TypeAlias = Mapping[str, float] | Names
 Reference: TypeAlias = Any
 References: TypeAlias = Any
 DateOrder: TypeAlias = Literal["day-first", "month-first"]

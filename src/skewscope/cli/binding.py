@@ -24,6 +24,7 @@ TYPED_AS = {
     "Tables": list[Path],
     "Names": list[str],
     "Columns": list[str],
+    "Factors": list[str],
     "Reference": str,
     "References": list[str],
     "DateOrder": DateOrder,

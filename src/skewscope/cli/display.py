@@ -37,6 +37,8 @@ def show_report(report: Report, saved: Sequence[Path]) -> None:
             _show_table(console, name, table)
     _show_list(console, "finding", [finding.text for finding in report.findings], FINDINGS, "blue")
     _show_list(console, "warning", report.warnings, WARNINGS, "yellow")
+    for at, line in enumerate(report.notes):
+        console.print("\n" * (not at) + _safe(line), style="dim", soft_wrap=not console.is_terminal)
     if saved:
         console.print(f"\nSaved {', '.join(map(str, saved))}", style="green", soft_wrap=True)
     elif report.figures:
@@ -63,18 +65,27 @@ def _show_list(console: Console, noun: str, lines: Sequence[str], limit: int, co
 
 
 def _show_table(console: Console, name: str, table: pl.DataFrame) -> None:
-    """Show a small table, if it fits: a folded one is worse than none."""
+    """Show as much of a small table as fits: a folded one is worse than part of one."""
     from rich import box
+    from rich.cells import cell_len
     from rich.table import Table
 
+    cells = {column.name: [_safe(cell(value)) for value in column] for column in table if column.count()}
+    widths = {column: max(map(cell_len, [column, *values])) + 2 for column, values in cells.items()}
+    alike = [column for column, values in cells.items() if len(set(values)) == 1 < len(values)]
+    first, *rest = [column for column in cells if column != "verdict"] or [""]
+    for column in dict.fromkeys([*(column for column in alike if column in rest), *reversed(rest)]):
+        if sum(widths.values()) > console.width:
+            del widths[column]
+    if sum(widths.values()) > console.width or first not in widths:
+        return
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for column, kind in table.schema.items():
-        grid.add_column(_safe(column), justify="right" if kind.is_numeric() else "left", no_wrap=True)
-    for row in table.iter_rows():
-        grid.add_row(*(_safe(cell(value)) for value in row))
-    if console.measure(grid, options=console.options.update_width(10_000)).maximum <= console.width:
-        console.print(f"\n{name}", style="bold")
-        console.print(grid)
+    for column in widths:
+        grid.add_column(_safe(column), justify="right" if table.schema[column].is_numeric() else "left")
+    for row in zip(*(cells[column] for column in widths), strict=True):
+        grid.add_row(*row)
+    console.print(f"\n{name}" + (" (some columns)" if len(widths) < len(cells) else ""), style="bold")
+    console.print(grid)
 
 
 def _safe(text: str) -> str:

@@ -1,7 +1,8 @@
 """Audits of ranked feeds."""
 
-from skewscope.feed.api import audit, demo, simulate
+from skewscope.feed.api import audit, demo, sample, simulate
+from skewscope.feed.api_experiments import compare, explain, plan, whatif
 
-__all__ = ["audit", "simulate"]
+__all__ = ["audit", "compare", "explain", "plan", "sample", "simulate", "whatif"]
 
-COMMANDS = (demo, audit)
+COMMANDS = (demo, audit, compare, plan, whatif, explain, sample)

@@ -12,10 +12,24 @@ if TYPE_CHECKING:
     from skewscope.feed.simulation import Simulation
 
 TOP = (1, 3, 5, 10)
-INPUTS = ("impressions", "posts", "sources", "viewers", "lookup")
+INPUTS = ("posts", "sources", "viewers", "lookup")  # the loader hashes the impressions, which may be a study
+READING = {
+    "impressions": "What the viewers saw: tables, captures, a folder of them, or a study.",
+    "posts": "All that the sources published. Without it, the pool is every post that any viewer saw.",
+    "sources": "The followed sources, with their labels and aliases.",
+    "viewers": "The viewers, with their labels.",
+    "top": "The depths K. Repeatable.",
+    "column": "NAME=COLUMN, for a column that is called something else. Repeatable.",
+    "lookup": "A table from link to source, for impressions that have only links.",
+    "viewer": "The viewer of files that name none. By default, each file's name.",
+    "feed": "Only this feed, when the viewers have several.",
+    "date_order": "Settles dates such as 01/02/2024.",
+    "timezone": "The zone of times that state none, and in which days are counted. By default, UTC.",
+    "seed": "The same seed gives the same result.",
+}
 
 
-@command("feed audit", inputs=INPUTS)
+@command("feed audit", inputs=INPUTS, shared=READING)
 def audit(
     impressions: Tables,
     *,
@@ -36,25 +50,34 @@ def audit(
     """Measure which sources a feed boosts or buries.
 
     Args:
-        impressions: What the viewers saw: tables, captures, a folder of them, or a study.
-        posts: All that the sources published. Without it, the pool is every post that any viewer saw.
-        sources: The followed sources, with their labels and aliases.
-        viewers: The viewers, with their labels.
-        top: The depths K. Repeatable.
         method: The baseline: a replayed newest-first feed, the paper's share of all posts, or none.
-        column: NAME=COLUMN, for a column that is called something else. Repeatable.
-        lookup: A table from link to source, for impressions that have only links.
-        viewer: The viewer of files that name none. By default, each file's name.
-        feed: Only this feed, when the viewers have several.
-        date_order: Settles dates such as 01/02/2024.
-        timezone: The zone of times that state none, and in which days are counted. By default, UTC.
-        seed: Seeds the resampling.
         executor: Measures batches of viewers on other processes or machines.
     """
     from skewscope.feed.auditing import audit_feed, depths
     from skewscope.feed.loading import load_feed
 
     return audit_feed(depths(top), load_feed(impressions, locals()), method, seed, executor)
+
+
+@command("feed sample", shared=READING)
+def sample(feed: str = "discover", *, top: Sequence[int] = (10, 100), server: str | None = None) -> Report:
+    """Take one snapshot of a public feed, with no account, and report who fills it.
+
+    Args:
+        feed: `discover` or the link of any other Bluesky feed, or `trends` for Mastodon's.
+        server: Another server than public.api.bsky.app or mastodon.social.
+    """
+    from skewscope.collect.public import sample_public
+    from skewscope.feed.auditing import depths
+
+    impressions, warnings = sample_public(feed, depth=depths(top)[-1], server=server)
+    report = audit(impressions, top=top, method="none")
+    report.warnings += [
+        *warnings,
+        "One snapshot shows one moment. For shares with intervals, run a study for some days.",
+    ]
+    report.provenance = {}
+    return report
 
 
 @command("demo")
@@ -66,7 +89,7 @@ def demo(*, seed: int = SEED) -> Report:
     """
     from skewscope.feed.demonstration import BOOST, with_truth
 
-    study = simulate(boost=BOOST, drop=0.1, gaps=0.03, sponsored=0.05, days=28, seed=seed)
+    study = simulate(boost=BOOST, hidden=0.1, gaps=0.03, sponsored=0.05, days=28, seed=seed)
     report = audit(
         study.impressions, posts=study.posts, sources=study.sources, viewers=study.viewers, seed=seed
     )
@@ -82,12 +105,13 @@ def simulate(
     depth: int = 20,
     posts_per_day: float = 300,
     boost: Mapping[str, float] | None = None,
+    treated: int | None = None,
     from_day: int = 0,
     video: float = 1,
     engagement: float = 0,
     leaning: float = 1,
     taste: float = 0,
-    drop: float = 0,
+    hidden: float = 0,
     gaps: float = 0,
     sponsored: float = 0,
     clock: Mapping[str, float] | None = None,
@@ -106,12 +130,13 @@ def simulate(
         depth: Positions in a snapshot.
         posts_per_day: Of all sources together.
         boost: The factor of each named source: above 1 boosts it, below 1 demotes it, and 0 hides it.
+        treated: Only the first so many viewers get `boost`. They are labelled `treated`, and the rest `control`.
         from_day: The day, counted from 0, on which `boost` begins.
         video: The factor of videos.
         engagement: The logarithm of the factor of a post whose likes are one standard deviation above the rest.
         leaning: The factor of sources that have the viewer's label.
         taste: The standard deviation of the logarithm of each viewer's own factor for each source.
-        drop: The chance that a post is never shown to a viewer.
+        hidden: The chance that a post is never shown to a viewer.
         gaps: The chance that a position is not recorded.
         sponsored: The chance that a position holds an ad.
         clock: The hours by which a named viewer's clock is ahead; negative for behind.

@@ -1,6 +1,7 @@
 """The sentences of a feed audit."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -29,7 +30,6 @@ CAPTIONS = {
     "viewers": "How much was recorded of each viewer, at any depth.",
 }
 _OF_INPUTS = {
-    "unreadable": ("line or post", "lines or posts", "could not be read, and the rest was used"),
     "merged_spellings": (
         "name",
         "names",
@@ -54,6 +54,11 @@ def where(k: int) -> str:
 
 def interval(low: float, high: float) -> str:
     return f"95% interval {points(low)} to {points(high)}"
+
+
+def period(first: datetime, last: datetime) -> str:
+    start, end = (f"{day.day} {day:%B %Y}" for day in (first, last))
+    return f"on {end}" if start == end else f"from {start.removesuffix(f' {last.year}')} to {end}"
 
 
 def findings(tables: Tables, method: str) -> list[Finding]:
@@ -84,7 +89,7 @@ def summary(feed: Feed, audit: Audit, tables: Tables) -> list[str]:
     ).row(0)
     lines = [
         f"{count(impressions, 'impression')} of {count((feed.catalogue.shown > 0).sum(), 'source')}, in "
-        f"{count(snapshots, 'snapshot')} by {count(viewers.height, 'viewer')}, from {first:%Y-%m-%d} to {last:%Y-%m-%d}."
+        f"{count(snapshots, 'snapshot')} by {count(viewers.height, 'viewer')}, {period(first, last)}."
     ]
     if "bias" not in tables:
         lines += _who_fills_it(tables, audit.top[-1])
@@ -104,18 +109,7 @@ def summary(feed: Feed, audit: Audit, tables: Tables) -> list[str]:
         lines.append(
             f"{count(ads, 'impression')} ({percent(int(ads) / int(known))}) {'was' if ads == 1 else 'were'} sponsored."
         )
-    return lines + reading_summary(feed)
-
-
-def reading_summary(feed: Feed) -> list[str]:
-    """Which columns were taken for which, and what stood in for those that are missing."""
-    mappings = [
-        f"{', '.join(f'{column} as {name}' for name, column in mapping.items())} ({role})"
-        for role, mapping in feed.renamings.items()
-    ]
-    return ([f"Columns read: {'; '.join(mappings)}."] if mappings else []) + (
-        [" ".join(feed.notes)] if feed.notes else []
-    )
+    return lines
 
 
 def warnings(audit: Audit, measured: Sequence[Measured], tables: Tables) -> list[str]:

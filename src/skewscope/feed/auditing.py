@@ -30,6 +30,12 @@ def depths(top: int | Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(set(map(int, given))))
 
 
+def one_depth(top: int | Sequence[int]) -> int:
+    if len(given := depths(top)) > 1:
+        raise InputError("This command works at one depth. Give --top once.")
+    return given[0]
+
+
 def audit_feed(
     top: tuple[int, ...], feed: Feed, method: str, seed: int, executor: Executor | None = None
 ) -> Report:
@@ -40,7 +46,7 @@ def audit_feed(
         measured += viewers
         daily = add_daily(daily, own) if own else daily
     tables = _tables(feed, audit, measured, daily)
-    return Report(
+    report = Report(
         "Which sources does this feed boost or bury?" if "bias" in tables else "Who fills this feed?",
         tables,
         word.findings(tables, method),
@@ -49,8 +55,8 @@ def audit_feed(
         AuditFigures(audit, tables).figures(),
         word.method(audit, tables, feed.reading.timezone or "UTC"),
         word.CAPTIONS,
-        {"columns": feed.renamings},
     )
+    return feed.completed(report)
 
 
 def _tables(

@@ -37,5 +37,6 @@ def with_truth(report: Report, truth: pl.DataFrame) -> Report:
             "truth": "What was planted, and for how many viewers the audit gave each verdict. "
             "`crowded` counts the verdicts that it marked as side effects."
         },
+        warnings=["The data is simulated, and says nothing about any real platform.", *report.warnings],
         provenance={},
     )

@@ -1,6 +1,7 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,15 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.feeds import FeedRows, Reading, read_posts
-from skewscope.formats.files import Problem, expand, stem_of
+from skewscope.formats.files import Problem, read_json, stem_of
 from skewscope.formats.rosters import read_lookup, read_sources, read_viewers
 from skewscope.formats.tables import each_input, read_tables
 from skewscope.options import Tables
+from skewscope.report.provenance import start_hashing
+from skewscope.study.exporting import MANIFEST
 from skewscope.study.loading import is_study, load
 
-_EXPORTED = ("posts", "sources", "viewers", "snapshots", "coverage", "interactions", "problems")
+_DESCRIBING = ("posts", "sources", "viewers", "snapshots")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,7 @@ class Inputs:
 
     impressions: list[Any]  # paths, data frames, or `FeedRows` that are tidy already
     reading: Reading
+    digests: Callable[[], list[dict[str, Any]]]
     tables: dict[str, FeedRows] = field(default_factory=dict)  # posts, sources, viewers, lookup, snapshots
     problems: list[Problem] = field(default_factory=list)
 
@@ -42,29 +46,27 @@ def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inp
                 f"{studies[0]} is a study. Give it alone, or add the other files with `study add`."
             )
         inputs = _from_study(studies[0], reading)
-    elif len(items) == len(paths) == 1 and paths[0].is_dir():
-        files = expand(paths[0])
-        beside = {stem_of(file).lower(): file for file in files if file.parent == paths[0]}
-        beside = {role: beside[role] for role in _EXPORTED if role in beside}
-        tables = {
-            role: file for role, file in beside.items() if role in _EXPORTED[:4] and _has_rows(file)
-        } | tables
-        inputs = Inputs([file for file in files if file not in beside.values()], reading)
     else:
-        inputs = Inputs(each_input(items), reading)
-
-    named = {
-        file.resolve()
-        for source in given.values()
-        if source is not None
-        for file in each_input(source)
-        if isinstance(file, Path)
-    }
-    files = [item for item in inputs.impressions if not (isinstance(item, Path) and item.resolve() in named)]
+        named = {
+            file.resolve()
+            for source in tables.values()
+            for file in each_input(source)
+            if isinstance(file, Path)
+        }
+        files = [
+            item
+            for item in each_input(items)
+            if not isinstance(item, Path) or item in paths or item.resolve() not in named
+        ]
+        inputs = Inputs(files, reading, start_hashing(files))
+        if len(items) == len(paths) == 1 and paths[0].is_dir():
+            inputs, beside = _from_folder(paths[0], inputs)
+            tables = beside | tables
+    if not inputs.impressions:
+        raise InputError(f"{paths[0]} holds no impressions, only the tables that describe them.")
     read = inputs.tables | {role: _read(role, source, reading) for role, source in tables.items()}
     return replace(
         inputs,
-        impressions=files or inputs.impressions,
         reading=replace(inputs.reading, lookup=read["lookup"].rows if "lookup" in read else None),
         tables=read,
         problems=inputs.problems + [problem for table in read.values() for problem in table.problems],
@@ -78,14 +80,31 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
             f"{path} holds no impressions yet. Fill it with `skewscope collect` or `skewscope study add`."
         )
     tables = {
-        role: FeedRows(str(path), rows) for role in _EXPORTED[:4] if (rows := getattr(study, role)).height
+        role: FeedRows(str(path), rows) for role in _DESCRIBING if (rows := getattr(study, role)).height
     }
-    problems = [Problem(*row) for row in study.problems.iter_rows()]
-    return Inputs([FeedRows(str(path), study.impressions)], reading, tables, problems)
+    # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
+    digests = start_hashing(
+        [study.impressions.drop("text", "url"), *(table.rows for table in tables.values())]
+    )
+    return Inputs(
+        [FeedRows(str(path), study.impressions)],
+        replace(reading, timezone=reading.timezone or study.timezone),
+        digests,
+        tables,
+        [Problem(*row) for row in study.problems.iter_rows()],
+    )
 
 
-def _has_rows(file: Path) -> bool:
-    return any(table.frame.height for table in read_tables(file, keep=lambda columns: columns[:1]))
+def _from_folder(folder: Path, inputs: Inputs) -> tuple[Inputs, dict[str, Tables]]:
+    """Files named as in a study's export describe the impressions beside them."""
+    beside = {stem_of(file).lower(): file for file in inputs.impressions if file.parent == folder}
+    others = {beside[name] for name in (*_DESCRIBING, "coverage", "interactions", "study") if name in beside}
+    reading = inputs.reading
+    if (folder / MANIFEST).is_file() and isinstance(manifest := read_json(folder / MANIFEST), dict):
+        reading = replace(reading, timezone=reading.timezone or manifest.get("timezone"))
+    impressions = [file for file in inputs.impressions if file not in others]
+    tables: dict[str, Tables] = {role: beside[role] for role in _DESCRIBING if role in beside}
+    return replace(inputs, impressions=impressions, reading=reading), tables
 
 
 def _read(role: str, source: Tables, reading: Reading) -> FeedRows:

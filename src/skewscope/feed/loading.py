@@ -1,7 +1,7 @@
 """A feed that is ready to be measured, one viewer at a time, here or on a cluster."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,8 @@ from skewscope.formats.times import check_zone
 from skewscope.options import Executor, Tables, column_map
 from skewscope.parallel import ordered_map
 from skewscope.progress import progress
+from skewscope.report import Report
+from skewscope.report.wording import count, listing
 
 Result = TypeVar("Result")
 
@@ -38,19 +40,29 @@ class Feed:
     reading: Reading
     tables: dict[str, FeedRows]  # how each input was read
     problems: list[Problem]
+    digests: Callable[[], list[dict[str, Any]]]
 
-    @property
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
-
-    @property
-    def renamings(self) -> dict[str, dict[str, str]]:
-        """For each input, the columns that were found under another name."""
-        found = {
-            role: {name: column for name, column in table.mapping.items() if key(name) != key(column)}
+    def completed(self, report: Report) -> Report:
+        """`report`, with how the inputs were read, what of them could not be, and their hashes."""
+        renamed = {
+            role: found
             for role, table in self.tables.items()
+            if (found := {name: column for name, column in table.mapping.items() if key(name) != key(column)})
         }
-        return {role: mapping for role, mapping in found.items() if mapping}
+        report.notes += [
+            f"Columns of the {role}: {', '.join(f'{column} as {name}' for name, column in mapping.items())}."
+            for role, mapping in renamed.items()
+        ]
+        report.notes += dict.fromkeys(note for table in self.tables.values() for note in table.notes)
+        if self.problems:
+            places = listing((f"{problem.place}: {problem.cause}" for problem in self.problems), 2)
+            lost = count(len(self.problems), "line or post", "lines or posts")
+            report.warnings.insert(0, f"{lost} could not be read, and the rest was used ({places}).")
+        report.provenance |= {"columns": renamed, "inputs": {"impressions": self.digests()}}
+        return report
+
+    def only(self, names: Collection[str]) -> "Feed":
+        return replace(self, viewers=[viewer for viewer in self.viewers if viewer.name in names])
 
     def each_batch(
         self, work: Callable[[Iterator[Timeline]], Result], executor: Executor | None = None
@@ -66,9 +78,11 @@ class Feed:
             progress("Measuring the viewers", len(groups)) as advance,
         ):
             if held:
-                pieces = ([_of(self.pieces[0], group) if executor else self.pieces[0]] for group in groups)
+                pieces: Iterator[list[Any]] = (
+                    [_of(self.pieces[0], group) if executor else self.pieces[0]] for group in groups
+                )
             elif executor is None and sum(map(len, needs)) > MOST_READINGS * len(self.pieces):
-                pieces = (batch for batch in self._sorted_by_viewer(groups, Path(scratch)))
+                pieces = self._sorted_by_viewer(groups, Path(scratch))
             else:
                 pieces = ([self.pieces[at] for at in need] for need in needs)
             measure = partial(_measure, work, self.catalogue, self.reading)
@@ -122,6 +136,7 @@ def load_feed(
             for role, table in tables.items()
         },
         found.read.problems + inputs.problems,
+        inputs.digests,
     )
 
 

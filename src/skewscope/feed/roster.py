@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,18 @@ class Sources:
 
     def codes(self, spellings: pl.Series) -> pl.Series:
         return spellings.fill_null(UNKNOWN).replace_strict(self.code_of, default=-1, return_dtype=pl.Int32)
+
+    def find(self, name: str) -> int:
+        """The code of a source that the user names."""
+        spellings = (
+            [name]
+            if name in self.code_of
+            else [own for own in self.code_of if identity(own) == identity(name)]
+        )
+        if not spellings:
+            near = get_close_matches(name, self.names.to_list(), 5, 0)
+            raise InputError(f'There is no source "{name}". The nearest are {listing(near)}.')
+        return self.code_of[spellings[0]]
 
     @cached_property
     def label_names(self) -> pl.Series:

@@ -80,13 +80,15 @@ def schedule(days: int, per_day: int) -> Ints:
     ).ravel()
 
 
-def rank(posts: Posts, factor: Floats, moments: Ints, depth: int) -> Ints:
-    """The `depth` best of the recent posts at each moment, or −1. A factor of 0 hides a post."""
+def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, reach: int | None = None) -> Ints:
+    """The `depth` best of the `reach` newest posts at each moment, or −1. A factor of 0 hides a post."""
     visible = np.flatnonzero(factor > 0)
     if not len(visible):
         return np.full((len(moments), depth), -1)
     newest = (
-        np.searchsorted(posts.time[visible], moments, side="right")[:, None] - 1 - np.arange(8 * depth + 40)
+        np.searchsorted(posts.time[visible], moments, side="right")[:, None]
+        - 1
+        - np.arange(reach or 8 * depth + 40)
     )
     candidates = np.where(newest >= 0, visible[np.maximum(newest, 0)], -1)
     if np.ptp(factor[visible]) == 0:
@@ -108,12 +110,13 @@ class Platform:
     depth: int
     posts_per_day: float
     boost: Mapping[str, float] | None
+    treated: int | None
     from_day: int
     video: float
     engagement: float
     leaning: float
     taste: float
-    drop: float
+    hidden: float
     gaps: float
     sponsored: float
     clock: Mapping[str, float] | None
@@ -121,7 +124,11 @@ class Platform:
 
     def run(self) -> Simulation:
         self._check()
-        sources, viewers = _roster("source", self.sources), _roster("viewer", self.viewers)
+        sources, viewers = _roster("source", "source ", self.sources), _roster("viewer", "v", self.viewers)
+        if self.treated is not None:
+            viewers = viewers.with_columns(
+                label=pl.Series(["treated" if at < self.treated else "control" for at in range(self.viewers)])
+            )
         boost, hours_off = (
             _by_name(self.boost or {}, sources["source"], 1),
             _by_name(self.clock or {}, viewers["viewer"], 0),
@@ -169,8 +176,9 @@ class Platform:
         liking = np.exp(self.taste * random.standard_normal(self.sources))
         liking[np.arange(self.sources) % len(LABELS) == viewer % len(LABELS)] *= self.leaning
         factor = self.video**posts.video * np.exp(self.engagement * posts.appeal) * liking[posts.source]
-        factor *= random.random(len(factor)) >= self.drop
-        before, after = np.split(moments, [self.from_day * self.snapshots_per_day])
+        factor *= random.random(len(factor)) >= self.hidden
+        from_day = self.from_day if self.treated is None or viewer < self.treated else self.days
+        before, after = np.split(moments, [from_day * self.snapshots_per_day])
         return np.vstack(
             [
                 rank(posts, factor, before, self.depth),
@@ -194,10 +202,14 @@ class Platform:
         )
 
 
-def _roster(kind: str, size: int) -> pl.DataFrame:
-    prefix = "source " if kind == "source" else "v"
-    names = [f"{prefix}{at + 1:0{max(2, len(str(size)))}}" for at in range(size)]
-    return pl.DataFrame({kind: names, "label": [LABELS[at % len(LABELS)] for at in range(size)]})
+def numbered(prefix: str, size: int) -> list[str]:
+    return [f"{prefix}{at + 1:0{max(2, len(str(size)))}}" for at in range(size)]
+
+
+def _roster(kind: str, prefix: str, size: int) -> pl.DataFrame:
+    return pl.DataFrame(
+        {kind: numbered(prefix, size), "label": [LABELS[at % len(LABELS)] for at in range(size)]}
+    )
 
 
 def _by_name(values: Mapping[str, float], names: pl.Series, otherwise: float) -> Floats:

@@ -59,6 +59,12 @@ class Timeline:
         above = np.cumsum(out) - out
         return self.position - (above - above[self.first][self.snapshot])
 
+    def post_keys(self, rows: Ints) -> Ints:
+        """Numbers for the posts of some impressions, which are the same for every viewer."""
+        posts = self.table["post"].gather(self.row[rows]).cast(pl.String)
+        own = self.viewer.name + "\n" + pl.Series(rows).cast(pl.String) if posts.has_nulls() else ""
+        return posts.fill_null(own).hash().to_numpy().view(np.int64)
+
     def column(self, name: str) -> pl.Series:
         return self.table[name].gather(self.row)
 

@@ -7,7 +7,7 @@ import polars as pl
 from skewscope.formats.sheet import coded_text
 
 ABSENT = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "–", "—")
-YES, NO = ("true", "yes", "y", "t", "1", "1.0", "x"), ("false", "no", "n", "f", "0", "0.0")
+YES, NO = ("true", "yes", "y", "t", "1", "x"), ("false", "no", "n", "f", "0")
 EXACT_IN_FLOAT = 2**53
 
 _GROUPED = {
@@ -145,7 +145,7 @@ def to_integers(values: pl.Series, decimal: str | None = None) -> pl.Series:
 def to_flags(values: pl.Series, yes: tuple[str, ...] = (), no: tuple[str, ...] = ()) -> pl.Series:
     if values.dtype == pl.Boolean:
         return values
-    text = present(to_text(values)).str.to_lowercase()
+    text = present(to_text(values)).str.to_lowercase().str.replace(r"^([01])([.,]0*)?(e\+?0+)?$", "$1")
     refuse(
         ~text.is_in([*YES, *NO, *yes, *no]),
         "is neither true nor false. Write true or false, yes or no, 1 or 0.",

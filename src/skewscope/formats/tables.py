@@ -146,8 +146,10 @@ class Table:
         if self.sheet.typed:
             return self.frame
         return pl.DataFrame(
-            [self._convert(name, partial(cells.infer, decimal=self.sheet.decimal))
-            for name in self.frame.columns]
+            [
+                self._convert(name, partial(cells.infer, decimal=self.sheet.decimal))
+                for name in self.frame.columns
+            ]
         )
 
     @cached_property

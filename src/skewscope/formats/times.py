@@ -81,6 +81,8 @@ def to_times(
 
 
 def _read_any(text: pl.Series, date_order: DateOrder | None, timezone: str | None) -> pl.Series:
+    text = text.str.normalize("NFKC")
+    refuse(text.str.contains(r"[\d&&[^0-9]]"), _UNREADABLE)
     counted = text.str.contains(r"^\d+(\.\d*)?([eE]\+?\d+)?$") & ~text.str.contains(r"^(19|20)\d{6}$")
     numbers = _from_numbers(text.set(~counted.fill_null(True), None), timezone)
     if counted.all():
@@ -109,11 +111,7 @@ def _from_numbers(text: pl.Series, timezone: str | None) -> pl.Series:
 
 
 def _from_words(text: pl.Series, date_order: DateOrder | None, timezone: str | None) -> pl.Series:
-    text = (
-        text.str.normalize("NFKC")
-        .str.to_uppercase()
-        .str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", "")
-    )
+    text = text.str.to_uppercase().str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", "")
     order = date_order or order_of(text)
     if order is None:
         date = text.str.extract_groups(_NUMERIC_DATE).struct.unnest().cast(pl.Int32)

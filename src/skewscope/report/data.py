@@ -24,7 +24,7 @@ def render_json(report: Report) -> bytes:
     rest = {
         "findings": [{"code": finding.code, "text": finding.text} for finding in report.findings],
         "warnings": report.warnings,
-        "provenance": report.provenance,
+        "provenance": report.provenance | ({"notes": report.notes} if report.notes else {}),
     }
     out.write(b"}, " + json.dumps(rest, allow_nan=False, default=str).encode()[1:])
     return out.getvalue()
@@ -38,7 +38,7 @@ def render_workbook(report: Report) -> bytes:
         *(("summary", line) for line in report.summary),
         *((finding.code, finding.text) for finding in report.findings),
         *(("warning", line) for line in report.warnings),
-        *(("method", line) for line in report.method),
+        *(("method", line) for line in report.method + report.notes),
     ]
     sheets = [("report", pl.DataFrame(sentences, schema=["kind", "text"], orient="row"))]
     for name, table in report.tables.items():

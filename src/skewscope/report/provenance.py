@@ -8,26 +8,30 @@ import inspect
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from datetime import date
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from skewscope.errors import InputError
 from skewscope.report.result import Report
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 OBJECT = "python object"
-_LONGEST_LIST = 10_000
+_LONGEST_LIST, _LARGEST_MAPPING = 10_000, 100
 
 
 def command(
-    path: str, *, inputs: Sequence[str] = ()
+    path: str, *, inputs: Sequence[str] = (), shared: Mapping[str, str] | None = None
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Mark a public function as the command `path`, and give its reports their provenance.
 
     `inputs` names the arguments that are data, and so are hashed, unless the function's own
-    `provenance["inputs"]` has an entry for them.
+    `provenance["inputs"]` has an entry for them. `shared` describes arguments that several commands
+    have, for a docstring that ends with its `Args:` and leaves them out.
     """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -37,39 +41,48 @@ def command(
         def recorded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
             call = signature.bind(*args, **kwargs)
             call.apply_defaults()
-            given = {name: call.arguments[name] for name in inputs if call.arguments[name] is not None}
-            # Hashing releases the GIL, so a large file is hashed while it is being audited.
-            hasher = ThreadPoolExecutor(1)
-            files = {name: hasher.submit(_hash_files, value) for name, value in given.items()}
-            try:
-                report = function(*args, **kwargs)
-            finally:
-                hasher.shutdown(wait=False)
+            seed = call.arguments.get("seed")
+            if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+                raise InputError(f"--seed takes a whole number from 0 to {2**32 - 1}, not {seed}.")
+            hashes = {name: start_hashing(call.arguments[name]) for name in inputs}
+            report = function(*args, **kwargs)
             if isinstance(report, Report):
                 own = report.provenance
                 known = own.pop("inputs", {})
-                hashes = {
-                    name: files[name].result() + _hash_frames(given[name])
-                    for name in given
-                    if name not in known
-                } | known
+                found = known | {name: finish() for name, finish in hashes.items() if name not in known}
                 report.provenance = {
                     "version": version(),
                     "command": path,
                     "parameters": {
-                        name: describe(value)
-                        for name, value in call.arguments.items()
-                        if not isinstance(value, Executor) and name != "executor"
+                        name: describe(value) for name, value in call.arguments.items() if name != "executor"
                     },
-                    "seed": call.arguments.get("seed"),
-                    "inputs": {name: found for name, found in hashes.items() if found},
+                    "seed": describe(seed),
+                    "inputs": {name: digests for name, digests in found.items() if digests},
                 } | own
             return report
 
-        recorded.__dict__.update(command_path=path, command_inputs=tuple(inputs))
+        text = inspect.cleandoc(function.__doc__ or "")
+        missing = [
+            name for name in signature.parameters if name in (shared or {}) and f"\n    {name}: " not in text
+        ]
+        recorded.__doc__ = text + "".join(f"\n    {name}: {(shared or {})[name]}" for name in missing)
+        recorded.__dict__.update(command_path=path)
         return recorded
 
     return decorate
+
+
+def start_hashing(value: Any) -> Callable[[], list[dict[str, Any]]]:
+    """Begin to hash files or frames, and return the function that waits for the digests.
+
+    Hashing releases the GIL, so a large file is hashed while it is being audited.
+    """
+    if value is None:
+        return list
+    hasher = ThreadPoolExecutor(1)
+    files = hasher.submit(_hash_files, value)
+    hasher.shutdown(wait=False)
+    return lambda: files.result() + _hash_frames(value)
 
 
 @functools.cache
@@ -86,13 +99,19 @@ def describe(value: Any) -> Any:
         return os.fspath(value)
     if type(value).__module__ == "numpy" and getattr(value, "ndim", 2) < 2 and value.size <= _LONGEST_LIST:
         return describe(value.tolist())
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | tuple | range) and len(value) <= _LONGEST_LIST:
         return [describe(item) for item in value]
-    if isinstance(value, Mapping) and not any(hasattr(item, "shape") for item in value.values()):
+    if (
+        isinstance(value, Mapping)
+        and len(value) <= _LARGEST_MAPPING
+        and not any(hasattr(item, "shape") for item in value.values())
+    ):
         return {str(key): describe(item) for key, item in value.items()}
     return {OBJECT: type(value).__name__}
 

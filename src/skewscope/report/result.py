@@ -52,6 +52,7 @@ class Report:
         captions: A sentence for each table.
         provenance: The version, parameters, seed and hashes of the inputs.
         failed: Whether the command should exit with status 1.
+        notes: How the inputs were read.
     """
 
     title: str
@@ -64,6 +65,7 @@ class Report:
     captions: dict[str, str] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     failed: bool = False
+    notes: list[str] = field(default_factory=list)
 
     def html(self) -> str:
         """One page that works offline and without JavaScript."""

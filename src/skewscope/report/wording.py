@@ -10,6 +10,8 @@ def percent(share: float) -> str:
     """`31%`, with a decimal where rounding would hide a small share or overstate a large one."""
     if 0 < share < 0.0005:
         return "under 0.1%"
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
     return f"{share:.1%}" if 0 < abs(share) < 0.0995 or 0.995 <= share < 1 else f"{share:.0%}"
 
 

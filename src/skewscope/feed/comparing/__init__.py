@@ -1,0 +1,1 @@
+"""Whether two groups of viewers, or two periods, got different feeds."""

@@ -1,0 +1,130 @@
+"""The two sides of a comparison, as independent units, and the test between them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed.audit_tables import CANNOT_TELL, LEVEL, MOST_WITH_ZEROS
+from skewscope.feed.comparing.counts import Seen, count_by
+from skewscope.stats.arrays import Floats, Ints, divide
+from skewscope.stats.permutation import GroupTest, difference_of_means, dispersion_weights, group_test
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """Shares as unit × depth × value. With a period before, `values` is each unit's change since then."""
+
+    name: str
+    shares: Floats
+    values: Floats
+    least: Floats  # the variance that counting alone gives a unit, by depth and value
+
+    def part(self, name: str, units: Ints) -> "Side":
+        return Side(name, self.shares[units], self.values[units], self.least)
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    viewers: list[Seen]
+    codes: list[Ints]
+    width: int
+    top: tuple[int, ...]
+
+    def by_viewer(self, name: str, members: list[int], split: int | None) -> Side:
+        """Viewers are the units. `split` is the moment at which the period after begins."""
+        periods = np.stack([self._count(at, self._after(at, split), 2) for at in members], axis=1)
+        for at, counts in zip(members, periods.transpose(1, 0, 2, 3), strict=True):
+            if not counts[int(split is None) :, 0].any(1).all():
+                when = "" if split is None else " both before and after the split"
+                raise InputError(
+                    f"Viewer {self.viewers[at].viewer.name} has no impression in the top {self.top[0]}{when}. "
+                    "Leave the viewer out of --viewers, or give a deeper --top."
+                )
+        before, after = (_side(name, counts) for counts in periods)
+        return (
+            after
+            if split is None
+            else replace(after, values=after.shares - before.shares, least=after.least + before.least)
+        )
+
+    def by_day(self, split: int) -> tuple[Side, Side]:
+        """Days are the units, each the mean of the viewers that were recorded in both periods."""
+        both = [at for at in range(len(self.viewers)) if np.ptp(self._after(at, split)) > 0]
+        if not both:
+            raise InputError("No viewer has snapshots both before and after the split. Check its date.")
+        days = {at: self.viewers[at].date * 2 + self._after(at, split) for at in both}
+        dates = np.unique(np.concatenate(list(days.values())))
+        shares, counts = np.zeros((2, len(dates), len(self.top), self.width))
+        present, usual = np.zeros((len(dates), len(self.top), 1)), []
+        for at in both:
+            own = self._count(at, np.searchsorted(dates, days[at]), len(dates))
+            usual.append(divide(own.sum(0), own.sum((0, 2))[:, None], 0))
+            slots = own.sum(2, keepdims=True)
+            # Measured from the viewer's own mean, so that one who misses a day does not shift it.
+            shares += divide(own - slots * usual[-1], slots, 0)
+            counts, present = counts + own, present + (slots > 0)
+        shares = np.clip(divide(shares, present, 0) + np.mean(usual, axis=0), 0, 1)
+        sides = []
+        for later, name in enumerate(("before", "after")):
+            units = (dates % 2 == later) & present.all((1, 2))
+            if not units.any():
+                raise InputError(
+                    f"No impression {name} the split is in the top {self.top[0]}. Give a deeper --top."
+                )
+            sides.append(replace(_side(name, counts[units]), shares=shares[units], values=shares[units]))
+        return sides[0], sides[1]
+
+    def _after(self, at: int, split: int | None) -> Ints:
+        started = self.viewers[at].started
+        return np.ones(len(started), np.intp) if split is None else (started >= split).astype(np.intp)
+
+    def _count(self, at: int, unit_of_snapshot: Ints, units: int) -> Floats:
+        seen = self.viewers[at]
+        return count_by(
+            unit_of_snapshot[seen.snapshot], self.codes[at], seen.position, (units, self.width), self.top
+        )
+
+
+def contrast(
+    a: Side, b: Side, values: pl.Series, top: tuple[int, ...], seed: int
+) -> tuple[pl.DataFrame, GroupTest]:
+    """The `differences` table, with one correction over all values and depths."""
+    first, second = (side.values.reshape(len(side.values), -1) for side in (a, b))
+    weights = dispersion_weights(np.vstack([a.values, b.values]), np.vstack([a.shares, b.shares]))
+    test = group_test(first, second, seed, weights=weights)
+    bounds = difference_of_means(first, second, (a.least.ravel(), b.least.ravel()))
+    reach = 1 if np.array_equal(a.values, a.shares) else 2  # a change can itself be −1 to 1
+    verdict = (test.adjusted < LEVEL) * ((bounds.low > 0) + 2 * (bounds.high < 0))
+    rows = pl.DataFrame(
+        {
+            "value": pl.concat([values] * len(top)),
+            "k": np.repeat(top, len(values)),
+            "share_a": a.shares.mean(0).ravel(),
+            "share_b": b.shares.mean(0).ravel(),
+            "difference": bounds.estimate,
+            "low": np.maximum(bounds.low, -reach),
+            "high": np.minimum(bounds.high, reach),
+            "p_adjusted": test.adjusted,
+            "verdict": pl.Series([CANNOT_TELL, "more in A", "more in B"]).gather(verdict),
+            "p": test.p,
+        }
+    )
+    if len(values) > MOST_WITH_ZEROS:
+        rows = rows.filter((pl.col("share_a") + pl.col("share_b") > 0) | (pl.col("difference") != 0))
+    return rows, test
+
+
+def halves(side: Side, seed: int) -> tuple[Side, Side]:
+    """Two random halves of one group, between which any difference is chance."""
+    order = np.random.default_rng(seed).permutation(len(side.values))
+    first, second = np.sort(order[: len(order) // 2]), np.sort(order[len(order) // 2 :])
+    return side.part(f"half of {side.name}", first), side.part("the other half", second)
+
+
+def _side(name: str, counts: Floats) -> Side:
+    slots = counts.sum(2, keepdims=True)
+    shares = divide(counts, slots, 0)
+    pooled = (counts.sum(0) + 1) / (slots.sum(0) + 2)
+    return Side(name, shares, shares, pooled * (1 - pooled) * divide(1, slots, 0).mean(0))

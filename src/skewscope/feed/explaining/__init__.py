@@ -1,0 +1,1 @@
+"""What drives a ranking, learned from which posts reach the top."""

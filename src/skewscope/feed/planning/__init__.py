@@ -1,0 +1,1 @@
+"""How many accounts, days and snapshots a study takes."""
