@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from contextlib import contextmanager
 
 import pytest
 
@@ -130,6 +131,28 @@ def test_it_stops_at_a_wall_and_says_which(site, server, time):
         time.advance(hours=1)
     skewscope.study.forget(study, "anna")
     assert list(profile_path("any").parent.iterdir()) == []
+
+
+def test_a_login_by_hand_is_kept_for_the_collector(server, live, chromium, monkeypatch, cli):
+    real = browser.open_browser
+
+    @contextmanager
+    def closed_by_the_user(profile, *, headless):
+        with real(profile, headless=True) as context:
+            context.pages[0].on("console", lambda message: message.page.close())
+            yield context
+
+    monkeypatch.setattr(browser, "open_browser", closed_by_the_user)
+    leave = "<script>setTimeout(console.log, 1500)</script>"
+    server.routes["/"] = in_turn(
+        leave, Answer(leave, headers={"Set-Cookie": f"sessionid={COOKIE}; Max-Age=60"})
+    )
+    server.routes["/foryou"] = SAMPLES["tiktok"].page([SAMPLES["tiktok"].post(1, "author")])
+    study = live(platform="tiktok", depth=1)
+    assert "before the login was complete" in cli("study", "login", study, "anna").err
+    assert cli("study", "login", study, "anna").status == 0
+    monkeypatch.setattr(browser, "open_browser", real)
+    assert outcome(study) == ("ok", 1, None)
 
 
 def test_a_viewer_who_never_logged_in_visits_nothing(server, live):

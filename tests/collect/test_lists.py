@@ -100,10 +100,13 @@ def test_an_rss_feed_that_has_turned_over_leaves_a_gap(server, live, time):
 def test_an_atom_feed_is_read_in_its_own_time_zone(server, live):
     server.routes["/atom"] = Answer(
         '<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>urn:1</id><title>A</title>'
+        '<link href="https://news.example/a"/>'
         "<published>2026-03-10T12:30:00+01:00</published><updated>2026-03-10T12:00:00Z</updated></entry></feed>"
     )
     skewscope.collect(study := live([], sources=[{"name": "News", "rss": f"{server.url}/atom"}]))
-    assert load(study).posts["published_at"].to_list() == [minutes_ago(30)]
+    assert load(study).posts.select("post", "published_at").rows() == [
+        ("https://news.example/a", minutes_ago(30))
+    ]
 
 
 def test_a_page_that_is_no_feed_claims_no_coverage(server, live):

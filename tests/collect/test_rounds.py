@@ -10,7 +10,7 @@ from skewscope.formats.platforms.post import NO_ID
 from skewscope.study.loading import load
 from skewscope.study.location import store_path
 from skewscope.study.store import open_store
-from tests.collect.fakes import NOON, PASSWORD, Answer, actor, entry, page
+from tests.collect.fakes import NOON, PASSWORD, Answer, actor, entry, in_turn, page
 
 
 def statuses(study):
@@ -115,10 +115,45 @@ def test_a_secret_can_come_from_the_keyring(bluesky, live, monkeypatch, cli):
     assert not skewscope.collect(study).failed
 
 
-def test_a_viewer_who_does_not_follow_a_source_is_pointed_out(bluesky, live):
-    report = skewscope.collect(study := live(sources=["news.test", "other.test"]))
-    assert "anna does not follow other.test" in report.warnings[0]
-    assert "other.test" in load(study).problems["cause"].item()
+@pytest.mark.parametrize("followers", [["bo"], []])
+def test_a_source_that_a_viewer_does_not_follow_is_not_found_buried(bluesky, live, time, tmp_path, followers):
+    def todays(handle):
+        ages = (2 * n + (handle == "other.test") for n in range(5))
+        return {
+            "feed": [entry(100 * time.now.day + n, handle, time.now - timedelta(minutes=n)) for n in ages]
+        }
+
+    def follows(request):
+        names = (
+            ["news", "other"] if request.query["actor"].removeprefix("did:plc:") in followers else ["news"]
+        )
+        return {"follows": [actor(f"{name}.test") for name in names]}
+
+    bluesky.routes |= {
+        "getAuthorFeed": lambda request: todays(request.query["actor"].removeprefix("did:plc:") + ".test"),
+        "getFollows": follows,
+        "getTimeline": lambda request: todays("news.test"),
+    }
+    study = live(["anna", "bo"], sources=["news.test", "other.test"], schedule={"times": ["12:00"]})
+    for _ in range(10):
+        assert "anna does not follow other.test" in skewscope.collect(study).warnings[0]
+        time.advance(days=1)
+    bias = skewscope.feed.audit(study, top=[5]).tables["bias"]
+    assert bias.filter(verdict="buried")["viewer"].to_list() == followers
+    assert "other.test" in load(study).problems["cause"][0]
+    skewscope.study.export(study, tmp_path / "out", format="csv")
+    assert sorted(skewscope.feed.audit(tmp_path / "out", top=[5]).tables["bias"]["bias"]) == sorted(
+        bias["bias"]
+    )
+
+
+def test_one_trial_before_the_accounts_were_prepared_takes_no_source_out(bluesky, live, time):
+    bluesky.routes["getFollows"] = in_turn({"follows": []}, bluesky.routes["getFollows"])
+    study = live(sources=["news.test"])
+    for _ in range(21):
+        skewscope.collect(study)
+        time.advance(hours=1)
+    assert "viewer" not in load(study).sources.columns
 
 
 def test_a_mended_parser_is_replayed_over_the_kept_replies(bluesky, live, monkeypatch, time):

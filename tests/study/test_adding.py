@@ -14,7 +14,8 @@ from skewscope.formats.feeds import read_impressions
 from skewscope.formats.schema import IMPRESSIONS, conform
 from skewscope.study.impressions import add_impressions
 from skewscope.study.loading import load
-from skewscope.study.posts import add_coverage, add_handles
+from skewscope.study.posts import add_coverage
+from skewscope.study.sources import add_handles
 from skewscope.study.store import open_store, transaction
 from tests.study.samples import START, impressions
 
@@ -72,6 +73,12 @@ def test_any_impressions_come_back_as_they_went_in_faults_and_all(tmp_path_facto
         with open_store(study) as db, transaction(db):
             add_impressions(db, version)
     assert_holds(study, frame)
+
+
+def test_rows_that_fill_several_batches_are_all_stored(study, monkeypatch):
+    monkeypatch.setattr("skewscope.study.frames.ROWS_A_BATCH", 250)
+    skewscope.study.add(study, impressions(days=70))
+    assert_holds(study, impressions(days=70))
 
 
 def test_a_growing_export_adds_only_what_is_new(study):

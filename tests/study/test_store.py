@@ -109,6 +109,11 @@ def test_an_archived_study_is_read_without_writing_beside_it(old, monkeypatch):
         skewscope.study.forget(old, "anna")
 
 
+def test_a_store_of_any_name_is_found_from_its_study_file(tmp_path):
+    skewscope.study.init(tmp_path / 'my "first".db')
+    assert load(tmp_path / 'my "first".toml').impressions.is_empty()
+
+
 def test_either_path_names_the_study_and_init_never_overwrites(tmp_path, cli):
     skewscope.study.init(tmp_path / "a.toml", timezone="europe/rome")
     assert is_study(tmp_path / "a.toml")

@@ -3,9 +3,8 @@
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from skewscope.collect.client import Client, Reply
@@ -107,13 +106,6 @@ def pages(fetch: Callable[[Cursor], Paged], most: int) -> Iterator[Paged]:
 def sort_time(post: Post) -> datetime | None:
     """The time that a newest-first feed sorts by."""
     return post.shared_at or post.published_at
-
-
-def iso_time(text: Any) -> datetime | None:
-    with suppress(TypeError, ValueError, OverflowError):
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    return None
 
 
 def as_text(value: Any) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.report import Report, command
@@ -39,7 +41,10 @@ def prepare(study: PathLike, *, yes: bool = False) -> Report:
     from skewscope.collect.preparing_report import preparing_report
     from skewscope.collect.session import alone, open_session
 
-    with open_session(study) as session, alone(session.store, "prepare") as free:
+    with (
+        open_session(study) as session,
+        alone(session.store, "prepare") if yes else nullcontext(True) as free,
+    ):
         if not session.viewers:
             raise InputError("The study file lists no viewers. Add a [[viewers]] block for each account.")
         if not free:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text, iso_time
+from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text
 from skewscope.collect.client import Client, Reply
 from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
 from skewscope.formats.platforms import Slot, Unreadable
 from skewscope.formats.platforms.documents import dig, listed
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_time
 from skewscope.study import clock
 
 SERVER = "https://bsky.social"
@@ -143,8 +143,8 @@ def _item(entry: Any) -> Slot:
     if not (author := _profile(dig(post, "author"))):
         return NO_AUTHOR
     # An author can state any time. Timelines sort by the earlier of that and the time of indexing.
-    indexed = iso_time(dig(post, "indexedAt"))
-    published = min(filter(None, [iso_time(dig(post, "record", "createdAt")), indexed]), default=None)
+    indexed = as_time(dig(post, "indexedAt"))
+    published = min(filter(None, [as_time(dig(post, "record", "createdAt")), indexed]), default=None)
     sharer = _profile(dig(entry, "reason", "by"))
     embed = dig(post, "embed", "media") or dig(post, "embed")
     embed_type = str(dig(embed, "$type")).removeprefix("app.bsky.embed.").removesuffix("#view")
@@ -155,7 +155,7 @@ def _item(entry: Any) -> Slot:
         published_at=published,
         available_at=None if sharer or indexed == published else indexed,
         shared_by=sharer.handle if sharer else None,
-        shared_at=iso_time(dig(entry, "reason", "indexedAt")) if sharer else None,
+        shared_at=as_time(dig(entry, "reason", "indexedAt")) if sharer else None,
         sponsored=False,
         type=_EMBED_TYPES.get(embed_type, "other") if embed else "message",
         text=as_text(dig(post, "record", "text")),
@@ -184,5 +184,5 @@ def _profile(actor: Any) -> Profile | None:
 
 
 def _people(actors: list[tuple[Any, Any]], document: Any) -> People:
-    found = [(profile, iso_time(at)) for actor, at in actors if (profile := _profile(actor))]
+    found = [(profile, as_time(at)) for actor, at in actors if (profile := _profile(actor))]
     return People(found, as_text(dig(document, "cursor")))

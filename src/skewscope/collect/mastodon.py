@@ -10,13 +10,13 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text, iso_time, plain_text
+from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text, plain_text
 from skewscope.collect.client import Client, Reply
 from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
 from skewscope.formats.platforms import Post, Slot
 from skewscope.formats.platforms.documents import dig, listed
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id
+from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, as_time
 from skewscope.study.clock import EPOCH
 from skewscope.study.pseudonyms import FOLLOWERS_ONLY
 
@@ -52,7 +52,11 @@ class Mastodon:
                 raise Refused(
                     "the server is still rebuilding this timeline, as it does after days without a login"
                 )
-            return parse(reply)
+            page = parse(reply)
+            # Some servers send no Link with a list's timeline, although a full page has more behind it.
+            if not page.cursor and feed != "trends" and len(page.slots) == min(limit, PAGE):
+                return replace(page, cursor={"max_id": dig(reply.json(), -1, "id")})
+            return page
 
         return fetch
 
@@ -85,7 +89,7 @@ class Mastodon:
             return self._people(self._get(f"{status}/{who}", cursor, limit=2 * PAGE))
         return People(
             [
-                (author, iso_time(dig(reply, "created_at")))
+                (author, as_time(dig(reply, "created_at")))
                 for reply in listed(dig(self._get(f"{status}/context").json(), "descendants"))
                 if dig(reply, "in_reply_to_id") == item.ref and dig(reply, "visibility") != "direct"
                 if (author := _profile(dig(reply, "account"), self._host))
@@ -195,7 +199,7 @@ def _item(status: Any, reply: Reply) -> Slot:
 
 def _arrival(status: Any, received_at: datetime) -> datetime | None:
     """When a post reached the server. Timelines sort by its id, which holds that time in milliseconds."""
-    created = iso_time(dig(status, "created_at"))
+    created = as_time(dig(status, "created_at"))
     if created and (number := as_count(dig(status, "id"))):
         arrived = EPOCH + timedelta(milliseconds=number >> 16)
         # Other servers' ids are no times.

@@ -18,8 +18,6 @@ from skewscope.study.clock import to_stored
 from skewscope.study.plan import Treatment, Viewer
 from skewscope.study.store import transaction
 
-THREADS = 8
-
 
 @dataclass(slots=True)
 class Action:
@@ -49,7 +47,7 @@ def prepare_viewers(session: Session, *, act: bool) -> list[Preparation]:
     )
     aliases = {source.name: known_aliases(session.db, source.name) for source in session.plan.sources}
     work = partial(_prepare, session, recorded, aliases, act)
-    for batch in session.together(work, preparations, THREADS):
+    for batch in session.together(work, preparations):
         if act:
             _record_actions(session, batch)
     return preparations

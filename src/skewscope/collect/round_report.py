@@ -81,7 +81,7 @@ def _warnings(session: Session, outcome: Outcome) -> list[str]:
             f"{count(outcome.missed, 'snapshot')} fell due while no collector ran: recorded as missed."
         )
     warnings += [
-        f"{name} does not follow {listing(sources)}, which may then look buried. Run `study prepare`."
+        f"{name} does not follow {listing(sources)}, so cannot be audited for that. Run `study prepare`."
         for name, sources in outcome.unfollowed.items()
     ]
     if left := len(session.plan.viewers) - len(session.viewers):

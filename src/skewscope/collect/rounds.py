@@ -21,6 +21,7 @@ from skewscope.formats.platforms import Post
 from skewscope.study import clock
 from skewscope.study.plan import Source, Viewer
 from skewscope.study.slots import record_missed, taken
+from skewscope.study.sources import record_unfollowed
 from skewscope.study.store import transaction
 
 LIST_THREADS = 16
@@ -188,15 +189,7 @@ class Round:
         )
         self.outcome.unfollowed = {name: sources for name, sources in sorted(checked) if sources}
         with transaction(self.db):
-            self.db.executemany(
-                "INSERT INTO problems (viewer, place, cause) SELECT id, 'viewer ' || viewer, ? FROM viewers "
-                "WHERE viewer = ? ON CONFLICT DO NOTHING",
-                [
-                    (f"had snapshots taken while not following {source}, which may then look buried", name)
-                    for name, sources in self.outcome.unfollowed.items()
-                    for source in sources
-                ],
-            )
+            record_unfollowed(self.db, self.outcome.unfollowed)
 
     def _gather_reactions(self) -> None:
         evident = [one for account, post in self.seen for one in reactions.evident([post], account.me.handle)]

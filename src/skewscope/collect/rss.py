@@ -1,6 +1,7 @@
 """A source's list of posts from its RSS or Atom feed, which holds only the latest."""
 
 import io
+from collections import Counter
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -37,13 +38,16 @@ def parse(reply: Reply, source: str) -> Page:
     feed = feedparser.parse(io.BytesIO(reply.body))
     if not feed.get("version"):
         return Page(reply, [], damage="the address does not give an RSS or Atom feed")
-    slots = [_item(entry, source) for entry in feed.entries]
+    links = Counter(entry.get("link") for entry in feed.entries)
+    slots = [_item(entry, source, own_link=links[entry.get("link")] == 1) for entry in feed.entries]
     slots.sort(key=lambda slot: (isinstance(slot, Post) and sort_time(slot)) or EPOCH, reverse=True)
     return Page(reply, slots)
 
 
-def _item(entry: Any, source: str) -> Slot:
-    if not (post := entry.get("id") or entry.get("link")):
+def _item(entry: Any, source: str, *, own_link: bool) -> Slot:
+    # Feeds of news know an article by its link, and Bluesky a post by its at:// address.
+    by_link = own_link and not entry.get("id", "").startswith("at://")
+    if not (post := (by_link and entry.get("link")) or entry.get("id") or entry.get("link")):
         return NO_ID
     stamp = entry.get("published_parsed") or entry.get("updated_parsed")
     published = None

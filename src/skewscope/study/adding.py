@@ -18,7 +18,8 @@ from skewscope.report.wording import count, listing
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
-from skewscope.study.posts import add_handles, add_interactions, add_published, add_sources
+from skewscope.study.posts import add_interactions, add_published
+from skewscope.study.sources import add_handles, add_sources
 from skewscope.study.store import Connection, transaction
 
 SHOWN_PROBLEMS = 5
@@ -34,7 +35,7 @@ def read_files(
         "sources": lambda files: rosters.read_sources(files, column=column),
         "viewers": lambda files: rosters.read_viewers(files, column=column),
         "posts": lambda files: feeds.read_posts(files, **options),
-        "impressions": lambda files: feeds.read_impressions(files, viewer=viewer, **options),
+        "impressions": lambda files: feeds.read_impressions(files, viewer=viewer, coded=True, **options),
         "interactions": lambda files: _read_interactions(files, column=column, **when),
     }
     read = {kind: reader(given[kind]) for kind, reader in readers.items() if kind in given}
@@ -56,7 +57,7 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
     with transaction(db):
         before = db.total_changes()
         for kind, part in read.items():
-            rows, gone = _without_forgotten(db, part.rows)
+            rows, gone = _without_forgotten(db, feeds.as_text(part.rows))
             if gone:
                 warnings.append(
                     f"Left out the {kind} of {listing(sorted(gone))}, whom this study was told to forget."

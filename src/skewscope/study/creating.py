@@ -10,7 +10,7 @@ from string import Template
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.study import clock
-from skewscope.study.location import settings_path, store_path
+from skewscope.study.location import STORE_SUFFIX, settings_path, store_path
 from skewscope.study.plan import read_plan
 from skewscope.study.schedule import zone_name
 from skewscope.study.store import create_store, open_store, transaction, write_fact
@@ -78,9 +78,10 @@ def start_store(store: Path, timezone: str) -> None:
 
 def _study_file(store: str, platform: str, timezone: str) -> str:
     account, source, platform_lines = _EXAMPLES.get(platform, _BROWSER)
+    named = f"# The SQLite file that holds the data.\nstore = {json.dumps(store, ensure_ascii=False)}\n\n"
     today = clock.now().date()
     return Template(Path(__file__).with_name("template.toml").read_text(encoding="utf-8")).substitute(
-        store=json.dumps(store, ensure_ascii=False),
+        store_lines="" if store.endswith(STORE_SUFFIX) else named,
         platform=platform,
         platform_lines=platform_lines,
         timezone=timezone,

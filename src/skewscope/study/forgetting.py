@@ -17,6 +17,7 @@ _ORPHANS = f"""
 DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions);
 DELETE FROM interactions WHERE post IN (SELECT post FROM posts WHERE {_UNSEEN});
 DELETE FROM posts WHERE {_UNSEEN};
+DELETE FROM handles WHERE name NOT IN (SELECT source FROM posts WHERE source NOT NULL);
 """
 
 

@@ -19,11 +19,11 @@ def select(db: Connection, sql: str, schema: Schema, bindings: Sequence[Any] = (
     names = [f"c{index}" for index in range(len(schema))]
     arrays = ", ".join(f"json_group_array({name})" for name in names)
     query = f"WITH found ({', '.join(names)}) AS ({sql}) SELECT count(*), {arrays} FROM found"
-    height, *columns = db.execute(query, bindings).fetchall()[0]
+    height, *columns = db.execute(query, bindings).get
     if not height:
         return pl.DataFrame(schema=dict(schema))
     return pl.DataFrame(
-        _decode(str(array), kind).alias(name)
+        _decode(array, kind, height).alias(name)
         for array, (name, kind) in zip(columns, schema.items(), strict=True)
     )
 
@@ -66,10 +66,14 @@ def as_json(values: Iterable[Any]) -> str:
 
 
 def _row_major(rows: pl.DataFrame) -> list[Any]:
+    if rows.height == ROWS_A_BATCH and all(c.dtype.is_signed_integer() and not c.has_nulls() for c in rows):
+        return rows.to_numpy(order="c").ravel().tolist()
     return list(chain.from_iterable(zip(*(column.to_list() for column in rows), strict=True)))
 
 
-def _decode(array: str, kind: pl.DataType) -> pl.Series:
+def _decode(array: str, kind: pl.DataType, height: int) -> pl.Series:
+    if len(array) == 5 * height + 1 and array == f"[{'null,' * (height - 1)}null]":
+        return pl.repeat(None, height, dtype=kind, eager=True)
     carrier = kind if kind in (pl.String, pl.Float64) else pl.Int64()
     values: pl.Series = pl.Series([array]).str.json_decode(pl.List(carrier))[0]
     return values.cast(kind)

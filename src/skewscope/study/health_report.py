@@ -73,7 +73,8 @@ def _findings(health: Health, plan: Plan) -> list[Finding]:
     return [
         *(
             Finding(
-                "quiet", f"No snapshot of {feed or 'the feed'} for {listing(names)} {since(last)}{why(cause)}"
+                "quiet",
+                f"No snapshot of {listing(names)}{f' ({feed})' if feed else ''} {since(last)}{why(cause)}",
             )
             for feed, cause, names, last in viewers.iter_rows()
         ),

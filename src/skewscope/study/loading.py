@@ -5,13 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.formats.identity import identities, identity
 from skewscope.formats.schema import (
     COVERAGE,
     IMPRESSIONS,
     POSTS,
     SNAPSHOTS,
-    SOURCES,
     VIEWERS,
     Schema,
     conform,
@@ -22,6 +20,7 @@ from skewscope.study.impressions import ENTRY
 from skewscope.study.location import is_settings, store_path
 from skewscope.study.plan import study_timezone
 from skewscope.study.posts import CONTENT, COUNTS
+from skewscope.study.sources import lapses, read_sources
 from skewscope.study.store import Connection, is_store, open_store, reading
 
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
@@ -66,38 +65,22 @@ def read_tables(db: Connection, study: PathLike) -> StudyTables:
             viewers=select(db, "SELECT viewer, label FROM viewers ORDER BY viewer", VIEWERS),
             snapshots=snapshots.drop("id"),
             coverage=read_coverage(db),
-            problems=select(db, "SELECT place, cause FROM problems ORDER BY id", PROBLEMS),
+            problems=_read_problems(db),
             timezone=study_timezone(db, study),
         )
-
-
-def read_sources(db: Connection) -> pl.DataFrame:
-    names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
-    rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
-    rows = pl.concat([rows, _aliases_by_handle(db, rows)])
-    grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
-    sources = grouped.select(*SOURCES).sort("source")
-    sql = "SELECT source, v.viewer FROM follows f JOIN viewers v ON v.id = f.viewer"
-    follows = select(db, sql, {"source": pl.String(), "viewer": pl.String()})
-    return (
-        sources.join(follows, on="source", how="left").sort("source", "viewer") if follows.height else sources
-    )
 
 
 def read_coverage(db: Connection) -> pl.DataFrame:
     return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
 
 
-def _aliases_by_handle(db: Connection, listed: pl.DataFrame) -> pl.DataFrame:
-    """A page that is listed by its handle goes by its name in the feed, so that name is an alias too."""
-    spellings = {name: row[:2] for row in listed.iter_rows() for name in (row[0], row[2]) if name}
-    owners = {word: owner for name, owner in spellings.items() for word in identities(name)}
-    found = {
-        name: (*owners[identity(handle)], name)
-        for name, handle in db.execute("SELECT name, handle FROM handles")
-        if identity(handle) in owners and identity(name) not in owners
-    }
-    return pl.DataFrame(list(found.values()), listed.schema, orient="row")
+def _read_problems(db: Connection) -> pl.DataFrame:
+    stored = select(db, "SELECT place, cause FROM problems ORDER BY id", PROBLEMS)
+    unfollowed = lapses(db).select(
+        place=pl.format("viewer {}", "viewer"),
+        cause=pl.format("did not follow {} throughout, so it is not in this viewer's baseline", "source"),
+    )
+    return pl.concat([stored, unfollowed])
 
 
 def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:

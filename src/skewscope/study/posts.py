@@ -1,4 +1,4 @@
-"""Storing sources, their posts and what people did with them.
+"""Storing posts and what people did with them.
 
 Each function runs inside the caller's transaction, returns how many rows it added or changed, and
 changes nothing when given the same rows again.
@@ -10,8 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.errors import InputError
-from skewscope.formats.schema import INTERACTIONS, POSTS, SOURCES, conform
+from skewscope.formats.schema import INTERACTIONS, POSTS, conform
 from skewscope.study.clock import to_stored
 from skewscope.study.frames import insert
 from skewscope.study.store import Connection
@@ -19,29 +18,6 @@ from skewscope.study.store import Connection
 COUNTS = ("likes", "comments", "shares")
 CONTENT = ("type", "text", "url")
 ATTACHMENTS = ("link", "picture")  # kept when given, though no part of the tidy tables
-
-
-def add_sources(db: Connection, sources: pl.DataFrame) -> int:
-    """Declare followed sources. A new label replaces the old one."""
-    sources = conform(sources, SOURCES)
-    changed = insert(db, "sources", sources.drop("aliases"), merging(replace=["label"]))
-    for source, aliases in sources.select("source", "aliases").iter_rows():
-        for alias in aliases or ():
-            owner = db.execute("SELECT source FROM aliases WHERE alias = ?", (alias,)).get
-            if owner is None:
-                db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, source))
-            elif owner != source:
-                raise InputError(
-                    f'The alias "{alias}" already stands for "{owner}" in this study, so it cannot '
-                    f'also stand for "{source}". Take it off "{source}".'
-                )
-    return changed
-
-
-def add_handles(db: Connection, posts: pl.DataFrame) -> None:
-    if "handle" in posts.columns:
-        pairs = posts.select(name="source", handle="handle").drop_nulls().unique(maintain_order=True)
-        insert(db, "handles", pairs, "ON CONFLICT DO NOTHING")
 
 
 def add_posts(db: Connection, posts: pl.DataFrame, *, overwrite: bool = False) -> int:

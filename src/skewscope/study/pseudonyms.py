@@ -7,6 +7,7 @@ import polars as pl
 
 from skewscope.study.frames import select
 from skewscope.study.loading import StudyTables
+from skewscope.study.sources import NOBODY
 from skewscope.study.store import Connection
 
 FOLLOWERS_ONLY = "followers-only"  # the type of a post that its author did not make public
@@ -16,7 +17,8 @@ _PEOPLE = {name: pl.String() for name in ("viewer", "pseudonym", "account", "acc
 
 def pseudonymise(db: Connection, tables: StudyTables) -> StudyTables:
     people = select(db, f"SELECT {', '.join(_PEOPLE)} FROM viewers", _PEOPLE)
-    viewer = pl.col("viewer").replace_strict(people["viewer"], people["pseudonym"], return_dtype=pl.String)
+    pseudonyms = {NOBODY: NOBODY} | dict(people.select("viewer", "pseudonym").iter_rows())
+    viewer = pl.col("viewer").replace_strict(pseudonyms, return_dtype=pl.String)
 
     # A snapshot's id may hold a name or a browser's session, so they are numbered afresh.
     key = ["viewer", "feed", "snapshot"]

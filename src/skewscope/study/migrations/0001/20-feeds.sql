@@ -22,6 +22,14 @@ CREATE TABLE follows (
     PRIMARY KEY (viewer, source)
 ) STRICT;
 
+-- In how many rounds of a live study a viewer was found not to follow a source.
+CREATE TABLE unfollowed (
+    viewer INTEGER NOT NULL REFERENCES viewers ON DELETE CASCADE,
+    source TEXT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    rounds INTEGER NOT NULL,
+    PRIMARY KEY (viewer, source)
+) STRICT;
+
 CREATE TABLE snapshots (
     id INTEGER PRIMARY KEY,
     viewer INTEGER NOT NULL REFERENCES viewers ON DELETE CASCADE,

@@ -1,0 +1,94 @@
+"""The followed sources: their labels, their other names, and who follows which."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.formats.identity import identities, identity
+from skewscope.formats.schema import SOURCES, conform
+from skewscope.study.frames import insert, select
+from skewscope.study.posts import merging
+from skewscope.study.store import Connection
+
+NOBODY = "(nobody)"  # the viewer of a source that none follows; a null would mean that all do
+
+# A source would look buried by the share of rounds in which it was not followed. Up to this share,
+# as after a trial before the accounts were prepared, that is too little to be found.
+TOLERATED = 0.05
+
+_PAIRS = {"source": pl.String(), "viewer": pl.String()}
+
+
+def add_sources(db: Connection, sources: pl.DataFrame) -> int:
+    """Declare followed sources. A new label replaces the old one."""
+    sources = conform(sources, SOURCES)
+    changed = insert(db, "sources", sources.drop("aliases"), merging(replace=["label"]))
+    for source, aliases in sources.select("source", "aliases").iter_rows():
+        for alias in aliases or ():
+            owner = db.execute("SELECT source FROM aliases WHERE alias = ?", (alias,)).get
+            if owner is None:
+                db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, source))
+            elif owner != source:
+                raise InputError(
+                    f'The alias "{alias}" already stands for "{owner}" in this study, so it cannot '
+                    f'also stand for "{source}". Take it off "{source}".'
+                )
+    return changed
+
+
+def add_handles(db: Connection, posts: pl.DataFrame) -> None:
+    if "handle" in posts.columns:
+        pairs = posts.select(name="source", handle="handle").drop_nulls().unique(maintain_order=True)
+        insert(db, "handles", pairs, "ON CONFLICT DO NOTHING")
+
+
+def record_unfollowed(db: Connection, unfollowed: Mapping[str, Sequence[str]]) -> None:
+    """Count one more round in which each viewer did not follow these sources."""
+    db.executemany(
+        "INSERT INTO unfollowed SELECT id, ?, 1 FROM viewers WHERE viewer = ? "
+        "ON CONFLICT DO UPDATE SET rounds = rounds + 1",
+        [(source, viewer) for viewer, sources in unfollowed.items() for source in sources],
+    )
+
+
+def lapses(db: Connection) -> pl.DataFrame:
+    """Each source and viewer of which the one was too often not followed by the other."""
+    sql = """SELECT source, v.viewer FROM unfollowed u JOIN viewers v ON v.id = u.viewer
+        WHERE rounds > ? * (SELECT count(*) * 1.0 / max(count(DISTINCT feed), 1) FROM snapshots s
+            WHERE s.viewer = v.id AND status IN ('ok', 'partial'))"""
+    return select(db, sql, _PAIRS, (TOLERATED,)).sort("viewer", "source")
+
+
+def read_sources(db: Connection) -> pl.DataFrame:
+    """As `schema.SOURCES`, with `viewer` if some source is not followed by all."""
+    names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
+    rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
+    rows = pl.concat([rows, _aliases_by_handle(db, rows)])
+    grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
+    sources, follows = grouped.select(*SOURCES).sort("source"), _followers(db)
+    return (
+        sources.join(follows, on="source", how="left").sort("source", "viewer") if follows.height else sources
+    )
+
+
+def _followers(db: Connection) -> pl.DataFrame:
+    stated = select(db, "SELECT source, v.viewer FROM follows f JOIN viewers v ON v.id = f.viewer", _PAIRS)
+    lapsed = lapses(db)
+    patchy = lapsed.select("source").unique()
+    everyone = select(db, "SELECT viewer FROM viewers", {"viewer": pl.String()})
+    faithful = patchy.join(everyone, how="cross").join(lapsed, on=list(_PAIRS), how="anti")
+    found = patchy.join(faithful, on="source", how="left").fill_null(NOBODY)
+    return pl.concat([stated.join(patchy, on="source", how="anti"), found])
+
+
+def _aliases_by_handle(db: Connection, listed: pl.DataFrame) -> pl.DataFrame:
+    """A page that is listed by its handle goes by its name in the feed, so that name is an alias too."""
+    spellings = {name: row[:2] for row in listed.iter_rows() for name in (row[0], row[2]) if name}
+    owners = {word: owner for name, owner in spellings.items() for word in identities(name)}
+    found = {
+        name: (*owners[identity(handle)], name)
+        for name, handle in db.execute("SELECT name, handle FROM handles")
+        if identity(handle) in owners and identity(name) not in owners
+    }
+    return pl.DataFrame(list(found.values()), listed.schema, orient="row")
