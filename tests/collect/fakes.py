@@ -142,7 +142,7 @@ def study_file(path, *, viewers=(), sources=(), treatments=(), schedule=None, **
     def lines(table):
         return "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
 
-    text = lines(settings) + "[schedule]\n" + lines(schedule or {})
+    text = lines({"platform": "bluesky"} | settings) + "[schedule]\n" + lines(schedule or {})
     for kind, tables in {"viewers": viewers, "sources": sources, "treatments": treatments}.items():
         for table in tables:
             text += f"[[{kind}]]\n" + lines({"name": table} if isinstance(table, str) else table)

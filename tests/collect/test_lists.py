@@ -5,7 +5,7 @@ import skewscope
 from skewscope.study.clock import EPOCH
 from skewscope.study.loading import load
 from skewscope.study.location import store_path
-from tests.collect.fakes import NOON, Answer, actor, in_turn, page
+from tests.collect.fakes import NOON, Answer, actor, entry, in_turn, page
 
 
 def coverage(study):
@@ -53,13 +53,19 @@ def test_a_deleted_post_is_marked_with_the_last_time_it_was_listed(bluesky, live
     assert load(study).posts.sort("post")["removed_at"].to_list() == [None, NOON + timedelta(hours=1), None]
 
 
-def test_a_source_is_followed_through_a_change_of_handle(bluesky, live, time):
-    skewscope.collect(study := live(sources=["news.test"]))
-    time.advance(hours=1)
-    bluesky.routes["getProfile"] = {"did": "did:plc:news", "handle": "renamed.test"}
-    skewscope.collect(study)
+def test_a_source_is_followed_through_a_change_of_handle_and_nothing_is_listed_twice(bluesky, live, time):
+    study = live(sources=["news.test"])
+    for handle in ("news.test", "renamed.test"):
+        bluesky.routes["getProfile"] = account = {"did": "did:plc:news", "handle": handle}
+        repost = entry(2, "far.test") | {"reason": {"by": account, "indexedAt": NOON.isoformat()}}
+        bluesky.routes["getAuthorFeed"] = {
+            "feed": [repost, entry(1, author=account), entry(3, author=account)]
+        }
+        skewscope.collect(study)
+        time.advance(hours=1)
     assert bluesky.asked("getProfile")[-1].query["actor"] == "did:plc:news"
     assert "renamed.test" in load(study).sources["aliases"][0]
+    assert load(study).posts["removed_at"].to_list() == [None] * 3
 
 
 def test_a_mistyped_source_leaves_the_study_once_it_is_corrected(bluesky, live, time):

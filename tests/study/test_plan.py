@@ -33,6 +33,7 @@ def test_a_file_as_people_type_it_means_the_same(tmp_path):
     [
         ("platform = bluesky", "not valid TOML.*line 1"),
         ('platform = "myspace"', "no collector"),
+        ('[[viewers]]\nname = "a"', "names no platform"),
         ("dept = 3", "no setting `dept`"),
         ("depth = 0", "depth: Expected"),
         ('[schedule]\ntimezone = "Rome"', "schedule: .*no time zone"),
@@ -48,7 +49,9 @@ def test_a_file_as_people_type_it_means_the_same(tmp_path):
     ],
 )
 def test_a_slip_is_named_with_its_place(tmp_path, text, message):
-    (path := tmp_path / "a.toml").write_text(text)
+    (path := tmp_path / "a.toml").write_text(
+        text if "platform" in text + message else f'platform = "x"\n{text}'
+    )
     with pytest.raises(skewscope.InputError, match=message) as caught:
         read_plan(path)
     assert "a.toml" in str(caught.value)

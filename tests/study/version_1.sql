@@ -58,7 +58,7 @@ CREATE TABLE published (
 INSERT INTO published VALUES (1, 'p0-1', '=1+1', NULL, 1767603540000000, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO published VALUES (2, 'p0-2', '<script>', NULL, 1767603480000000, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 CREATE UNIQUE INDEX published_once
-    ON published (post, ifnull(source, ''), ifnull(shared_by, ''), ifnull(shared_at, 0));
+    ON published (post, coalesce(source_id, source, ''), ifnull(shared_by, ''), ifnull(shared_at, 0));
 CREATE INDEX published_by_time ON published (ifnull(shared_at, published_at));
 CREATE TABLE coverage (
     source TEXT NOT NULL,

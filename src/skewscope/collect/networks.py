@@ -32,6 +32,7 @@ class Network(ExitStack):
         super().__init__()
         self.plan = plan
         self.patience = Patience()
+        self.callback(self.patience.cancel)
         self.has_api = plan.platform not in browser.SITES
         # Bluesky counts requests by address, so viewers share its limit. Mastodon counts by token.
         self._shared: dict[str, Allowance] = defaultdict(Allowance)

@@ -10,12 +10,14 @@ from skewscope.collect.recording import item_frame
 from skewscope.formats.platforms import Post
 from skewscope.study import clock
 from skewscope.study.clock import from_stored, to_stored
+from skewscope.study.frames import as_json
 from skewscope.study.posts import add_coverage, add_published
 from skewscope.study.store import Connection
 
 # Posts turn up late and get deleted, so each fetch reads again the last day of the one before.
 OVERLAP = timedelta(days=1)
 SORT_TIME = "ifnull(shared_at, published_at)"
+_HANDLES = "(SELECT alias FROM aliases WHERE source = ?3 UNION SELECT ?3)"  # all that a source has had
 
 
 def resume_from(db: Connection, source: str, history_days: int) -> datetime:
@@ -41,6 +43,8 @@ def record_lists(db: Connection, listings: Sequence[Listing], platform: str) -> 
         posts = _as_home_timeline(db, listings) + [
             p for one in listings if not one.profile for p in one.posts
         ]
+    renamed = {repost for listing in listings for repost in _under_an_old_handle(db, listing)}
+    posts = [post for post in posts if (post.post, post.shared_by, post.shared_at) not in renamed]
     count = "SELECT ifnull(max(id), 0) FROM published"
     before = db.execute(count).get
     if posts:
@@ -50,7 +54,7 @@ def record_lists(db: Connection, listings: Sequence[Listing], platform: str) -> 
         if profile:
             names = {(name, source) for name in (profile.handle, profile.id) if name != source}
             db.executemany("INSERT INTO aliases VALUES (?, ?) ON CONFLICT DO NOTHING", names)
-            _mark_removed(db, listing, profile.id, profile.handle)
+            _mark_removed(db, listing, profile.id)
         if listing.complete_from:
             add_coverage(db, source, listing.complete_from, listing.asked_at)
         db.execute(
@@ -64,7 +68,20 @@ def _covered_until(db: Connection, source: str) -> int | None:
     return db.execute("SELECT max(complete_to) FROM coverage WHERE source = ?", (source,)).get
 
 
-def _mark_removed(db: Connection, listing: Listing, account: str, handle: str) -> None:
+def _under_an_old_handle(db: Connection, listing: Listing) -> list[tuple[str, str, datetime]]:
+    """The listed reposts that were stored before their source changed its handle."""
+    if listing.profile is None:
+        return []
+    handle = listing.profile.handle
+    rows = db.execute(
+        "SELECT post, shared_at FROM json_each(?1) JOIN published ON post = value "
+        f"WHERE shared_at NOT NULL AND shared_by != ?2 AND shared_by IN {_HANDLES}",
+        (as_json({post.post for post in listing.posts if post.shared_by}), handle, listing.source),
+    )
+    return [(post, handle, from_stored(shared_at)) for post, shared_at in rows]
+
+
+def _mark_removed(db: Connection, listing: Listing, account: str) -> None:
     """A post that has left a whole list was deleted. No feed can be expected to show it any longer."""
     last_whole = _covered_until(db, listing.source)
     if last_whole is None or listing.complete_from is None:
@@ -72,8 +89,8 @@ def _mark_removed(db: Connection, listing: Listing, account: str, handle: str) -
     present = {(post.post, to_stored(post.shared_at) if post.shared_at else None) for post in listing.posts}
     stored = db.execute(
         f"SELECT id, post, shared_at, removed_at FROM published WHERE {SORT_TIME} > ? "
-        "AND iif(shared_by IS NULL, source_id = ?, shared_by = ?)",
-        (to_stored(listing.complete_from), account, handle),
+        f"AND iif(shared_by IS NULL, source_id = ?2, shared_by IN {_HANDLES})",
+        (to_stored(listing.complete_from), account, listing.source),
     ).fetchall()
     db.executemany(
         "UPDATE published SET removed_at = ? WHERE id = ?",

@@ -25,7 +25,7 @@ _EXAMPLES = {
     "bluesky": (
         "anna.example.com",
         "news.example.com",
-        'server = "https://bsky.social"\n\n'
+        '# For accounts that are hosted elsewhere than at Bluesky:\n# server = "https://pds.example"\n\n'
         '# "following", "discover", or the link or at:// address of any custom feed.\n'
         'feeds = ["following", "discover"]',
     ),

@@ -87,6 +87,8 @@ def read_plan(path: Path) -> Plan:
     settings = _plain(read_toml(path), path)
     if isinstance(settings.get("feeds"), str):
         settings["feeds"] = [settings["feeds"]]
+    if settings.get("viewers") and "platform" not in settings:  # a guess would send secrets to the wrong host
+        raise InputError(f'{path} names no platform. Add a line such as platform = "bluesky" at its top.')
     try:
         settings["platform"] = platform_name(str(settings.get("platform", "bluesky")))
         return msgspec.convert(settings, Plan, strict=False)

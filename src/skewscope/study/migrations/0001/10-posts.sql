@@ -59,7 +59,7 @@ CREATE TABLE published (
     shares INTEGER
 ) STRICT;
 CREATE UNIQUE INDEX published_once
-    ON published (post, ifnull(source, ''), ifnull(shared_by, ''), ifnull(shared_at, 0));
+    ON published (post, coalesce(source_id, source, ''), ifnull(shared_by, ''), ifnull(shared_at, 0));
 CREATE INDEX published_by_time ON published (ifnull(shared_at, published_at));
 
 -- Stretches of time in which a source's list is known to be whole. They never overlap.
