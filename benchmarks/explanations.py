@@ -53,7 +53,7 @@ def _arguments(command, folder):
 
 
 def _write_study(folder, size):
-    """Each ad asks for three of 200 attributes, and its explanation gives two of them, now and then a wrong one."""
+    """Each ad asks for three of 200 attributes. Its explanation gives two, now and then a wrong one."""
     import numpy as np
     import polars as pl
 
@@ -71,11 +71,14 @@ def _write_study(folder, size):
         )
 
     tables = {
-        "explanations": pl.DataFrame({"ad": ad.repeat(2), "viewer": viewer.repeat(2), "attribute": said})
-        .with_columns(*names, seen_at=days(rng.uniform(0, 30, size // 2).repeat(2))),
-        "campaigns": pl.DataFrame({"ad": np.arange(ads).repeat(3), "attribute": aims.ravel()}).with_columns(names[::2]),
+        "explanations": pl.DataFrame(
+            {"ad": ad.repeat(2), "viewer": viewer.repeat(2), "attribute": said}
+        ).with_columns(*names, seen_at=days(rng.uniform(0, 30, size // 2).repeat(2))),
+        "campaigns": pl.DataFrame({"ad": np.arange(ads).repeat(3), "attribute": aims.ravel()}).with_columns(
+            names[::2]
+        ),
         "profiles": pl.DataFrame({"viewer": holder, "attribute": held}).with_columns(names[1:]),
-    }  # fmt: skip
+    }
     page = (
         tables["profiles"]
         .join(days(np.array([0, 15, 30])).to_frame("seen_at"), how="cross")

@@ -1,4 +1,4 @@
-"""The properties of explanations in vectorised pandas, for campaigns without OR and profiles without dates."""
+"""The same properties in vectorised pandas, for campaigns without OR and profiles without dates."""
 
 import json
 import zipfile

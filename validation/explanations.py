@@ -171,7 +171,7 @@ def check_against_comparing_all_pairs():
 
 
 def check_real_facebook_explanations(data):
-    """ProPublica's parser gave up on two texts and a sentence, and four have no record: what it found must be ours."""
+    """ProPublica's parser gave up on two texts and on one sentence, and four texts have no record."""
     records = [
         json.loads(line)
         for line in (data / "ads/fb_explanations/explanations.jsonl").read_text("utf-8").splitlines()

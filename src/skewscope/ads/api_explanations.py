@@ -51,8 +51,8 @@ def explanations(
     """Test a platform's answers to "Why am I seeing this ad?".
 
     Args:
-        explanations: A table (ad, viewer, attribute, and optionally role and seen_at), Facebook's text or HTML,
-            or an X archive.
+        explanations: A table (ad, viewer, attribute, and optionally role and seen_at), Facebook's text or
+            HTML, or an X archive.
         campaigns: The true targeting of your own ads (ad, attribute, and clause for OR and NOT).
         profiles: What is true of each viewer (viewer, attribute, and optionally seen_at), or their archives.
         sensitive: An attribute to treat as sensitive, besides those that the word list finds. Repeatable.

@@ -126,3 +126,17 @@ def test_a_faulty_request_names_its_cause(crowd, options, message):
 def test_raw_census_codes_with_a_letter_for_missing_can_be_compared(data):
     report = ads.audience(data / "pop_acs_nist/national2019.csv.gz", target="INDP = 8470", sensitive="SEX")
     assert report.tables["audience"].select("group", "targeted").rows() == [("1", 13), ("2", 163)]
+
+
+def test_a_small_cell_of_an_intersection_does_not_follow_from_its_margins():
+    counts = {("f", "x"): 3, ("m", "x"): 40, ("f", "y"): 50, ("m", "y"): 60, ("f", "z"): 11, ("m", "z"): 12}
+    frame = pl.DataFrame(
+        [(*cell, at < hits) for cell, hits in counts.items() for at in range(100)],
+        ["sex", "race", "hit"],
+        orient="row",
+    )
+    rows = ads.audience(frame, target="hit", sensitive=["sex", "race"], intersect=True).tables["audience"]
+    hidden = [name.split(" & ") for name in rows.filter("withheld")["group"]]
+    assert ["f", "x"] in hidden
+    assert all(sum(name in cell for cell in hidden) != 1 for name in "fmxyz")
+    assert rows.filter(group="f & y")["targeted"].item() == 50

@@ -18,11 +18,15 @@ MOST_GROUPS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Grouping:
-    """`codes` holds each person's index into `names`, or −1 outside the relevant audience."""
+    """`codes` holds each person's index into `names`, or −1 outside the relevant audience.
+
+    An intersection has `margins`: for each group of each column, the combinations that make it up.
+    """
 
     sensitive: str
     names: list[str]
     codes: Ints
+    margins: tuple[Bools, ...] = ()
 
     @property
     def known(self) -> Bools:
@@ -88,13 +92,17 @@ def intersection(groupings: list[Grouping]) -> Grouping:
         raise InputError(
             f"The intersection has {len(found):,} groups (limit {MOST_GROUPS:,}). Use fewer columns."
         )
+    cells = np.unravel_index(found, shape)
+    margins = tuple(np.append(part == code, False) for part in cells for code in np.unique(part))
     names = [
         JOINER.join(grouping.names[code] for grouping, code in zip(groupings, cell, strict=True))
-        for cell in zip(*np.unravel_index(found, shape), strict=True)
+        for cell in zip(*cells, strict=True)
     ]
     joint = np.where(relevant, len(names), -1).astype(np.int32)
     joint[known] = index
-    return Grouping(JOINER.join(grouping.sensitive for grouping in groupings), [*names, UNKNOWN], joint)
+    return Grouping(
+        JOINER.join(grouping.sensitive for grouping in groupings), [*names, UNKNOWN], joint, margins
+    )
 
 
 def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
@@ -106,4 +114,5 @@ def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
     ]
     kept = sorted(dict.fromkeys(filter(None, names)), key=lambda name: (name == UNKNOWN, name == SMALL))
     lookup = np.array([*(kept.index(name) if name else -1 for name in names), -1], np.int32)
-    return Grouping(grouping.sensitive, kept, lookup[grouping.codes])
+    margins = tuple(np.isin(np.arange(len(kept)), lookup[:-1][margin]) for margin in grouping.margins)
+    return Grouping(grouping.sensitive, kept, lookup[grouping.codes], margins)

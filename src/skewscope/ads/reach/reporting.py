@@ -29,7 +29,7 @@ def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> R
     ]
     baselines = rows["baseline"].drop_nulls().unique(maintain_order=True).to_list()
     summary = [
-        f"{count(rows['ad'].n_unique(), 'ad')}, compared with {listing(baselines) or 'nothing'}.",
+        f"{count(rows['ad'].n_unique(), 'ad')}, each compared with {listing(baselines) or 'nothing'}.",
         f"Delivery was skewed in {count(rows.filter(cause=DELIVERY)['ad'].n_unique(), 'ad')}"
         + (
             f"; in {excluded['ad'].n_unique():,} the advertiser excluded a group." if excluded.height else "."
@@ -85,10 +85,11 @@ def _people(group: str) -> str:
 def _skew_sentence(row: wording.Row) -> str:
     ad = f'The ad "{row["ad"]}"' + (f" of {row['advertiser']}" if row["advertiser"] else "")
     unit = "impressions" if row["measure"] == "impressions" else "reach"
+    rivals = {"female": "men", "male": "women"}.get(row["group"], "others")
     number = "" if row["reach"] is None else f"{row['reach']:,}, or "
     text = (
         f"{ad} went to {_people(row['group'])} {'more' if row['verdict'] == OVER else 'less'} than to "
-        f"others: they are {number}{percent(row['share'])} of its {unit}, against "
+        f"{rivals}: they are {number}{percent(row['share'])} of its {unit}, against "
         f"{percent(row['expected'])} for {row['baseline']} ({wording.ratio_clause(row)})."
     )
     if row["cause"] == EITHER:

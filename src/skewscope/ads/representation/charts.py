@@ -1,12 +1,14 @@
 """Ratios with their intervals, on a logarithmic scale between the two thresholds."""
 
+import textwrap
+
 import polars as pl
 
 from skewscope.ads.representation.ratios import CANNOT_TELL, OVER, UNDER, WITHIN
 from skewscope.report import charts
 
 PALETTE = {OVER: charts.BLUE, UNDER: charts.ORANGE, WITHIN: charts.COLOURS[2], CANNOT_TELL: charts.GREY}
-MOST_PANELS, MOST_ROWS = 8, 24
+MOST_PANELS, MOST_ROWS, LABEL_WIDTH = 8, 24, 32
 
 
 def ratio_panels(
@@ -25,8 +27,10 @@ def ratio_panels(
     ticks = [1 / reach, 1, reach] if reach < 10 else [1 / reach, reach**-0.5, 1, reach**0.5, reach]
     panels = []
     for part in parts:
+        lines = [textwrap.wrap(text, LABEL_WIDTH, max_lines=4, placeholder=" …") for text in part["label"]]
         chart = charts.intervals(
-            part, "label", "rep_ratio", reference=(1 / threshold, threshold), log=True, color="verdict",
+            part.with_columns(label=pl.Series(["\n".join(text) for text in lines])),
+            "label", "rep_ratio", reference=(1 / threshold, threshold), log=True, color="verdict",
             palette=PALETTE, title=part["panel"][0], axis="representation ratio", domain=(1 / reach, reach),
         )  # fmt: skip
         for layer in chart["layer"][:2]:
@@ -34,9 +38,14 @@ def ratio_panels(
                 "values": [float(f"{tick:.1g}") for tick in ticks],
                 "format": "~g",
             }
-            layer["encoding"]["y"]["axis"] = {"labelLimit": 210}
+            layer["encoding"]["y"]["axis"] = {
+                "labelLimit": 0,
+                "labelExpr": "split(datum.label, '\\n')",
+                "labelLineHeight": 11,
+                "labelOffset": {"expr": "-5.5 * (length(split(datum.label, '\\n')) - 1)"},
+            }
             layer["encoding"]["color"]["legend"] = {"columns": 4} if part is parts[-1] else None
-        panels.append(chart)
+        panels.append(chart | {"height": {"step": max(charts.ROW, 11 * max(map(len, lines)) + 6)}})
     return panels
 
 

@@ -16,7 +16,7 @@ def count_rows(targeted: Ints, grouping: Grouping, standard: Standard, min_recal
     """
     sizes, known = grouping.sizes(), grouping.known
     other_sizes = of_others(sizes, known)
-    shown = withhold(targeted, sizes, known, standard.min_cell)
+    shown = withhold(targeted, sizes, known, standard.min_cell, grouping.margins)
     recall = divide(targeted, sizes)
     recall_others = np.where(
         shown.others.low == shown.others.high, divide(of_others(targeted, known), other_sizes), np.nan

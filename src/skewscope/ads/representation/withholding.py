@@ -5,6 +5,7 @@ The other rows keep their exact ratios, from which a reader can work out the sum
 counts; so one more count is withheld wherever that sum would itself be small.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +20,6 @@ class Range:
     low: Numbers
     high: Numbers
 
-    def __getitem__(self, where: object) -> "Range":
-        return Range(self.low[where], self.high[where])  # type: ignore[call-overload]
-
 
 def exact(counts: Numbers) -> Range:
     return Range(counts, counts)
@@ -29,7 +27,8 @@ def exact(counts: Numbers) -> Range:
 
 def of_others(counts: Numbers, known: Bools) -> Numbers:
     """For each group (the last axis), the sum over every other known group."""
-    return (counts * known).sum(-1, keepdims=True) - counts * known
+    counted = counts * known
+    return np.einsum("...g->...", counted)[..., None] - counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,32 +38,51 @@ class Disclosure:
     others: Range
 
 
-def withhold(targeted: Ints, sizes: Ints, known: Bools, min_cell: int) -> Disclosure:
-    """What may be published of `targeted`, which has a row for each audience and a column for each group."""
+def withhold(
+    targeted: Ints, sizes: Ints, known: Bools, min_cell: int, margins: Sequence[Bools] = ()
+) -> Disclosure:
+    """What may be published of `targeted`, which has a row for each audience and a column for each group.
+
+    `margins` are further sets of groups whose total is published, as "female" is for an intersection.
+    """
     missed = sizes - targeted
     few, most = _small(targeted, min_cell), _small(missed, min_cell)
     hidden = few | most | _small(sizes, min_cell)
     low = np.where(few, 1, np.where(most, np.maximum(sizes - min_cell + 1, 1), targeted))
     high = np.where(few, np.minimum(min_cell - 1, sizes), np.where(most, sizes - 1, targeted))
     low, high = np.where(sizes < min_cell, 0, low), np.where(sizes < min_cell, sizes, high)
+    coverable = (targeted > 0) & (missed > 0)
 
-    pooled = hidden & known
-    exposed = _small((targeted * pooled).sum(1), min_cell) | _small((missed * pooled).sum(1), min_cell)
-    spare = ~hidden & known & (targeted > 0) & (missed > 0)
-    rows = np.flatnonzero(exposed & spare.any(1))
-    cover = np.where(spare[rows], targeted[rows], np.iinfo(np.int64).max).argmin(1)
-    together = targeted[rows, cover] + (targeted * pooled)[rows].sum(1)
-    low[rows, cover], high[rows, cover] = (
-        np.maximum(together - (high * pooled)[rows].sum(1), 0),
-        np.minimum(together - (low * pooled)[rows].sum(1), sizes[cover]),
-    )
-    hidden[rows, cover], exposed[rows] = True, False
+    def exposed(margin: Bools) -> Bools:
+        pooled = (hidden & margin).astype(float)
+        totals = (np.einsum("ag,ag->a", counts, pooled) for counts in (targeted, missed))
+        return (
+            _small(next(totals), min_cell)
+            | _small(next(totals), min_cell)
+            | (pooled @ np.ones(len(sizes)) == 1)
+        )
 
-    vague = (hidden & known) | exposed[:, None]
+    changed = bool(hidden.any())
+    while changed:
+        changed = False
+        for margin in (known, *margins):
+            rows = np.flatnonzero(exposed(margin))
+            spare = coverable[rows] & ~hidden[rows] & margin
+            rows, spare = rows[spare.any(1)], spare[spare.any(1)]
+            cover, pooled = np.where(spare, targeted[rows], np.inf).argmin(1), hidden[rows] & margin
+            together = targeted[rows, cover] + (targeted[rows] * pooled).sum(1)
+            low[rows, cover], high[rows, cover] = (
+                np.maximum(together - (high[rows] * pooled).sum(1), 0),
+                np.minimum(together - (low[rows] * pooled).sum(1), sizes[cover]),
+            )
+            hidden[rows, cover] = True
+            changed |= bool(len(rows) and margins)
+
+    vague = (hidden & known) | exposed(known)[:, None]
     others = of_others(targeted, known)
     bounds = (np.where(vague, of_others(bound, known), others) for bound in (low, high))
     return Disclosure(hidden, Range(low, high), Range(*bounds))
 
 
-def _small(counts: Ints, min_cell: int) -> Bools:
+def _small(counts: Numbers, min_cell: int) -> Bools:
     return (counts > 0) & (counts < min_cell)

@@ -1,27 +1,27 @@
-"""The five properties of ad explanations."""
+"""The properties that one explanation has or lacks by itself: correctness, personalization, completeness."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from skewscope.ads.transparency.outcome import Outcome
-from skewscope.ads.transparency.study import Study, fingerprint, pair
+from skewscope.ads.transparency.outcome import MOST_COUNTEREXAMPLES, Outcome
+from skewscope.ads.transparency.study import Study, among
 from skewscope.formats.ads.demographics import age_span
 
 OWN_ADS = "run ads of your own, collect their explanations, and give their true targeting with --campaigns"
 PROFILES = "give what is true of each viewer with --profiles"
-_WHERE = ("explanation", "ad", "viewer", "seen_at")
 # Of a platform's own wording, only these kinds say something that a profile can contradict.
 _CHECKABLE = ("interest", "gender", "language")
 
 
 @dataclass(frozen=True, slots=True)
 class Joined:
-    """Two views that the tests share.
+    """Two views that the tests share, each in the order of explanation and attribute.
 
-    claims: each attribute of each explanation, with `used` (null unless the ad is the auditor's own)
-    aims: each attribute that each of the auditor's ads asks for, with `said`, `stated` and `matched`.
-        `matched` is null where the profiles do not tell whether the viewer had an alternative of an OR.
+    claims: each attribute of each explanation, with `stated` and `used` (null unless the ad is one's own)
+    aims: each attribute that each of one's own ads asks for, with `clause`, `options`, `said`, `stated` and
+        `matched`, which is null where the profiles do not tell whether the viewer had an alternative of an OR
     """
 
     study: Study
@@ -30,103 +30,139 @@ class Joined:
 
 
 def join(study: Study) -> Joined:
-    shown = study.shown.select(*_WHERE, "before", "after", "parsed")
-    own = pl.col("ad").is_in(study.targeting["ad"].unique().implode())
-    used = pair("ad", "attribute").is_in(
-        study.targeting.select(pair("ad", "attribute")).to_series().implode()
+    said, targeting, ads = study.said, study.targeting, study.shown["ad"].to_numpy()
+    ad = study.shown["ad"].gather(said["explanation"])
+    used = pl.Series(among(ad, said["attribute"], targeting["ad"], targeting["attribute"]))
+    own = np.bincount(targeting["ad"].to_numpy(), minlength=len(study.ads)).astype(np.bool_)[ad.to_numpy()]
+    claims = said.with_columns(used=pl.when(pl.Series(own)).then(used))
+
+    asked = targeting.filter(~pl.col("negated"))
+    starts = np.searchsorted(asked["ad"].to_numpy(), np.arange(len(study.ads) + 1))
+    lengths = np.diff(starts)[ads]
+    explanation = np.repeat(np.arange(len(ads), dtype=np.int32), lengths)
+    row = np.arange(len(explanation)) + (starts[ads] + lengths - lengths.cumsum())[explanation]
+    aims = asked.select("attribute", "clause", "options")[row].with_columns(
+        explanation=pl.Series(explanation)
     )
-    claims = (
-        shown[study.said["explanation"]]
-        .hstack(study.said.drop("explanation"))
-        .with_columns(used=pl.when(own).then(used))
+
+    told, wanted = (
+        (rows["explanation"].to_numpy().astype(np.int64) << 32) + rows["attribute"].to_numpy()
+        for rows in (said, aims)
+    )
+    place = np.searchsorted(told, wanted)
+    found = np.append(told, -1)[place] == wanted
+    stated = found & np.append(said["stated"].to_numpy(), False)[place]
+    aims = aims.with_columns(said=pl.Series(found), stated=pl.Series(stated), matched=True)
+    if (aims["options"] > 1).any():
+        had, has = on_snapshots(study, aims)
+        aims = aims.with_columns(
+            matched=pl.when(pl.col("options") == 1).then(True).when(had == has).then(had)
+        )
+    return Joined(study, claims, aims)
+
+
+def on_snapshots(study: Study, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+    """Whether each row's attribute is on the snapshot before its explanation, and on the one after."""
+    before, after = study.shown["before"], study.shown["after"]
+    had = study.lists(before.gather(rows["explanation"]), rows["attribute"])
+    return had, had if before.equals(after) else study.lists(
+        after.gather(rows["explanation"]), rows["attribute"]
     )
 
-    aims = shown.join(study.targeting.filter(~pl.col("negated")).drop("negated"), on="ad")
-    aims = aims.join(study.said, on=["explanation", "attribute"], how="left")
-    aims = aims.with_columns(had=study.has("before"), has=study.has("after"))
-    matched = pl.when(pl.col("options") == 1).then(True).when(pl.col("had") == pl.col("has")).then("had")
-    aims = aims.with_columns(
-        said=pl.col("stated").is_not_null(), stated=pl.col("stated").fill_null(False), matched=matched
-    )
-    return Joined(study, claims, aims.drop("had", "has", "parsed"))
 
-
-def assess(joined: Joined) -> list[Outcome]:
-    views = _views(joined)
-    return [
-        correctness(joined),
-        personalization(joined),
-        completeness(joined),
-        consistency(joined.study, views),
-        determinism(joined.study, views),
-    ]
-
-
-def _outcome(name: str, missing: str, rows: pl.DataFrame, held: pl.Expr, detail: pl.Expr) -> Outcome:
-    """An explanation holds if all of its `rows` do."""
+def _outcome(
+    study: Study, name: str, missing: str, rows: pl.DataFrame, held: pl.Expr, detail: pl.Expr
+) -> Outcome:
+    """An explanation holds if all of its `rows` do. Rows for which `held` is null are no test."""
     rows = rows.with_columns(held=held)
-    cases = (
-        rows.group_by("explanation").agg(pl.first("ad", "viewer"), pl.col("held").all()).drop("explanation")
+    faults = rows.filter(~pl.col("held"))
+    cases = study.shown.select("ad", "viewer").with_columns(
+        held=pl.Series(study.total(faults, pl.lit(1)) == 0)
     )
-    broken = rows.filter(~pl.col("held")).with_columns(detail=detail)
-    return Outcome(name, "explanations", missing, cases, broken)
+    broken = faults.head(MOST_COUNTEREXAMPLES).with_columns(
+        *map(study.of, ("ad", "viewer", "seen_at")), detail=detail
+    )
+    return Outcome(
+        name,
+        "explanations",
+        missing,
+        cases.filter(study.total(rows, pl.col("held").is_not_null()) > 0),
+        broken,
+    )
 
 
 def correctness(joined: Joined, *, stated: bool = True) -> Outcome:
     """Every stated attribute was used by the advertiser. Potential ones that were not are misleading."""
-    rows = joined.claims.filter(pl.col("used").is_not_null(), pl.col("stated") == stated)
-    detail = (
-        "stated, but the advertiser did not use it" if stated else "given as a possible reason, but not used"
+    name, detail = (
+        ("correctness", "stated, but the advertiser did not use it")
+        if stated
+        else ("misleading", "given as a possible reason, but not used")
     )
-    return _outcome("correctness" if stated else "misleading", OWN_ADS, rows, pl.col("used"), pl.lit(detail))
+    return _outcome(
+        joined.study, name, OWN_ADS, joined.claims.filter(stated=stated), pl.col("used"), pl.lit(detail)
+    )
 
 
 def personalization(joined: Joined) -> Outcome:
     """Every stated attribute is true of the viewer, on the snapshot before the ad or the one after."""
-    study = joined.study
-    rows = joined.claims.filter("stated", pl.col("before").is_not_null())
-    rows = rows.with_columns(true=study.has("before") | study.has("after"))
-    doubtful = rows.filter(~pl.col("true")).with_columns(kind=study.about("kind"), key=study.about("key"))
-    kinds = study.listed.select(before="snapshot", kind=study.about("kind"), profiled=True).unique()
-    doubtful = doubtful.join(kinds, on=["before", "kind"], how="left")
-    excluded = study.listed.select("snapshot", key="not " + study.about("key"), contradicted=True)
-    doubtful = doubtful.join(excluded, left_on=["before", "key"], right_on=["snapshot", "key"], how="left")
-    is_exclusion = pl.col("attribute").is_in(study.targeting.filter("negated")["attribute"].implode())
-    ages = _ages(study)
-    doubtful = doubtful.join(ages.rename({"snapshot": "before"}), on="before", how="left").join(
-        _spans(study), on="attribute", how="left"
+    study, rows = joined.study, joined.claims.filter("stated")
+    had, has = on_snapshots(study, rows)
+    true = had | has
+    # Exclusions, ages and a platform's own wording cannot simply be looked up in a profile.
+    special = (
+        study.about("kind").eq_missing("age")
+        | study.of("parsed")
+        | pl.col("attribute").is_in(_exclusions(study))
     )
-    true = (
-        pl.when(is_exclusion).then(pl.col("contradicted").is_null())
+    doubtful = rows.with_row_index("row").filter(~true).filter(special)
+    if doubtful.height:
+        doubtful = _second_look(study, doubtful)
+        true = true.cast(pl.Int8).scatter(doubtful["row"], doubtful["true"].cast(pl.Int8)).cast(pl.Boolean)
+    missing = f"{PROFILES}, under the same viewer names as the explanations"
+    return _outcome(
+        study, "personalization", missing, rows, pl.lit(true), pl.lit("stated, but not true of the viewer")
+    )
+
+
+def _exclusions(study: Study) -> list[int]:
+    return study.targeting.filter("negated")["attribute"].unique().to_list()
+
+
+def _second_look(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
+    """`true` for attributes that the profile does not list: null where it cannot speak to them."""
+    spans = study.attributes.with_row_index("attribute").filter(kind="age").select("attribute", "key")
+    spans = pl.DataFrame(
+        [(at, *span) for at, key in spans.iter_rows() if (span := age_span(key.rpartition(":")[2]))],
+        {"attribute": pl.Int32, "start": pl.Float64, "end": pl.Float64},
+        orient="row",
+    )
+    listed = study.listed.rename({"snapshot": "before"})
+    facts = (
+        (listed.select("before", kind=study.about("kind"), profiled=True).unique(), ["before", "kind"]),
+        (listed.select("before", key="not " + study.about("key"), contradicted=True), ["before", "key"]),
+        (
+            listed.join(spans, on="attribute")
+            .group_by("before")
+            .agg(youngest=pl.min("start"), oldest=pl.max("end")),
+            ["before"],
+        ),
+        (spans, ["attribute"]),
+    )
+    rows = rows.with_columns(
+        study.of("before"), study.of("parsed"), kind=study.about("kind"), key=study.about("key")
+    )
+    for fact, keys in facts:
+        rows = rows.join(fact, on=keys, how="left", maintain_order="left")
+    kind, in_a_profile = pl.col("kind"), pl.col("attribute").is_in(listed["attribute"].unique().implode())
+    checkable = kind.is_in(_CHECKABLE) & pl.col("profiled") | in_a_profile & kind.ne_missing("location")
+    return rows.with_columns(
+        true=pl.when(pl.col("attribute").is_in(_exclusions(study)))
+        .then(pl.col("contradicted").is_null())
+        # A viewer of 34, or of "13-54", may well be "18 and older".
         .when(pl.col("start").is_not_null() & pl.col("youngest").is_not_null())
         .then((pl.col("start") <= pl.col("oldest")) & (pl.col("youngest") <= pl.col("end")))
-        .when(~pl.col("parsed") | pl.col("kind").is_in(_CHECKABLE) & pl.col("profiled")).then(False)
-        .when(pl.col("attribute").is_in(study.listed["attribute"].unique().implode()) & pl.col("kind").ne_missing("location")).then(False)
-    )  # fmt: skip
-    rows = pl.concat(
-        [rows.filter("true"), doubtful.with_columns(true=true).select(rows.columns).drop_nulls("true")]
-    )
-    return _outcome(
-        "personalization",
-        f"{PROFILES}, under the same viewer names as the explanations",
-        rows,
-        pl.col("true"),
-        pl.lit("stated, but not true of the viewer"),
-    )
-
-
-def _spans(study: Study) -> pl.DataFrame:
-    ages = study.attributes.with_row_index("attribute").filter(kind="age").select("attribute", "key")
-    spans = [(at, *span) for at, key in ages.iter_rows() if (span := age_span(key.rpartition(":")[2]))]
-    return pl.DataFrame(spans, {"attribute": pl.Int32, "start": pl.Float64, "end": pl.Float64}, orient="row")
-
-
-def _ages(study: Study) -> pl.DataFrame:
-    """A viewer of 34, or of "13-54", may well be "18 and older"."""
-    return (
-        study.listed.join(_spans(study), on="attribute")
-        .group_by("snapshot")
-        .agg(youngest=pl.min("start"), oldest=pl.max("end"))
+        .when(~pl.col("parsed") | checkable)
+        .then(False)
     )
 
 
@@ -135,114 +171,14 @@ def completeness(joined: Joined) -> Outcome:
 
     Of the alternatives of an OR, that is each one the viewer has, and in any case one.
     """
-    aims = joined.aims
-    alternatives = aims.filter(pl.col("options") > 1).with_columns(
-        silent=~(pl.col("said") | pl.col("matched").fill_null(False)).any().over("explanation", "clause")
-    )
-    rows = pl.concat([aims.filter(options=1).with_columns(silent=False), alternatives])
-    held = pl.col("said") | ~(pl.col("matched").fill_null(False) | pl.col("silent"))
+    rows, matched = joined.aims.with_columns(silent=False), pl.col("matched").fill_null(False)
+    if (rows["options"] > 1).any():
+        rows = rows.with_columns(silent=~(pl.col("said") | matched).any().over("explanation", "clause"))
     detail = (
         pl.when("silent")
         .then(pl.lit("no alternative of this OR was shown"))
         .otherwise(pl.lit("used by the advertiser, but not shown"))
     )
-    return _outcome("completeness", OWN_ADS, rows, held, detail)
-
-
-def _views(joined: Joined) -> pl.DataFrame:
-    """For each explanation whose circumstances are known: what they were, and what it stated.
-
-    `matched` stands for the targeted attributes that the viewer had, and `profile` for all that they had.
-    `relevant` is what was stated of the targeted attributes, and `whole` all that was stated. For an ad that
-    is not the auditor's own, everything counts as targeted.
-    """
-    study, attribute = joined.study, pl.col("attribute")
-    profiles = study.listed.group_by("snapshot").agg(profile=fingerprint(attribute))
-    profiles = (
-        study.snapshots.join(profiles, on="snapshot", how="left").sort("snapshot")["profile"].fill_null(0)
+    return _outcome(
+        joined.study, "completeness", OWN_ADS, rows, pl.col("said") | ~(matched | pl.col("silent")), detail
     )
-    stated = (
-        joined.claims.filter("stated")
-        .group_by("explanation")
-        .agg(whole=fingerprint(attribute), relevant=(attribute.hash() * pl.col("used").fill_null(True)).sum())
-    )
-    matched = joined.aims.group_by("explanation").agg(
-        matched=(attribute.hash() * pl.col("matched")).sum(), unsure=pl.col("matched").is_null().any()
-    )
-    aims = (
-        study.targeting.unique(["ad", "clause"]).group_by("ad").agg(targeting=fingerprint(pl.col("clause")))
-    )
-    before, after = (profiles.gather(study.shown[side]) for side in ("before", "after"))
-    rows = study.shown.with_columns(
-        profile=pl.when(before == after).then(before), changed=(before != after).fill_null(False)
-    )
-    for part, key in ((stated, "explanation"), (matched, "explanation"), (aims, "ad")):
-        rows = rows.join(part, on=key, how="left", maintain_order="left")
-    own = pl.col("targeting").is_not_null()
-    # A platform's own record names the post, which an advertiser may promote under several targetings.
-    return rows.filter(pl.col("viewer").is_not_null(), own | ~pl.col("parsed")).with_columns(
-        pl.col("whole", "relevant").fill_null(0),
-        matched=pl.when(~own).then("profile").when(~pl.col("unsure").fill_null(False)).then("matched"),
-        targeting=pl.coalesce("targeting", pl.col("ad").hash(1)),
-    )
-
-
-def consistency(study: Study, views: pl.DataFrame) -> Outcome:
-    """Viewers who match an ad by the same attributes get the same first explanation of it."""
-    firsts = views.filter(pair("ad", "viewer").is_first_distinct()).drop_nulls("matched")
-    missing = (
-        "show one of your own ads to two viewers who match it by the same attributes (--campaigns); "
-        f"for an OR or for others' ads, also {PROFILES}"
-    )
-    cases, broken = _agreement(study, firsts, ["ad", "matched"], "ad", "viewer", study.viewers)
-    return Outcome("consistency", "sets of like viewers", missing, cases, broken)
-
-
-def determinism(study: Study, views: pl.DataFrame) -> Outcome:
-    """A viewer who has not changed gets the same explanation whenever the targeting is the same."""
-    steady = views.filter(pl.col("matched").is_not_null() | ~pl.col("changed")).sort("seen_at", "explanation")
-    missing = (
-        "run two ads with the same targeting to the same viewer (--campaigns), or record the same ad "
-        "twice with seen_at"
-    )
-    cases, broken = _agreement(study, steady, ["viewer", "targeting", "matched"], "viewer", "ad", study.ads)
-    return Outcome("determinism", "repeated targetings", missing, cases, broken)
-
-
-def _agreement(
-    study: Study, views: pl.DataFrame, alike: list[str], cluster: str, other: str, names: pl.Series
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Compare each explanation with the first of those that are `alike`: on what was targeted, and, where even
-    the profiles are the same, on everything."""
-    rows = views.with_columns(group=pl.struct(alike).hash()).filter(pl.col("group").is_duplicated())
-    twins = ["group", "profile"]
-    rows = rows.with_columns(
-        part=pl.col("relevant") != pl.first("relevant").over("group"),
-        all=(pl.col("whole") != pl.first("whole").over(twins)) & pl.col("profile").is_not_null(),
-    ).with_columns(
-        held=~(pl.col("part") | pl.col("all")),
-        first=pl.when("part")
-        .then(pl.first("explanation").over("group"))
-        .otherwise(pl.first("explanation").over(twins)),
-    )
-    clusters = ["ad"] if cluster == "ad" else ["viewer", "targeting"]
-    cases = rows.group_by("group").agg(pl.first(*clusters), pl.col("held").all()).drop("group")
-
-    odd = rows.filter(~pl.col("held")).select(*_WHERE, "first")
-    stated = study.said.filter("stated").select("explanation", "attribute")
-    mine = odd.join(stated, on="explanation")
-    theirs = odd.join(stated.rename({"explanation": "first"}), on="first")
-    keys = ["explanation", "attribute"]
-    against = pl.lit(names).gather(pl.lit(study.shown[other]).gather(pl.col("first")))
-    broken = pl.concat(
-        one.join(two, on=keys, how="anti").with_columns(
-            detail=pl.format(
-                text + (" for viewer {}" if other == "viewer" else " when ad {} was shown before"), against
-            )
-        )
-        for one, two, text in (
-            (mine, theirs, "stated here, but not"),
-            (theirs, mine, "not stated here, but stated"),
-        )
-    )
-    return cases, broken

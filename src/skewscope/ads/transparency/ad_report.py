@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from skewscope.ads.transparency import ad_properties, preference, reporting
+from skewscope.ads.transparency import ad_properties, agreement, preference, reporting
 from skewscope.ads.transparency.ad_properties import Joined
 from skewscope.ads.transparency.outcome import properties_table
 from skewscope.ads.transparency.preference import COMMON, PREVALENCE, TYPE, WITHIN_TYPE, Preference
@@ -24,8 +24,16 @@ DEFINITIONS = (
 def report_explanations(study: Study, found: Disclosures, categories: pl.Series) -> Report:
     joined = ad_properties.join(study)
     misleading = ad_properties.correctness(joined, stated=False)
+    comparable = agreement.circumstances(joined)
+    outcomes = [
+        ad_properties.correctness(joined),
+        ad_properties.personalization(joined),
+        ad_properties.completeness(joined),
+        agreement.consistency(study, comparable),
+        agreement.determinism(study, comparable),
+    ]
     report = reporting.report_properties(
-        "Does the platform tell the truth about its ads?", study, ad_properties.assess(joined), [misleading]
+        "Does the platform tell the truth about its ads?", study, outcomes, [misleading]
     )
     report.method.insert(0, DEFINITIONS)
     report.summary.insert(0, _lead(study))
@@ -57,13 +65,13 @@ def report_explanations(study: Study, found: Disclosures, categories: pl.Series)
 
 def _lead(study: Study) -> str:
     shown = study.shown
-    own = shown.filter(pl.col("ad").is_in(study.targeting["ad"].implode())).height
+    own = shown["ad"].is_in(study.targeting["ad"].unique().implode()).sum()
     viewers = shown["viewer"].drop_nulls().n_unique()
-    silent = shown.height - study.said["explanation"].n_unique()
+    silent = shown.height - study.said["explanation"].set_sorted().n_unique()
     return (
         f"{count(shown.height, 'explanation')} of {count(shown['ad'].n_unique(), 'ad')}"
         + (f" for {count(viewers, 'viewer')}" if viewers else "")
-        + f", with {count(study.said['stated'].sum(), 'stated attribute')} and "
+        + f", with {count(int(study.said['stated'].sum()), 'stated attribute')} and "
         f"{(~study.said['stated']).sum():,} potential."
         + (f" {silent:,} give no attribute." if silent else "")
         + (f" {own:,} are of your own ads." if study.targeting.height else "")
@@ -79,7 +87,7 @@ def _weak_spots(joined: Joined, properties: pl.DataFrame) -> list[str]:
             "Personalization had an easy test: no viewer saw an ad with an OR of which they lack an "
             "alternative."
         )
-    if "completeness" in holding and aims["explanation"].is_unique().all():
+    if "completeness" in holding and not _several(aims):
         lines.append("Completeness had an easy test: each of your ads has a single attribute.")
     if hedged := aims.filter("said", "matched", ~pl.col("stated"))["explanation"].n_unique():
         lines.append(
@@ -87,6 +95,10 @@ def _weak_spots(joined: Joined, properties: pl.DataFrame) -> list[str]:
             "a possible reason."
         )
     return lines
+
+
+def _several(aims: pl.DataFrame) -> bool:
+    return (aims["explanation"].diff() == 0).any()
 
 
 def _add_preference(report: Report, joined: Joined, categories: pl.Series) -> None:
@@ -146,10 +158,9 @@ def _masking(found: Preference, masked: pl.DataFrame) -> str | None:
 
 
 def _no_masking(found: Preference, joined: Joined) -> str:
-    several = joined.aims.filter("matched")["explanation"].is_duplicated().any()
     if found.rule(PREVALENCE):
         return "A common attribute does not mask a sensitive one, since the rarer is shown."
-    if several and joined.aims.filter("matched")["said"].all():
+    if _several(joined.aims.filter("matched")) and joined.aims.filter("matched")["said"].all():
         return "Nothing was masked: every attribute was shown, however many an ad had."
     return "Whether a common attribute can mask a sensitive one cannot be told: run ads that combine the two."
 

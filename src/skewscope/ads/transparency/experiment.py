@@ -19,7 +19,7 @@ PREFERENCE, MASKING, PAGE = "preference", "masking", "snapshot completeness"
 
 @dataclass(frozen=True, slots=True)
 class Test:
-    """A campaign for people with all of `needs`, any of `either` and none of `barred`: columns of the panel."""
+    """A campaign for those with all of `needs`, any of `either` and none of `barred` (panel columns)."""
 
     purpose: str
     needs: tuple[int, ...] = ()
@@ -78,7 +78,7 @@ def choose_tests(panel: Panel) -> list[Test]:
         *_alternatives(both, sizes),
         *_contests(panel, both, sizes),
     ]
-    # One attribute of each type that is not in a test yet: a page may hide a whole type, such as data brokers'.
+    # One attribute of each type that is in no test yet: a page may hide a whole type.
     covered = {panel.kinds[at] for test in tests for at in test.needs}
     return tests + [
         Test(PAGE, (panel.kinds.index(kind),)) for kind in dict.fromkeys(panel.kinds) if kind not in covered
@@ -86,7 +86,7 @@ def choose_tests(panel: Panel) -> list[Test]:
 
 
 def _deep(has: Bools) -> tuple[int, ...]:
-    """As many attributes as still leave a quarter of the viewers, and never fewer than two of either if it can."""
+    """As many attributes as still leave a quarter of the viewers; at least two of each, if it can be."""
     chosen, left = list[int](), np.ones(len(has), np.bool_)
     while len(chosen) < min(DEEPEST, has.shape[1]):
         counts = has[left].sum(0)
@@ -125,7 +125,7 @@ def _contests(panel: Panel, both: Floats, sizes: Floats) -> Iterator[Test]:
     kinds = np.array([kind or "" for kind in panel.kinds])
     order = list(dict.fromkeys(kinds))[:MOST_TYPES]
     across = kinds[:, None] != kinds
-    scores, chosen = both * rarer * (1 + len(panel.has) * across), set()
+    scores, chosen = both * rarer * (1 + len(panel.has) * across), set[frozenset[int]]()
     for turn in count():
         led = scores * (kinds[:, None] == order[turn % len(order)])
         if len(chosen) == CONTESTS or (found := _best(led) or _best(scores)) is None:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from skewscope.ads.transparency.assembly import assemble, same_attribute
 from skewscope.ads.transparency.sensitivity import categories_of, read_words
-from skewscope.ads.transparency.study import Study, assemble, same_attribute
+from skewscope.ads.transparency.study import Study
 from skewscope.errors import InputError
 from skewscope.formats.ads import archives
 from skewscope.formats.ads.disclosures import ME, Disclosures, Reading, read_campaigns, read_disclosures
@@ -36,7 +37,7 @@ class Loaded:
         ).to_series()
 
     def sign(self, report: Report, pages: str) -> Report:
-        """Record what was read, with `pages` as the profiles' argument, and warn of names that meet no others."""
+        """Record what was read (`pages` names the profiles' argument), and warn of unmatched names."""
         report.provenance["inputs"] = {"explanations": self.ads.digests, pages: self.pages.digests}
         report.warnings += _mismatches(self.study)
         return report

@@ -5,21 +5,22 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from skewscope.ads.transparency.study import Study
+from skewscope.ads.transparency.study import Study, distinct, pair
 from skewscope.formats.ads.evidence import TIME
 from skewscope.stats.clustered import share_interval
 from skewscope.stats.intervals import clopper_pearson
 
 HOLDS, FAILS, NOT_ASSESSED = "holds", "fails", "cannot be assessed"
+OF_A_VIEWER = "attributes of a viewer"
 MOST_COUNTEREXAMPLES = 1000  # for each property
 
 BROKEN = pl.Schema(
     {"ad": pl.Int32, "viewer": pl.Int32, "seen_at": TIME, "attribute": pl.Int32, "detail": pl.String}
 )
 PROPERTIES = pl.Schema(
-    {"property": pl.String, "assessed": pl.Int64, "held": pl.Int64}
-    | dict.fromkeys(("rate", "low", "high"), pl.Float64)
-    | dict.fromkeys(("verdict", "unit", "missing"), pl.String)
+    [("property", pl.String), ("assessed", pl.Int64), ("held", pl.Int64)]
+    + [(name, pl.Float64) for name in ("rate", "low", "high")]
+    + [(name, pl.String) for name in ("verdict", "unit", "missing")]
 )
 
 
@@ -34,17 +35,36 @@ class Outcome:
     broken: pl.DataFrame = field(default_factory=BROKEN.to_frame)
 
 
+def by_viewer_and_attribute(rows: pl.DataFrame, *, any_will_do: bool = False) -> pl.DataFrame:
+    """A case for each viewer and attribute, in order, that holds if all of its rows do (or any)."""
+    keys = (
+        rows.select(2 * pair("viewer", "attribute") + (pl.col("held") != any_will_do)).to_series().to_numpy()
+    )
+    keys = distinct(keys, ignored_bits=1)
+    cases = pl.DataFrame({"viewer": keys >> 33, "attribute": keys >> 1 & 0xFFFFFFFF}).cast(pl.Int32)
+    return cases.with_columns(held=pl.Series((keys & 1) != any_will_do))
+
+
+def first_faults(cases: pl.DataFrame) -> pl.DataFrame:
+    return cases.filter(~pl.col("held")).head(MOST_COUNTEREXAMPLES)
+
+
 def rate_bounds(cases: pl.DataFrame) -> tuple[float, float]:
     """Bounds on the rate of `held` that allow for clustering by each of the other columns.
 
-    A platform's fault tends to hit every showing of an ad, or everything that one viewer sees. Where all cases
+    A fault tends to hit every showing of an ad, or everything that one viewer sees. Where all cases
     agree, nothing shows how they cluster, and each cluster counts once.
     """
     held, total = int(cases["held"].sum()), cases.height
     intervals = [clopper_pearson([held], [total])]
     for column in cases.drop("held").columns:
-        clusters = cases.group_by(column).agg(pl.sum("held"), pl.len()).sort(column)
-        hits, sizes = (clusters[name].cast(pl.Int64).to_numpy() for name in ("held", "len"))
+        cluster = (
+            (cases[column].rank("dense") if cases[column].dtype == pl.UInt64 else cases[column] + 1)
+            .fill_null(0)
+            .to_numpy()
+        )
+        sizes, hits = np.bincount(cluster), np.bincount(cluster, cases["held"].to_numpy())
+        sizes, hits = sizes[sizes > 0], hits[sizes > 0]
         if len(sizes) > 1:
             whole = total**2 / np.square(sizes, dtype=float).sum()
             agree = held in (0, total)

@@ -5,6 +5,7 @@ from collections import Counter
 import polars as pl
 
 from skewscope.ads.transparency import ad_properties, page_properties, reporting
+from skewscope.ads.transparency.specificity import specificity
 from skewscope.ads.transparency.study import Study
 from skewscope.report import Report
 from skewscope.report.wording import count, listing
@@ -14,14 +15,15 @@ DEFINITIONS = (
     "activity that it was inferred from. Snapshot completeness: every attribute that an ad reached the "
     "viewer by is on the snapshot before or after that ad. Temporal completeness: an attribute that was "
     "there once can still be seen later. Any age or place on the page accounts for a platform's age ranges "
-    "and regions, an advertiser named on it accounts for that advertiser's lists, and the device in use is not counted."
+    "and regions, an advertiser named on it accounts for that advertiser's lists, and the device in "
+    "use is not counted."
 )
 
 
 def report_profile(study: Study, lists: pl.DataFrame, unread: Counter[tuple[str, str]]) -> Report:
     reached = page_properties.reached_by(ad_properties.join(study), lists)
     snapshot, temporal = page_properties.page_completeness(study, reached)
-    outcomes = [page_properties.specificity(study, unread), snapshot, temporal]
+    outcomes = [specificity(study, unread), snapshot, temporal]
     report = reporting.report_properties(
         "Does the platform show what it knows about its users?", study, outcomes
     )
@@ -34,7 +36,8 @@ def report_profile(study: Study, lists: pl.DataFrame, unread: Counter[tuple[str,
         f"{count(study.shown.height, 'ad')} seen.",
     )
     hidden = (
-        snapshot.broken.group_by("attribute")
+        snapshot.cases.filter(~pl.col("held"))
+        .group_by("attribute")
         .agg(viewers=pl.len().cast(pl.Int64))
         .sort("viewers", "attribute", descending=[True, False])
     )

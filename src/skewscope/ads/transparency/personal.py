@@ -1,4 +1,4 @@
-"""What one person's archive says of them: who targets them, by what, and what their profile page leaves out."""
+"""What one person's archive says: who targets them, by what, and what their profile page leaves out."""
 
 import polars as pl
 
@@ -45,7 +45,7 @@ def _joined(values: pl.Expr) -> pl.Expr:
 def _attributes(study: Study, found: Disclosures, words: pl.DataFrame) -> pl.DataFrame:
     """`on_page` is null where the archive has no profile page, or for what is not about the person."""
     reached = page_properties.reached_by(ad_properties.join(study), found.lists)
-    shown = reached.group_by("attribute").agg(on_page=pl.col("shown").all())
+    shown = reached.group_by("attribute").agg(on_page=pl.col("held").all())
     rows = study.said.hstack(study.shown[study.said["explanation"]].select("advertiser"))
     rows = rows.group_by("attribute").agg(
         ads=pl.len().cast(pl.Int64), advertisers=_joined(pl.col("advertiser"))
@@ -62,7 +62,7 @@ def _attributes(study: Study, found: Disclosures, words: pl.DataFrame) -> pl.Dat
 
 
 def _lists(found: Disclosures) -> pl.DataFrame:
-    """The audiences that the archive names, and the lists that ads give away. X names a holder by its handle."""
+    """The audiences that the archive names (X does so by handle), and the lists that ads give away."""
     kinds = {"list": CUSTOMER_LIST, "activity": WEBSITE}
     rows = found.explanations.with_columns(
         kind=kind_of(pl.col("type")).replace_strict(kinds, default=None)

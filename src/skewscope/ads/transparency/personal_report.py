@@ -1,5 +1,7 @@
 """The report "What do they know about me?"."""
 
+from functools import partial
+
 import polars as pl
 
 from skewscope.formats.ads.evidence import CUSTOMER_LIST
@@ -36,13 +38,7 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
         f"{listing(files, 8)}.",
     ]
     figures = [
-        Figure(
-            title,
-            caption,
-            lambda rows=rows, label=label: [
-                charts.bars(rows.head(15).select(label, "ads"), label, "ads", axis="ads")
-            ],
-        )  # type: ignore[misc]
+        Figure(title, caption, partial(_most_ads, rows, label))
         for title, caption, rows, label in (
             ("Who targets you?", "The advertisers with the most ads.", showing, "advertiser"),
             ("By what?", "The attributes that the most ads were aimed at.", attributes, "attribute"),
@@ -63,6 +59,10 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
             "details: share it with care."
         ],
     )
+
+
+def _most_ads(rows: pl.DataFrame, label: str) -> list[charts.Chart]:
+    return [charts.bars(rows.head(15).select(label, "ads"), label, "ads", axis="ads")]
 
 
 def _findings(tables: dict[str, pl.DataFrame]) -> list[Finding]:

@@ -1,12 +1,14 @@
-"""Which attributes a platform prefers to show when it shows only some, and what that lets an advertiser hide."""
+"""Which attributes a platform prefers when it shows only some, and what that lets an advertiser hide."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from skewscope.ads.transparency.ad_properties import Joined
-from skewscope.ads.transparency.study import Study, fingerprint
+from skewscope.ads.transparency.outcome import by_viewer_and_attribute
+from skewscope.ads.transparency.study import Study, pair
 from skewscope.stats.intervals import clopper_pearson
 
 PREFERRED, CANNOT_TELL = "preferred", "cannot tell"
@@ -17,7 +19,7 @@ _COLUMNS = ("by", "preferred", "over", "contests", "rate", "low", "high", "verdi
 
 @dataclass(frozen=True, slots=True)
 class Preference:
-    """`pairs` has a row for each shown and hidden attribute of each distinct choice that the platform made."""
+    """`pairs` has a row for each shown and hidden attribute of each distinct choice."""
 
     table: pl.DataFrame
     pairs: pl.DataFrame
@@ -27,29 +29,31 @@ class Preference:
 
 
 def prevalence(study: Study) -> pl.Series:
-    """The platform's own audience sizes, if the campaigns give all of them; or else the viewers who have each."""
+    """The platform's audience sizes, if the campaigns give them all; or else the viewers who have each."""
     given = study.attributes["prevalence"]
     if (
         study.targeting.height
         and not given.gather(study.targeting.filter(~pl.col("negated"))["attribute"]).has_nulls()
     ):
         return given
-    holders = (
-        study.listed.join(study.snapshots, on="snapshot")
-        .group_by("attribute")
-        .agg(pl.col("viewer").n_unique())
+    held = study.listed.with_columns(
+        viewer=study.snapshots["viewer"].gather(study.listed["snapshot"]), held=True
     )
-    return given.clear(len(given)).scatter(holders["attribute"], holders["viewer"].cast(pl.Float64))
+    holders = np.bincount(by_viewer_and_attribute(held)["attribute"].to_numpy(), minlength=len(given))
+    return pl.Series(holders, dtype=pl.Float64).replace(0, None)
 
 
 def infer_preference(joined: Joined) -> Preference:
     """A contest is a set of attributes that a viewer matched. It counts once, however often it was run."""
-    study, attribute = joined.study, pl.col("attribute")
-    eligible = joined.aims.filter("matched").select("explanation", "attribute", "stated", "said").unique()
-    choices = eligible.group_by("explanation").agg(
-        contest=fingerprint(attribute), choice=(attribute.hash() * pl.col("stated")).sum(),
-        partial=pl.col("stated").any() & ~pl.col("said").all(),
-    ).filter("partial")  # fmt: skip
+    study, attribute, stated = joined.study, pl.col("attribute"), pl.col("stated")
+    # An attribute that stands in two clauses is still one attribute.
+    once = pair("explanation", "attribute").ne_missing(pair("explanation", "attribute").shift())
+    eligible = joined.aims.filter("matched").filter(once)
+    choices = study.shown.select(
+        "explanation",
+        contest=pl.Series(study.total(eligible, attribute.hash())),
+        choice=pl.Series(study.total(eligible, attribute.hash() * stated)),
+    ).filter((study.total(eligible, stated) > 0) & (study.total(eligible, ~pl.col("said")) > 0))
     choices = choices.group_by("contest", "choice").agg(pl.min("explanation"), explanations=pl.len())
     sides = eligible.join(choices, on="explanation").with_columns(
         kind=study.about("kind"), size=pl.lit(prevalence(study)).gather(attribute)
@@ -77,7 +81,7 @@ def infer_preference(joined: Joined) -> Preference:
     interval = clopper_pearson(table["won"].to_numpy(), table["contests"].to_numpy())
     table = table.with_columns(rate=interval.estimate, low=interval.low, high=interval.high)
 
-    # Types differ in prevalence, so either rule shows up in the other's rows. Only the one that fits better stands.
+    # Types differ in prevalence, so either rule shows up in the other's rows. The better fit stands.
     misses = pl.col("contests") - pl.col("won")
     crossing = by_size.filter(kind != other_kind)
     missed_by_size = _tally(crossing).select(misses.sum()).item()

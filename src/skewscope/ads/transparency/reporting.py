@@ -93,6 +93,14 @@ def add_unread(report: Report, unread: Counter[tuple[str, str]]) -> None:
 
 def _rates(assessed: pl.DataFrame) -> charts.Chart:
     return charts.bars(
-        assessed, "property", "rate", low="low", high="high", color="verdict",
-        palette={HOLDS: charts.BLUE, FAILS: charts.ORANGE}, axis="share of cases in which it held", form="%", domain=(0, 1),
-    )  # fmt: skip
+        assessed,
+        "property",
+        "rate",
+        low="low",
+        high="high",
+        color="verdict",
+        palette={HOLDS: charts.BLUE, FAILS: charts.ORANGE},
+        axis="share of cases in which it held",
+        form="%",
+        domain=(0, 1),
+    )

@@ -1,6 +1,5 @@
 """Which attributes touch a sensitive category, by a list of words that the user can replace."""
 
-import re
 from pathlib import Path
 
 import polars as pl
@@ -25,13 +24,13 @@ def touches(names: pl.Series, words: pl.DataFrame) -> pl.DataFrame:
     """`at`, `category` and `word` for each of `names` and each category that it touches."""
     spaced = _spaced(names)
     found = [pl.DataFrame(schema={"at": pl.UInt32, "category": pl.String, "word": pl.String})]
-    for (category,), part in words.group_by("category", maintain_order=True):
-        stems = zip(_spaced(part["word"]), part["word"].str.ends_with("*"), strict=True)
-        choices = [
-            re.sub(r"\W", " ", stem) + (r"\w*" if open_ended else "") for stem, open_ended in stems if stem
-        ]
+    for (category,), part in words.with_columns(stem=_spaced(words["word"])).group_by(
+        "category", maintain_order=True
+    ):
+        stems = zip(part["stem"], part["word"].str.ends_with("*"), strict=True)
+        choices = [stem + ("[^ ]*" if open_ended else "") for stem, open_ended in stems if stem]
         if choices:
-            word = spaced.str.extract(rf"\b({'|'.join(choices)})\b")
+            word = spaced.str.extract(f"(?:^| )({'|'.join(choices)})(?: |$)")
             found.append(
                 word.to_frame("word")
                 .with_row_index("at")

@@ -52,8 +52,8 @@ class Campaign:
 def infer_attributes(viewers: int, days: int, rng: np.random.Generator) -> Bools:
     """Data inference, by day, viewer and attribute.
 
-    Demographics are entered and brokers' attributes bought, once. Interests follow from likes: a lasting taste
-    gives one every day, and a whim one that lapses.
+    Demographics are entered and brokers' attributes bought, once. Interests follow from likes: a lasting
+    taste gives one every day, and a whim one that lapses.
     """
     shares = np.concatenate([np.linspace(0.8, 0.2, len(names)) for names in MENU.values()])
     lasting = rng.random((viewers, len(NAMES))) < shares
@@ -96,7 +96,7 @@ def explain(
     hedging = ("inconsistent" in faults and odd_viewer) or ("erratic" in faults and repeat)
     if hedging and reasons:
         reasons[-1] = (shown[-1], POTENTIAL)
-    unused = [at for at in np.flatnonzero(has) if at not in targeted and KINDS[at] == DEMOGRAPHIC]
+    unused = [at for at in np.flatnonzero(has).tolist() if at not in targeted and KINDS[at] == DEMOGRAPHIC]
     reasons += [(at, STATED) for at in unused[:1] if "incorrect" in faults]
     return reasons + [(at, POTENTIAL) for at in unused[1:2] if "misleading" in faults]
 

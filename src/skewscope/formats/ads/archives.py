@@ -88,7 +88,7 @@ def _loose(path: Path) -> Member:
 
 
 def _zipped(path: Path) -> tuple[list[Member], list[tuple[str, str]]]:
-    members, names = [], []
+    members, names = list[Member](), []
     try:
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():

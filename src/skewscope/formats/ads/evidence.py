@@ -12,7 +12,8 @@ CUSTOMER_LIST, WEBSITE, STORE, LOOK_ALIKE = "customer list", "website or app", "
 TIME = pl.Datetime("us", "UTC")
 
 # A row for each attribute, or one with none for an empty explanation. `serial` numbers the explanations that
-# were read from a platform's own words; it is null in a plain table, where ad, viewer and time tell them apart.
+# were read from a platform's own words; in a plain table it is null, and ad, viewer and time tell them
+# apart.
 EXPLANATIONS = pl.Schema(
     [(name, pl.String) for name in ("ad", "viewer", "advertiser", "handle", "attribute", "type", "role")]
     + [("seen_at", TIME), ("serial", pl.Int64)]

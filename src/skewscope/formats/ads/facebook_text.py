@@ -1,4 +1,4 @@
-"""Facebook's "Why am I seeing this ad?", in English, as text or HTML. Types are named as ProPublica names them."""
+"""Facebook's "Why am I seeing this ad?", in English, as text or HTML. Types have ProPublica's names."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,46 +20,49 @@ _SENTENCE = re.compile(rf".+?{_END}")
 _TEXT = r"(?:(?! There may be other reasons).){1,300}?"
 
 _PEOPLE = "wants to reach people "
+_AUDIENCE = f"{_PEOPLE}who are part of an audience "
+_LIKES = "based on activity such as liking Pages or clicking on ads"
+_FAMILY = "activity on the Facebook family of apps and services"
 _REASONS = [
     (kind, re.compile(pattern + _END))
     for kind, pattern in (
-        ("Interest", rf"{_PEOPLE}interested in ({_TEXT}), based on activity such as liking Pages or clicking on ads"),
-        ("Interest", rf"{_PEOPLE}interested in ({_TEXT})"),
-        ("Segment", rf'{_PEOPLE}who are part of an audience called "({_TEXT})\.?"'),
-        ("Agency", rf"{_PEOPLE}who are part of an audience created based on data provided by ({_TEXT})"),
-        ("Agency", rf"{_PEOPLE}who are part of an audience created based on information from (data providers)"),
-        ("Retargeting", r"wants to reach (people who may be similar to their customers)"),
-        ("Retargeting", rf"{_PEOPLE}who were (recently near their business)"),
-        ("Website", r"wants to reach (people who have visited their website or used one of their apps)"),
-        ("Like", rf"{_PEOPLE}who like their [Pp]age"),
-        ("List", r"added you to a list of people they want to reach on Facebook"),
-        ("Activity", r"added you to an audience of people they want to reach, based on your (activity on the Facebook family of apps and services)"),
+        ("Interest", f"{_PEOPLE}interested in ({_TEXT}), {_LIKES}"),
+        ("Interest", f"{_PEOPLE}interested in ({_TEXT})"),
+        ("Segment", rf'{_AUDIENCE}called "({_TEXT})\.?"'),
+        ("Agency", f"{_AUDIENCE}created based on data provided by ({_TEXT})"),
+        ("Agency", f"{_AUDIENCE}created based on information from (data providers)"),
+        ("Retargeting", "wants to reach (people who may be similar to their customers)"),
+        ("Retargeting", f"{_PEOPLE}who were (recently near their business)"),
+        ("Website", "wants to reach (people who have visited their website or used one of their apps)"),
+        ("Like", f"{_PEOPLE}who like their [Pp]age"),
+        ("List", "added you to a list of people they want to reach on Facebook"),
+        ("Activity", f"added you to an audience of people they want to reach, based on your ({_FAMILY})"),
     )
-]  # fmt: skip
+]
 _DEMOGRAPHICS = re.compile(
     r"wants to reach (?:people|(?P<Gender>women|men))(?: ages? (?P<Age>\d+(?: to \d+| and older)?))?"
     r"(?: who (?:live or were recently|live|were recently) (?:near (?P<City>[^,]{1,80}), "
     rf"(?P<State>{_TEXT})|(?:in|near) (?P<Region>{_TEXT})))?{_END}"
 )
+_STOCK_PHRASES = (
+    "This is information based on your Facebook profile and where you've connected to the internet.",
+    "This is based on a combination of factors, such as your activity on Facebook and other apps and "
+    "websites, as well as where you connect to the internet.",
+    "This is based on information from your Facebook profile and your mobile device.",
+    "They were able to reach you because you're on their customer list or you've provided them with your "
+    "contact information off of Facebook.",
+    "This includes sharing links to their website, interacting with their content (such as clicking ads, "
+    "watching videos, or saving content) or directly interacting (such as messaging) with them.",
+    "Facebook works with data providers to help businesses find the right audiences for their ads.",
+    *("Learn more about data providers.", "Learn more about Facebook Ads", "Learn more.", "Learn more"),
+    # The buttons around the text.
+    *("Close", "About This Facebook Ad", "Why Am I Seeing This Ad?", "Options", "gear", "info", "Yes", "No"),
+    *("Manage Your Ad Preferences", "Tell Us What You Think", "Was this explanation useful?"),
+    "Thanks for your rating.",
+)
 _NOTHING_NEW = re.compile(
-    "|".join(
-        [
-            r"This is information based on your Facebook profile and where you've connected to the internet\.",
-            r"This is based on a combination of factors, such as your activity on Facebook and other apps and "
-            r"websites, as well as where you connect to the internet\.",
-            rf"This is based on customer information provided by {_TEXT}(?:\.(?= There may)|\.$|\.(?= gear| Manage))",
-            r"This is based on information from your Facebook profile and your mobile device\.",
-            r"They were able to reach you because you're on their customer list or you've provided them with your "
-            r"contact information off of Facebook\.",
-            r"This includes sharing links to their website, interacting with their content \(such as clicking ads, "
-            r"watching videos, or saving content\) or directly interacting \(such as messaging\) with them\.",
-            r"Facebook works with data providers to help businesses find the right audiences for their ads\.",
-            r"Learn more(?: about (?:data providers|Facebook Ads))?\.?",
-            # The buttons around the text.
-            r"(?:Close|About This Facebook Ad|Why Am I Seeing This Ad\?|Options|gear|info|Yes|No)(?= |$)",
-            r"Manage Your Ad Preferences|Tell Us What You Think|Was this explanation useful\?|Thanks for your rating\.",
-        ]
-    )
+    f"(?:{'|'.join(map(re.escape, _STOCK_PHRASES))})(?= |$)|"
+    f"This is based on customer information provided by {_TEXT}{_END}"
 )
 
 

@@ -96,7 +96,7 @@ def read_texts(table: Table, found: Evidence) -> None:
 
 
 def profile_rows(table: Table) -> pl.DataFrame:
-    """A row without an attribute is a snapshot that was empty. An empty `reason` means that none was given."""
+    """A row without an attribute is an empty snapshot. An empty `reason` means that none was given."""
     times = _times(table)
     if isinstance(times, pl.Series) and 0 < times.null_count() < len(times):
         table.times(table.require(*SEEN_AT), required=True)
@@ -115,7 +115,7 @@ def profile_rows(table: Table) -> pl.DataFrame:
 
 
 def campaign_rows(table: Table) -> pl.DataFrame:
-    """An ad needs every clause, and any attribute of a clause will do. `negated` attributes exclude people."""
+    """An ad needs every clause, and any attribute of a clause will do. `negated` ones exclude people."""
     prevalence = table.find(*PREVALENCE)
     rows = table.frame.select(
         ad=table.ids(table.require(*AD), required=True),
