@@ -18,7 +18,7 @@ def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Rep
     tables = {"viewers": health.viewers, "days": health.days, "failures": health.failures}
     figure = Figure(
         "Snapshots taken",
-        f"The share of each day's snapshots that was taken in full, for the last {CHART_DAYS} days.",
+        f"How many snapshots were taken in full on each day, for the last {CHART_DAYS} days at most.",
         lambda: [_chart(health.days)],
     )
     return Report(
@@ -108,9 +108,7 @@ def _warnings(health: Health, plan: Plan) -> list[str]:
 
 def _chart(days: pl.DataFrame) -> charts.Chart:
     recent = days.filter(pl.col("day").rank("dense", descending=True) <= CHART_DAYS).sort("day", "viewer")
-    cells = recent.select(
-        "viewer",
-        pl.col("day").dt.strftime("%b %d"),
-        share=pl.col("taken") / pl.col("due"),
-    )
-    return charts.heatmap(cells, "day", "viewer", "share", diverging=False, legend="taken", form="%")
+    cells = recent.select("viewer", pl.col("day").dt.strftime("%b %d"), "taken")
+    chart = charts.heatmap(cells, "day", "viewer", "taken", diverging=False, form="d")
+    chart["layer"][0]["encoding"]["color"]["scale"]["domainMin"] = 0
+    return chart
