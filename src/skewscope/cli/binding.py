@@ -52,6 +52,9 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
     own = [
         _typed(function, parameter) for name, parameter in signature.parameters.items() if name != "executor"
     ]
+    if len(own) > 1 and own[0].name == "model":
+        # Python takes the model before its data; at the prompt it is an option: DATA --model FILE.
+        own.insert(1, own.pop(0).replace(kind=inspect.Parameter.KEYWORD_ONLY))
     added = [_SCHEDULER] if "executor" in signature.parameters else []
     if signature.return_annotation not in (None, "None"):
         added += [option for option in (_OUT, _JSON, _FAIL) if option.name not in signature.parameters]
@@ -59,9 +62,10 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
     def command(*args: Any, **kwargs: Any) -> int:
         chosen = {option.name: kwargs.pop(option.name, option.default) for option in added}
         outs = [check_destination(path) for path in chosen.get("out") or ()]
-        _refuse_to_overwrite([*args, *kwargs.values()], outs)
+        kwargs |= zip((parameter.name for parameter in own), args, strict=False)
+        _refuse_to_overwrite(list(kwargs.values()), outs)
         with _cluster(chosen.get("scheduler")) as executor:
-            report = function(*args, **kwargs, **({"executor": executor} if executor else {}))
+            report = function(**kwargs, **({"executor": executor} if executor else {}))
         if not isinstance(report, Report):
             return 0
         saved = [report.save(path) for path in outs]

@@ -72,6 +72,9 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
     """The impressions of one file or frame: one part for each sheet."""
     for part, stem in _parts(item, "impressions", IMPRESSION_NAMES, reading):
         rows, notes = part.rows, list(part.notes)
+        if rows.is_empty():
+            yield part
+            continue
         if "seen_at" not in rows.columns:
             raise InputError(
                 f"{part.name} does not say when it was captured. Save the whole visit as a HAR file."

@@ -71,7 +71,7 @@ class Table:
 
     def find(self, name: str, *aliases: str) -> str | None:
         """The column that `--column` gives for `name`, or else the first of these names, in any letter case."""
-        return find_column(self.sheet.columns, [*self.renamed.get(name, ()), name, *aliases], self._keys)
+        return find_column(self.sheet.columns, [*self.renamed.get(name.lower(), ()), name, *aliases], self._keys)
 
     def require(self, name: str, *aliases: str, option: bool = True) -> str:
         """As `find`, or an error. `option=False` is for a name that the user typed, which --column cannot mend."""
@@ -81,7 +81,7 @@ class Table:
 
     def missing(self, name: str, *, option: bool = True) -> InputError:
         """The error for a column that is needed and is not there."""
-        asked = self.renamed.get(name, [name])[0]
+        asked = self.renamed.get(name.lower(), [name])[0]
         close = difflib.get_close_matches(key(asked), self._keys, n=1)
         guess = self._keys[close[0]] if close else None
         step = (

@@ -15,6 +15,10 @@ FINDINGS_SHOWN = 200
 ROWS_OPEN = 30
 ROWS_SHOWN = 200
 
+_FORBIDDEN = re.compile("[\x00-\x1f\ud800-\udfff\u2028\u2029\ufffe\uffff]")
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+_JAVASCRIPT = {"__proto__", "constructor", "hasOwnProperty", "isPrototypeOf", "toString", "valueOf"}
+
 
 def render_html(report: Report) -> str:
     figures = [(figure, panels) for figure in report.figures if (panels := _panels(figure))]
@@ -29,7 +33,21 @@ def _panels(figure: Figure) -> list[Markup]:
     import vl_convert
 
     # Vega escapes the text that it draws, and with no allowed address it can fetch nothing.
-    return [Markup(vl_convert.vegalite_to_svg(panel, allowed_base_urls=[])) for panel in figure.draw()]
+    return [
+        Markup(vl_convert.vegalite_to_svg(_drawable(panel), allowed_base_urls=[])) for panel in figure.draw()
+    ]
+
+
+def _drawable(part: Any) -> Any:
+    """A chart without the characters that XML forbids, at which the renderer aborts the whole process."""
+    if isinstance(part, str):
+        # Vega shortens a long label in UTF-16, and fails if it cuts an emoji in half.
+        part = _TWO_UNITS.sub("□", part) if len(part) > 6 else part
+        # It keeps names in JavaScript objects, where these would be taken for the object's own members.
+        return _FORBIDDEN.sub(" ", part) + " " * (part in _JAVASCRIPT)
+    if isinstance(part, dict):
+        return {name: _drawable(value) for name, value in part.items()}
+    return [_drawable(item) for item in part] if isinstance(part, list | tuple) else part
 
 
 def _plain(text: Any) -> str:

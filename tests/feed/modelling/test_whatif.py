@@ -1,0 +1,63 @@
+import polars as pl
+import pytest
+
+from skewscope import InputError, feed
+from tests.feed.studies import audit_of, small
+
+
+@pytest.fixture(scope="module")
+def study():
+    return small(viewers=1, boost={"source 02": 0.2})
+
+
+def predicted(study, rule="fifo", column="occupancy", **options):
+    table = feed.whatif(study.impressions, posts=study.posts, top=5, **options).tables["whatif"]
+    return table.filter(rule=rule)[column].to_numpy()
+
+
+def test_with_no_change_fifo_is_the_audits_own_model(study):
+    exposure = audit_of(study, top=5).tables["exposure"]
+    assert predicted(study) == pytest.approx(exposure["fifo_occupancy"].to_numpy())
+    assert predicted(study, column="measured_visibility") == pytest.approx(exposure["visibility"].to_numpy())
+
+
+def test_under_fifo_sources_compete_and_under_time_to_live_they_do_not(study):
+    fifo, doubled = predicted(study), predicted(study, rate=["Source 01=2"])
+    assert doubled[0] == pytest.approx(5 * 2 * fifo[0] / (5 + fifo[0]))
+    assert doubled.sum() == pytest.approx(5)
+    assert predicted(study, "ttl", rate={"source 01": 2}) / predicted(study, "ttl") == pytest.approx(
+        [2, 1, 1, 1, 1, 1]
+    )
+
+
+def test_a_dropped_source_leaves_its_room_to_the_rest(study):
+    assert predicted(study, "equal", drop="source 03") == pytest.approx([1, 1, 0, 1, 1, 1])
+
+
+def test_another_k_scales_occupancy_and_raises_visibility(study):
+    assert predicted(study, new_top=20) == pytest.approx(4 * predicted(study))
+    assert (predicted(study, column="visibility", new_top=20) > predicted(study, column="visibility")).all()
+
+
+def test_without_the_filter_each_source_has_its_share_of_what_was_published(study):
+    published = study.posts.group_by("source").len().sort("source").select(5 * pl.col("len") / pl.sum("len"))
+    assert predicted(study, unfiltered=True) == pytest.approx(published.to_series().to_numpy())
+
+
+def test_alpha_runs_from_fifo_to_equal_shares(study):
+    assert predicted(study, "alpha-fair", alpha=1) == pytest.approx(predicted(study))
+    assert predicted(study, "alpha-fair", alpha=1e9) == pytest.approx(predicted(study, "equal"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"drop": "sorce 1"}, "nearest are source 01"),
+        ({"rate": "source 01"}, "SOURCE=FACTOR"),
+        ({"rate": {"source 01": -1}}, "SOURCE=FACTOR"),
+        ({"alpha": 0}, "--alpha"),
+    ],
+)
+def test_a_scenario_that_makes_no_sense_is_refused(study, options, cause):
+    with pytest.raises(InputError, match=cause):
+        predicted(study, **options)

@@ -1,0 +1,197 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skewscope import InputError, feed
+from tests.feed.studies import ITALY_COLUMNS, assert_same_tables, audit_of, counts, small
+
+DESIGN = {
+    "exposure": "viewer source k snapshots impressions unique_posts occupancy visibility effective_rate "
+    "fifo_occupancy fifo_visibility share low high",
+    "bias": "viewer source k observed expected bias low high p_adjusted verdict",
+    "label_bias": "viewer label k observed expected bias low high p_adjusted verdict",
+}
+
+
+@pytest.fixture(scope="module")
+def boosted():
+    return small(days=14, boost={"source 04": 5, "source 02": 0.1}, hidden=0.1, gaps=0.05, sponsored=0.1)
+
+
+@pytest.mark.parametrize("method", ["replay", "paper"])
+def test_the_tables_have_the_public_columns_and_bounds_that_hold_their_estimate(boosted, method):
+    tables = audit_of(boosted, method=method).tables
+    for name, columns in DESIGN.items():
+        assert tables[name].columns[: len(columns.split())] == columns.split()
+        estimate = "share" if name == "exposure" else "bias"
+        assert tables[name].select(pl.col(estimate).is_between("low", "high").all()).item()
+    assert tables["bias"].group_by("viewer", "k").agg(pl.sum("bias"))["bias"].abs().max() < 1e-12
+
+
+def test_findings_name_the_planted_sources_and_sum_up_those_that_only_made_room(boosted):
+    findings = audit_of(boosted).findings
+    named = {finding.code: finding.text for finding in findings if finding.code.startswith("source")}
+    assert [finding.code for finding in findings if finding.code in named] == [
+        "source_boosted",
+        "source_buried",
+    ]
+    assert "source 04" in named["source_boosted"]
+    assert "source 02" in named["source_buried"]
+    assert "95% interval +" in named["source_boosted"]
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.sampled_from(["replay", "paper"]))
+def test_the_order_of_the_rows_changes_nothing(boosted, seed, method):
+    shuffled = {
+        name: getattr(boosted, name).sample(fraction=1, shuffle=True, seed=seed)
+        for name in ("impressions", "posts", "sources")
+    }
+    one, other = audit_of(boosted, method=method), audit_of(boosted, method=method, **shuffled)
+    assert_same_tables(one, other)
+    assert (one.findings, one.warnings, one.provenance) == (other.findings, other.warnings, other.provenance)
+
+
+def test_a_depth_does_not_depend_on_which_others_are_asked_for(boosted):
+    alone, together = (audit_of(boosted, top=top).tables["bias"].filter(k=3) for top in (3, [10, 3, 1]))
+    assert alone.equals(together)
+
+
+def test_ads_and_strangers_are_reported_on_their_own(boosted):
+    report = audit_of(boosted, sources=boosted.sources.head(5))
+    aside = report.tables["set_aside"].group_by("source", "reason").agg(pl.sum("impressions")).sort("source")
+    seen = dict(boosted.impressions["source"].value_counts().iter_rows())
+    assert aside.rows() == [
+        ("advertiser", "sponsored", seen["advertiser"]),
+        ("source 06", "not followed", seen["source 06"]),
+    ]
+    assert set(report.tables["bias"]["source"]) == set(boosted.sources["source"][:5])
+
+
+def test_without_publication_times_there_is_exposure_and_a_reason(boosted):
+    report = feed.audit(boosted.impressions.drop("published_at"))
+    assert "bias" not in report.tables
+    assert report.tables["exposure"]["impressions"].sum() > 0
+    assert "no post has a publication time" in report.warnings[0]
+
+
+def test_dates_without_a_time_of_day_give_no_bias(boosted):
+    report = feed.audit(boosted.impressions.with_columns(pl.col("published_at").dt.date()))
+    assert "bias" not in report.tables
+    assert "without a time of day" in report.warnings[0]
+
+
+def test_one_day_of_data_can_tell_nothing():
+    report = audit_of(small(days=1, boost={"source 04": 50}))
+    assert not report.findings
+    assert report.tables["bias"].select("low", "high", "verdict").unique().rows() == [(-1, 1, "cannot tell")]
+    assert report.tables["exposure"].select("low", "high").unique().rows() == [(0, 1)]
+    assert "nothing can be told" in report.warnings[0]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from("ab"),
+            st.integers(0, 5),
+            st.integers(1, 4),
+            st.none() | st.integers(0, 6),
+            st.none() | st.booleans(),
+        ),
+        min_size=1,
+        max_size=25,
+        unique_by=lambda row: row[:3],
+    ),
+    st.sampled_from(["replay", "paper"]),
+)
+def test_any_tiny_feed_gives_a_report_that_adds_up(rows, method):
+    day = 86_400
+    table = pl.DataFrame(
+        [
+            (
+                viewer,
+                str(shot),
+                1_700_000_000 + shot * day // 2,
+                position,
+                post,
+                post and f"s{post % 3}" or None,
+                post and 1_699_990_000 + post * 9000 or None,
+                ad,
+            )
+            for viewer, shot, position, post, ad in rows
+        ],
+        schema={
+            "viewer": str,
+            "snapshot": str,
+            "seen_at": int,
+            "position": int,
+            "post": int,
+            "source": str,
+            "published_at": int,
+            "sponsored": bool,
+        },
+        orient="row",
+    )
+    report = feed.audit(table, top=[1, 4], method=method)
+    assert report.tables["exposure"].filter(k=4)["impressions"].sum() == len(rows)
+    assert "NaN" not in report.markdown()
+    assert all(figure.draw() is not None for figure in report.figures)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"top": [0]}, "--top takes"),
+        ({"method": "best"}, "Choose one of"),
+        ({"column": ["postion=rank"]}, "postion is not one of"),
+        ({"column": ["position=rnak"]}, 'no input has a column "rnak"'),
+        ({"feed": "home"}, 'No impression is from the feed "home"'),
+        ({"seed": -1}, "--seed"),
+    ],
+)
+def test_a_wrong_option_is_refused(boosted, options, cause):
+    with pytest.raises(InputError, match=cause):
+        audit_of(boosted, **options)
+
+
+def test_a_change_of_behaviour_is_dated_and_shown_by_week():
+    report = audit_of(small(days=28, from_day=14, boost={"source 03": 4}, hidden=0.2))
+    ((date, source),) = report.tables["changes"].select("date", "source").rows()
+    assert (str(date), source) == ("2026-03-16", "source 03")
+    weeks = report.tables["weekly_bias"].filter(source="source 03", k=10)
+    assert (weeks["low"] > 0).to_list() == [False, False, True, True]
+    assert "16 March 2026" in report.findings[-1].text
+
+
+def test_the_demo_says_that_it_is_simulated_and_finds_what_was_planted(cli):
+    result = cli("demo", "--json").json
+    assert "simulated" in result["warnings"][0]
+    for row in result["tables"]["truth"]:
+        assert (row["boosted"] > 0, row["buried"] > 0) == (
+            row["planted"] == "boosted",
+            row["planted"] == "buried",
+        )
+
+
+def test_the_italian_study_runs_and_its_wrong_clocks_are_found(cli, shared_data, tmp_path):
+    folder = shared_data / "italy2018"
+    columns = [
+        word for pair in [*ITALY_COLUMNS, "label=orientation", "label=profile"] for word in ("--column", pair)
+    ]
+    tables = ["--sources", folder / "publishers.csv", "--viewers", folder / "viewers.csv"]
+    assert (
+        cli(
+            "feed", "audit", folder / "impressions.csv.gz", *tables, *columns, "--out", tmp_path / "r.html"
+        ).status
+        == 0
+    )
+    assert (tmp_path / "r.html").read_text().count("<figure>") == 6
+
+    report = feed.audit(folder / "impressions.csv.gz", sources=folder / "publishers.csv")
+    assert counts(report, "before_publication") == {"Andrea": 1129, "Oliviero": 678, "Santiago": 947}
+    assert set(counts(report, "clock_corrected")) == {"Andrea", "Oliviero", "Santiago"}
+    assert counts(report, "short_snapshots") == {"Antonietta": 31}
+    assert sum(counts(report, "unknown_sources").values()) == 18
+    assert sum(counts(report, "repeated_posts").values()) == 2

@@ -1,0 +1,186 @@
+"""A feed gives the same audit in whatever shape it is handed over."""
+
+import openpyxl
+import polars as pl
+import pytest
+
+import skewscope
+from skewscope import InputError, feed
+from skewscope.feed import loading, survey
+from tests.feed.studies import assert_same_tables, audit_of, small
+
+TIMES = pl.col("seen_at", "published_at")
+
+
+@pytest.fixture(scope="module")
+def study():
+    return small(viewers=6, days=3, boost={"source 04": 3}, gaps=0.05, sponsored=0.05)
+
+
+@pytest.fixture(scope="module")
+def clean(study):
+    return feed.audit(study.impressions)
+
+
+RESAVED = {
+    "epoch seconds": lambda rows: rows.with_columns(TIMES.dt.epoch("s")),
+    "epoch milliseconds": lambda rows: rows.with_columns(TIMES.dt.epoch("ms")),
+    "words": lambda rows: rows.with_columns(TIMES.dt.to_string("%b %-d, %Y %I:%M:%S %p")),
+    "day first": lambda rows: rows.with_columns(TIMES.dt.to_string("%d.%m.%Y %H:%M:%S"), made=pl.lit("x")),
+    "offsets": lambda rows: rows.with_columns(
+        TIMES.dt.convert_time_zone("Asia/Kolkata").dt.to_string("%F %T%:z")
+    ),
+    "positions from 0": lambda rows: rows.with_columns(pl.col("position") - 1),
+    "no snapshot id": lambda rows: rows.drop("snapshot"),
+    "ids that restart each day": lambda rows: rows.with_columns(snapshot=pl.col("seen_at").dt.hour()),
+    "date and time apart": lambda rows: rows.with_columns(
+        Date=pl.col("seen_at").dt.date(), Time=pl.col("seen_at").dt.to_string("%H:%M")
+    ).drop("seen_at"),
+    "other names": lambda rows: rows.rename(
+        {
+            "viewer": "Account",
+            "position": "RANK",
+            "source": "Publisher",
+            "seen_at": "Timestamp",
+            "post": "Post ID",
+            "sponsored": "is_ad",
+        }
+    ),
+}
+
+
+@pytest.mark.parametrize("change", RESAVED)
+def test_a_resaved_table_gives_the_same_audit(study, clean, tmp_path, change):
+    text = RESAVED[change](study.impressions).write_csv(separator=";")
+    (tmp_path / "feed.csv").write_text(f"Our feeds;;\n\n{text}\n;;\n", encoding="utf-8-sig")
+    order = "day-first" if change == "day first" else None
+    assert_same_tables(feed.audit(tmp_path / "feed.csv", date_order=order), clean)
+
+
+def test_the_mapping_is_shown_and_a_column_option_applies_to_each_input_that_has_it(study, tmp_path, cli):
+    study.impressions.rename({"position": "Rank", "source": "who"}).write_csv(tmp_path / "feed.csv")
+    study.sources.rename({"source": "who", "label": "side"}).write_csv(tmp_path / "sources.csv")
+    study.viewers.rename({"label": "kind"}).write_csv(tmp_path / "viewers.csv")
+    options = ["--sources", tmp_path / "sources.csv", "--viewers", tmp_path / "viewers.csv"]
+    options += ["--column", "source=who", "--column", "label=side", "--column", "label=kind"]
+    assert "Rank as position" in cli("feed", "audit", tmp_path / "feed.csv", *options).out
+    tables = cli("feed", "audit", tmp_path / "feed.csv", *options, "--json").json["tables"]
+    assert (
+        {row["label"] for row in tables["label_bias"]}
+        == {row["label"] for row in tables["viewers"]}
+        == {"left", "centre", "right"}
+    )
+
+
+def test_files_and_sheets_without_a_viewer_are_the_viewer_of_their_name(study, clean, tmp_path):
+    (tmp_path / "feeds").mkdir()
+    book = openpyxl.Workbook()
+    for (name,), rows in study.impressions.with_columns(TIMES.dt.replace_time_zone(None)).group_by("viewer"):
+        rows.drop("viewer").write_ndjson(tmp_path / "feeds" / f"{name}.ndjson")
+        sheet = book.create_sheet(name)
+        for row in [rows.columns[1:], *rows.drop("viewer").rows()]:
+            sheet.append(row)
+    book.save(tmp_path / "feeds.xlsx")
+    assert_same_tables(feed.audit(tmp_path / "feeds"), clean)
+    assert_same_tables(feed.audit(tmp_path / "feeds.xlsx"), clean)
+    assert feed.audit(tmp_path / "feeds" / "v01.ndjson", viewer="me").tables["viewers"][
+        "viewer"
+    ].to_list() == ["me"]
+
+
+@pytest.mark.parametrize("split", ["viewer", "day"])
+def test_a_folder_too_large_to_hold_is_read_in_batches_to_the_same_result(
+    study, tmp_path, monkeypatch, split
+):
+    for (name,), rows in study.impressions.with_columns(day=pl.col("seen_at").dt.day()).group_by(split):
+        rows.write_parquet(tmp_path / f"{name}.parquet")
+    whole = audit_of(study)
+    monkeypatch.setattr(survey, "HELD_ROWS", 100)
+    monkeypatch.setattr(survey, "BATCH_ROWS", 500)
+    monkeypatch.setattr(loading, "BATCH_ROWS", 300)
+    assert_same_tables(audit_of(study, impressions=tmp_path), whole)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_study_and_its_export_audit_as_the_files_did(study, tmp_path, kind):
+    path = tmp_path / "my.study"
+    skewscope.study.init(path)
+    skewscope.study.add(
+        path, study.impressions, posts=study.posts, sources=study.sources, viewers=study.viewers
+    )
+    skewscope.study.export(path, tmp_path / "shared", format=kind, real_names=True)
+    assert_same_tables(feed.audit(path), audit_of(study))
+    assert_same_tables(feed.audit(tmp_path / "shared"), audit_of(study))
+
+
+def test_spellings_resolve_to_one_source_and_look_alikes_are_only_suggested(study):
+    spellings = [
+        "source 01",
+        "@One",
+        "https://x.com/one/",
+        "https://www.facebook.com/profile.php?id=123456789012",
+        "SOURCE 01",
+    ]
+    spelled = pl.lit(pl.Series(spellings)).gather(pl.col("position") % 5)
+    rows = study.impressions.with_columns(
+        source=pl.when(pl.col("source") == "source 01").then(spelled).otherwise("source")
+    )
+    sources = study.sources.with_columns(
+        aliases=pl.when(pl.col("source") == "source 01").then(pl.lit("one|123456789012"))
+    )
+    assert_same_tables(audit_of(study, impressions=rows, sources=sources), audit_of(study))
+
+    rows = study.impressions.with_columns(
+        pl.col("source").replace({"source 02": "Source-01", "source 03": "Source 01"})
+    )
+    report = feed.audit(rows)
+    details = dict(
+        report.tables["quality"].filter(pl.col("viewer").is_null()).select("check", "detail").iter_rows()
+    )
+    assert details == {
+        "merged_spellings": '"Source 01" is counted as "source 01"',
+        "similar_names": '"Source-01" may be "source 01"',
+    }
+    assert "Source-01" in report.tables["exposure"]["source"]
+
+
+def test_a_wide_table_of_links_takes_its_sources_from_their_domains(tmp_path):
+    (tmp_path / "w.csv").write_text(
+        "time,Rank 1,Rank 2\n2026-03-02 10:00,https://www.bbc.co.uk/a,https://edition.cnn.com/b\n2026-03-03 10:00,,https://news.bbc.co.uk/c\n"
+    )
+    exposure = feed.audit(tmp_path / "w.csv", top=[1, 2]).tables["exposure"]
+    assert exposure.select("source", "k", "impressions").rows() == [
+        ("bbc.co.uk", 1, 1),
+        ("cnn.com", 1, 0),
+        ("bbc.co.uk", 2, 2),
+        ("cnn.com", 2, 1),
+    ]
+
+
+def test_a_cut_off_last_line_is_counted_with_its_place(study, tmp_path):
+    (tmp_path / "feed.csv").write_text(
+        study.impressions.drop("type", "likes", "sponsored").drop_nulls().head(50).write_csv()[:-20]
+    )
+    report = feed.audit(tmp_path / "feed.csv")
+    assert "feed.csv, line 51" in report.tables["quality"].filter(check="unreadable")["detail"][0]
+    assert report.tables["viewers"]["impressions"].sum() == 49
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda rows: rows.clear(), "no rows"),
+        (lambda rows: rows.drop("position"), 'no column "position"'),
+        (
+            lambda rows: rows.with_columns(pl.col("position").cast(str).replace("3", "third")),
+            'line 4: "third" in column "position"',
+        ),
+        (lambda rows: rows.with_columns(pl.col("position") - 2), "not a position"),
+        (lambda rows: rows.with_columns(post=pl.lit("1.23457E+18")), "rounded"),
+        (lambda rows: rows.with_columns(viewer=pl.lit("one")), "several posts in the same position"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(tmp_path, change, cause):
+    change(small(hidden=0.5).impressions).write_csv(tmp_path / "feed.csv")
+    with pytest.raises(InputError, match=cause):
+        feed.audit(tmp_path / "feed.csv")

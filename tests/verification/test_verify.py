@@ -1,0 +1,75 @@
+import json
+import shutil
+
+import pytest
+
+import skewscope
+from tests.feed.studies import small
+
+
+@pytest.fixture
+def saved(tmp_path, cli):
+    study, folder = small(boost={"source 02": 4}), tmp_path / "work"
+    folder.mkdir()
+    study.impressions.write_csv(folder / "feed.csv")
+    study.sources.write_csv(folder / "sources.csv")
+    options = ["--sources", folder / "sources.csv", "--method", "paper", "--seed", 7, "--top", 2]
+    assert cli("feed", "audit", folder / "feed.csv", *options, "--out", folder / "r.json").status == 0
+    return folder / "r.json"
+
+
+def edit(path, change):
+    report = json.loads(path.read_text())
+    change(report)
+    path.write_text(json.dumps(report))
+
+
+def test_a_report_is_reproduced_also_after_its_folder_has_moved(saved, tmp_path, cli):
+    assert "Yes:" in cli("verify", saved).out
+    shutil.move(saved.parent, tmp_path / "elsewhere")
+    assert cli("verify", tmp_path / "elsewhere" / "r.json").status == 0
+    shutil.move(tmp_path / "elsewhere" / "r.json", tmp_path)
+    assert cli("verify", tmp_path / "r.json").status == 2
+    assert cli("verify", tmp_path / "r.json", "--data", tmp_path / "elsewhere").status == 0
+
+
+def test_one_edited_number_is_found_and_placed(saved, cli):
+    edit(
+        saved,
+        lambda report: report["tables"]["bias"][3].update(high=report["tables"]["bias"][3]["high"] + 1e-6),
+    )
+    outcome = cli("verify", saved)
+    assert outcome.status == 1
+    assert '"bias" is not as recorded: row 4, high' in outcome.out
+
+
+def test_an_edited_finding_is_found(saved):
+    edit(saved, lambda report: report["findings"].append({"code": "source_buried", "text": "Made up."}))
+    assert skewscope.verify(saved).failed
+
+
+def test_a_changed_input_is_found_even_if_the_numbers_stay(saved):
+    with (saved.parent / "sources.csv").open("a") as file:
+        file.write("\n")
+    assert [finding.code for finding in skewscope.verify(saved).findings] == ["input_differs"]
+
+
+@pytest.mark.parametrize(
+    ("provenance", "cause"),
+    [
+        ({"command": "study forget", "parameters": {"study": "s", "viewer": "v"}}, "not an audit"),
+        (
+            {"command": "model influence", "parameters": {"model": "their_module:model", "data": "feed.csv"}},
+            "--run-code",
+        ),
+        ({"command": "model influence", "private": True}, "differentially private"),
+        ({"parameters": {"impressions": {"python object": "DataFrame"}}}, "Python objects"),
+        ({"parameters": {"colour": 1}}, "this release"),
+        ({"parameters": None}, "not a skewscope report"),
+    ],
+)
+def test_a_report_that_must_not_or_cannot_be_rerun_is_refused(saved, cli, provenance, cause):
+    edit(saved, lambda report: report["provenance"].update(provenance))
+    outcome = cli("verify", saved)
+    assert outcome.status == 2
+    assert cause in outcome.err
