@@ -58,3 +58,21 @@ def test_identifiers_and_rare_values_never_become_rules(crowd):
     text = ads.proxies(people, sensitive="sex").json()
     assert "clerk" in text
     assert not any(word in text for word in ("example.org", "secret", "lighthouse"))
+
+
+def test_a_long_table_can_be_asked_for_its_rows(crowd, long):
+    report = ads.audience(
+        long, target="attribute IN ('yoga', 'gym') AND NOT attribute = 'a'", sensitive="sex"
+    )
+    assert (
+        report.tables["audience"]["targeted"].sum()
+        == crowd.filter(pl.col("yoga") + pl.col("gym") > 0, a=0).height
+    )
+
+
+def test_people_are_not_mistaken_for_counts_or_for_a_long_table(crowd):
+    people = crowd.select(id="person", group="sex", relevant="a", targeted="yoga", interest="race")
+    report = ads.audience(
+        people, target="targeted AND interest = 'x'", relevant="relevant", sensitive="group"
+    )
+    assert report.tables["audience"]["targeted"].sum() == crowd.filter(a=1, yoga=1, race="x").height

@@ -178,7 +178,7 @@ def test_nothing_but_the_ad_files_of_an_archive_is_opened_or_hashed(tmp_path, mo
         ({"ads_information/ads_interests.html": "<html>"}, "format set to JSON"),
         (
             {"data/ad-impressions.js": "window.YTD.ad_impressions.part0 = [{"},
-            "ad-impressions.js is not valid JSON",
+            "impressions.js is not laid out.*truncated",
         ),
         ({"data/ad-impressions.js": '[{"ad": 3}]'}, "not laid out as the platform writes it"),
     ],

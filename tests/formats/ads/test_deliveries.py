@@ -110,3 +110,14 @@ def test_a_faulty_file_names_its_cause(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         ads.delivery(tmp_path / name)
+
+
+def test_one_ad_in_two_ad_sets_is_two_deliveries(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Ad set name,Ad name,Gender,Reach\nA,x,female,1\nB,x,female,2\nB,y,male,3\n"
+    )
+    assert ads.delivery(tmp_path).tables["delivery"]["ad"].unique().sort().to_list() == [
+        "A / x",
+        "B / x",
+        "y",
+    ]

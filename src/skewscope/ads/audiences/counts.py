@@ -23,9 +23,12 @@ class Rounding:
     total: int | None
 
 
-def holds_counts(table: Table) -> bool:
+def holds_counts(table: Table, target: str | None) -> bool:
+    """With a `target`, columns such as `group`, `relevant` and `targeted` describe people."""
     return (
-        social_watcher.is_social_watcher(table) or estimates.is_overlaps(table) or estimates.is_counts(table)
+        social_watcher.is_social_watcher(table)
+        or estimates.is_overlaps(table)
+        or (target is None and estimates.is_counts(table))
     )
 
 

@@ -18,6 +18,7 @@ from skewscope.report.wording import count, listing, percent
 from skewscope.stats.arrays import Bools
 
 TITLE = "Whom does this audience favour?"
+MANY_GROUPS = 20
 CAPTION = "Each group's share that is targeted, against that of the other known groups."
 
 
@@ -25,8 +26,8 @@ def report_target(
     members: Bools, groupings: list[Grouping], relevant: str | None, standard: Standard
 ) -> Report:
     rows = pl.concat(audience_rows([members], grouping, standard) for grouping in groupings)
-    rows = judge(rows.drop("at"), standard.threshold)
-    size, targeted = int(groupings[0].sizes().sum()), int(groupings[0].count(members).sum())
+    rows = judge(rows.drop("at"), standard.threshold, corrected=rows.height > MANY_GROUPS)
+    size, targeted = int(groupings[0].sizes.sum()), int(groupings[0].count(members).sum())
     reach = f"{targeted:,} ({percent(targeted / size)})"
     if rows["withheld"].any():  # the total would give a withheld count away
         reach = f"about {float(f'{targeted:.1g}'):,.0f}" if targeted >= standard.min_cell else "few"
@@ -41,7 +42,7 @@ def report_target(
             *wording.undecided(rows, standard),
         ],
         figures=[_figure(rows, pl.col("sensitive"), standard)],
-        method=wording.ratio_method(standard),
+        method=wording.ratio_method(standard) + [wording.MANY_ROWS] * (rows.height > MANY_GROUPS),
         captions={"audience": CAPTION},
     )
 

@@ -78,7 +78,7 @@ def carriers(
     """The attributes with the largest parts in the gap between a group's mean score and the others'."""
     counts, sizes, known = (
         attributes.matrix.counts(grouping.codes, len(grouping.names)),
-        grouping.sizes(),
+        grouping.sizes,
         grouping.known,
     )
     own, others = divide(counts, sizes, 0), divide(of_others(counts, known), of_others(sizes, known), 0)

@@ -1,11 +1,14 @@
 """The groups of a sensitive column, within the relevant audience."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.cells import dictionary, to_text
+from skewscope.formats.sheet import coded_text
 from skewscope.stats.arrays import Bools, Ints, Numbers
 
 UNKNOWN, SMALL, JOINER = "unknown", "(small groups)", " & "
@@ -16,7 +19,7 @@ NOT_KNOWN = (
 MOST_GROUPS = 1000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Grouping:
     """`codes` holds each person's index into `names`, or −1 outside the relevant audience.
 
@@ -34,40 +37,32 @@ class Grouping:
 
     def count(self, members: Numbers | slice) -> Ints:
         """People of each group among `members`, a mask or indices."""
-        return np.bincount(self.codes[members] + 1, minlength=len(self.names) + 1)[1:]
+        return np.bincount(self.codes[members] + np.intp(1), minlength=len(self.names) + 1)[1:]
 
+    @cached_property
     def sizes(self) -> Ints:
         return self.count(slice(None))
 
     def among(self, members: Bools) -> "Grouping":
-        return replace(self, codes=np.where(members, self.codes, -1))
-
-
-def as_text(values: pl.Series) -> pl.Series:
-    """Values as a person would write them: 2, not 2.0."""
-    if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return values.cast(pl.String).str.strip_chars()
+        return self if members.all() else replace(self, codes=np.where(members, self.codes, -1))
 
 
 def levels(values: pl.Series) -> tuple[list[str], Ints]:
     """The distinct values, whatever their letter case, and each row's index (−1 where not known)."""
-    if values.dtype == pl.String:
-        values = values.cast(pl.Categorical(pl.Categories.random()))
-    distinct = values.rename("value").value_counts(name="rows")
-    distinct = distinct.with_columns(text=as_text(distinct["value"]))
-    key = pl.col("text").str.to_lowercase()
-    known = (
-        distinct.filter(~key.is_in(NOT_KNOWN))
-        .sort("rows", "text", descending=[True, False])
-        .with_columns(code=key.rank("dense").cast(pl.Int32) - 1)
+    if (words := dictionary(values)) is None:
+        values = to_text(values).cast(coded_text())
+        words = values.dtype.categories.to_series()  # type: ignore[attr-defined]
+    codes = values.to_physical().fill_null(len(words)).to_numpy()
+    spellings = pl.DataFrame(
+        {"text": words.str.strip_chars(), "rows": np.bincount(codes, minlength=len(words) + 1)[:-1]}
     )
-    names = known.unique("code", keep="first").sort("code")["text"].to_list()
-    if isinstance(values.dtype, pl.Categorical):
-        lookup = np.full(distinct.height + 1, -1, np.int32)
-        lookup[known["value"].to_physical().to_numpy()] = known["code"].to_numpy()
-        return names, lookup[values.to_physical().fill_null(distinct.height).to_numpy()]
-    return names, values.replace_strict(known["value"], known["code"], default=-1).fill_null(-1).to_numpy()
+    key = pl.col("text").str.to_lowercase()
+    spellings = spellings.with_columns(
+        code=pl.when(~key.is_in(NOT_KNOWN), pl.col("rows") > 0).then(key).rank("dense").cast(pl.Int32) - 1
+    )
+    usual = spellings.drop_nulls().sort("code", "rows", "text", descending=[False, True, False])
+    names = usual["text"].filter(usual["code"].diff().fill_null(1) > 0).to_list()
+    return names, np.append(spellings["code"].fill_null(-1).to_numpy(), np.int32(-1)).take(codes)
 
 
 def grouping_of(sensitive: str, values: pl.Series, relevant: Bools) -> Grouping:
@@ -107,7 +102,7 @@ def intersection(groupings: list[Grouping]) -> Grouping:
 
 def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
     """Drop empty groups, and merge those so small that even their name could point to someone."""
-    sizes = grouping.sizes()
+    sizes = grouping.sizes
     names = [
         None if size == 0 else SMALL if size < min_cell and name != UNKNOWN else name
         for name, size in zip(grouping.names, sizes, strict=True)
@@ -115,4 +110,4 @@ def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
     kept = sorted(dict.fromkeys(filter(None, names)), key=lambda name: (name == UNKNOWN, name == SMALL))
     lookup = np.array([*(kept.index(name) if name else -1 for name in names), -1], np.int32)
     margins = tuple(np.isin(np.arange(len(kept)), lookup[:-1][margin]) for margin in grouping.margins)
-    return Grouping(grouping.sensitive, kept, lookup[grouping.codes], margins)
+    return Grouping(grouping.sensitive, kept, lookup.take(grouping.codes), margins)

@@ -1,14 +1,16 @@
 """Read a table of people: one row each, or a long table with a row for each person and attribute."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
+from skewscope.ads.duplicates import distinct
 from skewscope.ads.population.groups import Grouping, grouping_of, intersection, levels, pool_small
 from skewscope.ads.population.matrix import Matrix, words_for
-from skewscope.ads.population.predicates import select
+from skewscope.ads.population.predicates import quoted, select
 from skewscope.errors import InputError
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
@@ -18,6 +20,11 @@ from skewscope.stats.arrays import Bools, Ints
 
 PERSON = ("person", "person_id", "user", "user_id", "viewer", "id")
 ATTRIBUTE = ("attribute", "interest")
+_TEXT = "'(?:[^']|'')*'"
+_ASKS_FOR_ROWS = re.compile(
+    rf"{_TEXT}|\b(?P<column>attribute|interest)\s*(?P<names>=\s*{_TEXT}|IN\s*\((?:\s*{_TEXT}\s*,?)+\))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +50,23 @@ class People:
 
     def select(self, predicate: str, option: str) -> Bools:
         """Who matches. A predicate that nobody matches is taken for a mistake."""
-        found = select(self.table, predicate, option, self.interests.holders)
+        found = select(self.table, self._spelled_out(predicate), option, self.interests.holders)
         if not found.members.any():
             cause = " ".join(found.warnings) or "Check its values against the file."
             raise InputError(f'{option} "{predicate}" is true of nobody in {self.table.name}. {cause}')
         self.warnings.extend(found.warnings)
         return found.members
+
+    def _spelled_out(self, predicate: str) -> str:
+        """`attribute = 'Golf'` and `attribute IN (…)` ask whether a person has such a row in the long table."""
+
+        def flags(found: re.Match[str]) -> str:
+            if not found["names"] or self.table.find(found["column"]) or not self.interests.names:
+                return found[0]
+            names = [text[1:-1].replace("''", "'") for text in re.findall(_TEXT, found["names"])]
+            return f"({' OR '.join(map(quoted, names))})"
+
+        return _ASKS_FOR_ROWS.sub(flags, predicate)
 
     def relevant(self, predicate: str | None) -> Bools:
         return np.ones(len(self), np.bool_) if predicate is None else self.select(predicate, "--relevant")
@@ -93,12 +111,15 @@ def open_people(
     def keep(names: list[str]) -> list[str]:
         return [name for name in names if only is None or key(name) in wanted or (also and also(name))]
 
-    return read_table(source, role="people", expect=expect, column=column, keep=keep, coded=True)
+    return read_table(source, role="people", expect=expect, column=column, keep=keep, coded=also is None)
 
 
 def people_of(table: Table, attributes: TableLike | None, column: Columns) -> People:
     """One row for each person, with the attributes of a long table set apart."""
     person, attribute = table.find(*PERSON), table.find(*ATTRIBUTE)
+    if attribute and key(attribute) != "attribute" and "attribute" not in table.renamed:
+        # "interest" is an ordinary column where each person has one row.
+        attribute = attribute if person and table.frame[person].is_duplicated().any() else None
     pairs, warnings = [], []
     if attributes is None and not (person and attribute):
         if person and (repeats := table.frame.height - table.frame[person].n_unique()):
@@ -110,15 +131,13 @@ def people_of(table: Table, attributes: TableLike | None, column: Columns) -> Pe
         return People(table, _interests([], table.frame.height), warnings)
 
     ids = table.ids(table.require(*PERSON), required=True)
-    distinct = ids.unique(maintain_order=True)
-    row = _index(ids, distinct)
+    everyone = ids.unique(maintain_order=True)
+    row = _index(ids, everyone)
     if attribute:
         pairs.append((row, table.frame[attribute]))
     if attributes is not None:
-        long = read_table(
-            attributes, role="attributes", expect=[*PERSON, *ATTRIBUTE], column=column, coded=True
-        )
-        holder = _index(long.ids(long.require(*PERSON), required=True), distinct)
+        long = read_table(attributes, role="attributes", expect=[*PERSON, *ATTRIBUTE], column=column)
+        holder = _index(long.ids(long.require(*PERSON), required=True), everyone)
         if strangers := int((holder < 0).sum()):
             if strangers == len(holder):
                 raise InputError(
@@ -129,14 +148,16 @@ def people_of(table: Table, attributes: TableLike | None, column: Columns) -> Pe
             )
         pairs.append((holder, long.frame[long.require(*ATTRIBUTE)]))
     return People(
-        _one_row_each(table, row, len(distinct), attribute), _interests(pairs, len(distinct)), warnings
+        _one_row_each(table, row, len(everyone), attribute), _interests(pairs, len(everyone)), warnings
     )
 
 
-def _index(ids: pl.Series, distinct: pl.Series) -> Ints:
-    """Where each of `ids` stands in `distinct`, or −1."""
-    known = pl.Enum(distinct.cast(pl.String))
-    return ids.cast(known, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+def _index(ids: pl.Series, everyone: pl.Series) -> Ints:
+    """Where each of `ids` stands in `everyone`, or −1."""
+    runs = ids.cast(pl.String).rle().struct.unnest()  # a person's rows nearly always stand together
+    known = everyone.cast(pl.String).to_frame("value").with_row_index()
+    found = runs.join(known, on="value", how="left", maintain_order="left")["index"]
+    return np.repeat(found.cast(pl.Int64).fill_null(-1).to_numpy(), runs["len"].to_numpy())
 
 
 def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None) -> Table:
@@ -177,13 +198,7 @@ def _interests(pairs: list[tuple[Ints, pl.Series]], people: int) -> Interests:
             pairs[0][1] if len(pairs) == 1 else pl.concat(name.cast(pl.String) for _, name in pairs)
         )
         usable = (holder >= 0) & (codes >= 0)
-        cells = (
-            pl.Series(codes[usable].astype(np.int64) * people + holder[usable])
-            .sort()
-            .unique()
-            .sort()
-            .to_numpy()
-        )
+        cells = distinct((codes.astype(np.int64) * people + holder)[usable])
     starts = np.searchsorted(cells, np.arange(len(names) + 1) * people)
     return Interests(
         names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, cells % people)

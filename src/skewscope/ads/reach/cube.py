@@ -24,9 +24,12 @@ def age_bands(cells: pl.DataFrame) -> list[str]:
 
 
 def index_of(values: pl.Series, names: list[str], missing: int = -1) -> Ints:
-    return (
-        values.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int64).fill_null(missing).to_numpy()
-    )
+    """Where each value stands in `names`."""
+    values, known = values.cast(pl.Categorical), pl.Series(names, dtype=pl.String).cast(pl.Categorical)
+    codes, places = (side.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() for side in (values, known))
+    lookup = np.full(max(codes.max(initial=0), places.max(initial=0)) + 2, missing)
+    lookup[places] = np.arange(len(names))
+    return lookup.take(codes)
 
 
 def cube_of(cells: pl.DataFrame, owner: Ints, countries: list[str], ages: list[str]) -> Cube:
@@ -43,12 +46,16 @@ def cube_of(cells: pl.DataFrame, owner: Ints, countries: list[str], ages: list[s
 
 def margin(reach: Floats, sensitive: str) -> Floats:
     """The known groups of `gender`, of `age` or of both, as columns."""
+    _, ages, genders = reach.shape
+    cells = np.eye(ages * genders).reshape(-1, ages, genders)
     if sensitive == "gender":
-        return reach[..., :-SPARE].sum(1)
-    if sensitive == "age":
-        return reach[:, :-SPARE].sum(2)
-    known = reach[:, :-SPARE, :-SPARE]
-    return known.reshape(len(reach), known.shape[1] * known.shape[2])
+        parts = cells[..., :-SPARE].sum(1)
+    elif sensitive == "age":
+        parts = cells[:, :-SPARE].sum(2)
+    else:
+        parts = cells[:, :-SPARE, :-SPARE].reshape(len(cells), -1)
+    # A product of matrices is several times faster than a sum over a short axis.
+    return reach.reshape(-1, ages * genders) @ parts
 
 
 def sum_by(index: Ints, values: Numbers, size: int) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skewscope.ads.duplicates import first_alike
 from skewscope.ads.reach.cube import SPARE, Cube, margin, sum_by
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
 
@@ -62,58 +63,51 @@ def reached_span(reach: Floats) -> Bools:
 
 def expect(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) -> Expected:
     """Weigh the baseline's mix in each country by the ad's reach there, within what the ad was open to."""
-    local, anywhere = _baseline_rows(ads, openness, baseline, sensitive)
-    grid, count = openness.grid()[ads.owner], len(openness.ages)
-    local, anywhere = margin(local * grid, sensitive), margin(anywhere * grid, sensitive)
-    counts = np.where(local.any(1, keepdims=True), local, anywhere)
+    local, anywhere = _baselines(ads, openness, baseline, sensitive)
+    count, apart = len(anywhere), local.any(1)
+    counts = np.where(local.any(1, keepdims=True), local, anywhere[ads.owner])
     totals = counts.sum(1)
     weight = margin(ads.reach, sensitive).sum(1) * (totals > 0)
     weight = divide(weight, np.bincount(ads.owner, weight, count)[ads.owner], 0)
     shares = sum_by(ads.owner, counts * divide(weight, totals, 0)[:, None], count)
     # Rows that fall back on every country share one sample, so their weights add before squaring.
-    apart = local.any(1)
     pooled = np.bincount(ads.owner, weight * ~apart, count)[ads.owner]
     variance = np.bincount(ads.owner, divide(weight * np.where(apart, weight, pooled), totals, 0), count)
-    everywhere = np.zeros_like(shares)
-    everywhere[ads.owner] = anywhere
     sizes = sum_by(ads.owner, local, count)
-    return Expected(shares, divide(1, variance, 0), np.where(sizes.any(1, keepdims=True), sizes, everywhere))
+    return Expected(shares, divide(1, variance, 0), np.where(sizes.any(1, keepdims=True), sizes, anywhere))
 
 
-def _baseline_rows(
-    ads: Cube, openness: Openness, baseline: Baseline, sensitive: str
-) -> tuple[Floats, Floats]:
-    """For each row of `ads`, the baseline in that row's country, and in all countries."""
-    cube, sets = baseline.cube, baseline.sets[baseline.cube.owner]
+def _baselines(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) -> tuple[Floats, Floats]:
+    """The baseline by group: for each row of `ads` in its country, and for each ad in all countries.
+
+    Ads come in a few kinds, by what they were open to. Another ad counts only if it was open to everyone that
+    this one was, and never the ad itself.
+    """
+    cube, grid = baseline.cube, openness.grid()
+    seen = baseline.openness or Openness(np.ones_like(openness.ages), np.ones_like(openness.genders))
+    needed, offered = openness.of(sensitive), seen.of(sensitive)
+    kinds, offer = (first_alike(*side.ages.T, *side.genders.T) for side in (openness, seen))
+    whole = cube.reach * divide(1, seen.only(sensitive).grid(), 0)[cube.owner]
+
     countries = int(max(cube.country.max(initial=0), ads.country.max(initial=0))) + 1
-    wanted = baseline.wanted[ads.owner]
-    scopes = [(sets * countries + cube.country, wanted * countries + ads.country), (sets, wanted)]
-    if baseline.openness is None:
-        local, anywhere = (_lookup(keys, cube.reach, asked) for keys, asked in scopes)
-        return local, anywhere
-
-    # Another ad is a baseline only if it was open to everyone that this ad was open to.
-    patterns, pattern = np.unique(
-        np.concatenate([openness.of(sensitive), baseline.openness.of(sensitive)]), axis=0, return_inverse=True
-    )
-    needed, offered = pattern.reshape(2, -1)[:, ads.owner]
-    whole = divide(cube.reach, baseline.openness.only(sensitive).grid()[cube.owner], 0)
-    in_own_set = (patterns[offered] >= patterns[needed]).all(1) & (sets == wanted)
-    own = whole * in_own_set[:, None, None]
-    rows = []
-    for (keys, asked), itself in zip(
-        scopes, (own, sum_by(ads.owner, own, len(baseline.sets))[ads.owner]), strict=True
-    ):
-        kinds, kind = np.unique(keys * len(patterns) + offered, return_inverse=True)
-        summed, found = sum_by(kind, whole, len(kinds)), np.zeros_like(whole)
-        for need in np.unique(needed):
-            usable = np.isin(kinds % len(patterns), np.flatnonzero((patterns >= patterns[need]).all(1)))
-            found[needed == need] = _lookup(
-                kinds[usable] // len(patterns), summed[usable], asked[needed == need]
-            )
-        found -= itself
-        rows.append(np.where(found > 1e-6, found, 0))
-    return rows[0], rows[1]
+    places = baseline.sets[cube.owner] * countries + cube.country
+    pools, pool = np.unique(places * len(grid) + offer[cube.owner], return_inverse=True)
+    (places, offers), summed = np.divmod(pools, len(grid)), sum_by(pool, whole, len(pools))
+    local, anywhere = np.zeros((len(ads.owner), needed.shape[1])), np.zeros(needed.shape)
+    for kind in np.unique(kinds):
+        usable = np.flatnonzero((offered[offers] >= needed[kind]).all(1))
+        counts, rows = (
+            margin(summed[usable] * grid[kind], sensitive),
+            np.flatnonzero(kinds[ads.owner] == kind),
+        )
+        asked = baseline.wanted[ads.owner[rows]] * countries + ads.country[rows]
+        local[rows] = _lookup(places[usable], counts, asked)
+        anywhere[kinds == kind] = _lookup(places[usable] // countries, counts, baseline.wanted[kinds == kind])
+    if baseline.openness is not None:
+        counted = (offered >= needed).all(1) & (baseline.sets == baseline.wanted)
+        own = margin(whole * grid[ads.owner], sensitive) * counted[ads.owner, None]
+        local, anywhere = local - own, anywhere - sum_by(ads.owner, own, len(grid))
+    return local * (local > 1e-6), anywhere * (anywhere > 1e-6)
 
 
 def _lookup(keys: Ints, values: Floats, asked: Ints) -> Floats:

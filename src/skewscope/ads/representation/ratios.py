@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from skewscope.ads.duplicates import first_alike
 from skewscope.ads.representation.withholding import Range
 from skewscope.errors import InputError
-from skewscope.stats.arrays import Floats, Numbers
+from skewscope.stats.arrays import Floats, divide
 from skewscope.stats.corrections import benjamini_hochberg
 from skewscope.stats.ratios import ratio_low, ratio_p
 
@@ -39,22 +40,25 @@ def bounds(own: Range, size: Range, others: Range, other_size: Range, threshold:
 
     `p` tests whether the ratio is beyond the threshold in either direction.
     """
-    low, p_over = _at_least(own.low, size.high, others.high, other_size.low, threshold)
-    inverse, p_under = _at_least(others.low, other_size.high, own.high, size.low, threshold)
-    with np.errstate(divide="ignore"):
-        return {"low": low, "high": 1 / inverse, "p": np.minimum(p_over, p_under)}
-
-
-def _at_least(a: Numbers, n: Numbers, b: Numbers, m: Numbers, threshold: float) -> tuple[Floats, Floats]:
-    counts = np.broadcast_arrays(a, n, b, np.maximum(m, b))
+    sides = (
+        (own.low, others.low),
+        (size.high, other_size.high),
+        (others.high, own.high),
+        (other_size.low, size.low),
+    )
+    shape = np.broadcast_shapes(*(np.shape(count) for side in sides for count in side))
+    a, n, b, m = (
+        np.concatenate([np.broadcast_to(count, shape).ravel() for count in side], dtype=float)
+        for side in sides
+    )
     # Most of 100,000 interests are rare, and so share their counts with many others.
-    table = pl.DataFrame({name: column.ravel() for name, column in zip("anbm", counts, strict=True)})
-    distinct = table.unique()
-    a, n, b, m = (column.to_numpy() for column in distinct)
-    p = np.where(a >= FEWEST_PEOPLE, ratio_p(a, n, b, m, threshold), 1.0)
-    found = distinct.with_columns(low=ratio_low(a, n, b, m), p=p)
-    table = table.join(found, on=list("anbm"), how="left", maintain_order="left")
-    return table["low"].to_numpy(), table["p"].to_numpy()
+    case = first_alike(a, n, b, m)
+    at = np.flatnonzero(case == np.arange(len(case)))
+    a, n, b, m = a[at], n[at], b[at], np.maximum(m[at], b[at])
+    lows, ps = np.empty((2, len(case)))
+    lows[at], ps[at] = ratio_low(a, n, b, m), np.where(a >= FEWEST_PEOPLE, ratio_p(a, n, b, m, threshold), 1)
+    low, inverse = lows[case].reshape(2, -1)
+    return {"low": low, "high": divide(1, inverse, np.inf), "p": ps[case].reshape(2, -1).min(0)}
 
 
 def judge(rows: pl.DataFrame, threshold: float, *, corrected: bool = False) -> pl.DataFrame:

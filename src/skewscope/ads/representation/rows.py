@@ -14,7 +14,7 @@ def count_rows(targeted: Ints, grouping: Grouping, standard: Standard, min_recal
 
     `useful` says whether the audience is sure to reach `min_recall` of the side that it favours.
     """
-    sizes, known = grouping.sizes(), grouping.known
+    sizes, known = grouping.sizes, grouping.known
     other_sizes = of_others(sizes, known)
     shown = withhold(targeted, sizes, known, standard.min_cell, grouping.margins)
     recall = divide(targeted, sizes)

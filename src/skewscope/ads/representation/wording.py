@@ -13,6 +13,10 @@ Row = dict[str, Any]
 
 NAMED_GROUP = ~pl.col("group").is_in([UNKNOWN, SMALL])
 MOST_FINDINGS = 30
+MANY_ROWS = (
+    "Among so many rows some intervals clear the threshold by chance, so a skew must also hold a false "
+    "discovery rate of 5% (Benjamini–Hochberg, p_adjusted)."
+)
 
 
 def times(ratio: float) -> str:

@@ -51,7 +51,7 @@ def pool(attributes: Attributes, grouping: Grouping, allowed: Bools, size: int =
     if len(candidates) <= size:
         return candidates
     counts = attributes.matrix.counts(grouping.codes, len(grouping.names))[candidates][:, grouping.known]
-    merits = either_way(counts, grouping.sizes()[None, grouping.known], 0)[0]
+    merits = either_way(counts, grouping.sizes[None, grouping.known], 0)[0]
     places = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1).min((0, 2))
     skewed = np.argsort(places, kind="stable")[: size // 2]
     common = np.argsort(-counts.sum(1), kind="stable")

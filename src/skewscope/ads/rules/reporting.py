@@ -110,7 +110,7 @@ def _headlines(strongest: pl.DataFrame, scan: Scan) -> pl.DataFrame:
 
 
 def _summary(scan: Scan, rows: pl.DataFrame, allowed: Bools, relevant: str | None) -> list[str]:
-    people = wording.among(relevant, int(scan.groupings[0].sizes().sum()))
+    people = wording.among(relevant, int(scan.groupings[0].sizes.sum()))
     attributes, skewed = (
         count(allowed.sum(), "attribute"),
         rows.filter(SKEWED & wording.NAMED_GROUP)["rule"].n_unique(),
@@ -130,15 +130,11 @@ def _summary(scan: Scan, rows: pl.DataFrame, allowed: Bools, relevant: str | Non
 
 
 def _method(scan: Scan) -> str:
-    many = (
-        "Among so many rows some intervals clear the threshold by chance, so a skew must also hold a false "
-        "discovery rate of 5% (Benjamini–Hochberg, p_adjusted)."
-    )
     if scan.plan.depth == 1:
-        return many
+        return wording.MANY_ROWS
     return (
         "Every pair of attributes was tried with AND, OR and NOT"
         + (", and the best pairs with every third attribute" if scan.plan.depth == 3 else "")
         + ", on a random half of each group. A longer rule had to beat its parts. The winner of so many "
-        f"tries is inflated, so every number here comes from the other half. {many}"
+        f"tries is inflated, so every number here comes from the other half. {wording.MANY_ROWS}"
     )

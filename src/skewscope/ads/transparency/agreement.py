@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from skewscope.ads.duplicates import first_alike
 from skewscope.ads.transparency.ad_properties import PROFILES, Joined
 from skewscope.ads.transparency.outcome import MOST_COUNTEREXAMPLES, Outcome
 from skewscope.ads.transparency.study import Study, fingerprint, pair
-from skewscope.stats.arrays import Ints
 
 
 def circumstances(joined: Joined) -> pl.DataFrame:
@@ -79,10 +79,10 @@ def _agreement(rows: pl.DataFrame, alike: list[str]) -> tuple[pl.DataFrame, pl.D
     Each is compared with the first of its set on what was targeted, and with the first that has the very
     same profile on everything.
     """
-    first = _first_alike(rows, [*alike, "matched"])
+    first = first_alike(*rows.select(*alike, "matched"))
     shared = np.bincount(first, minlength=len(first))[first] > 1
     rows, first = rows.filter(shared), (shared.cumsum() - 1)[first[shared]]
-    twin = _first_alike(rows, [*alike, "matched", "profile"])
+    twin = first_alike(first, rows["profile"])
     relevant, whole = rows["relevant"].to_numpy(), rows["whole"].to_numpy()
     in_part = relevant != relevant[first]
     odd = in_part | (whole != whole[twin]) & rows["profile"].is_not_null().to_numpy()
@@ -94,17 +94,6 @@ def _agreement(rows: pl.DataFrame, alike: list[str]) -> tuple[pl.DataFrame, pl.D
     return cases, rows[listed].with_columns(
         first=rows["explanation"].gather(np.where(in_part, first, twin)[listed])
     )
-
-
-def _first_alike(rows: pl.DataFrame, keys: list[str]) -> Ints:
-    """For each row, the first that has the same `keys`: found by sorting their hashes."""
-    hashes = rows.select(keys).hash_rows().to_numpy()
-    order = np.argsort(hashes)
-    opens = np.ones(len(order), np.bool_)
-    opens[1:] = np.diff(hashes[order]) != 0
-    first = np.empty_like(order)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(opens))[opens.cumsum() - 1]
-    return first
 
 
 def _differences(study: Study, odd: pl.DataFrame, where: str, other: pl.Series) -> pl.DataFrame:

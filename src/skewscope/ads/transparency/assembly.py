@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from skewscope.ads.transparency.study import Study, distinct, fingerprint, pair
+from skewscope.ads.duplicates import distinct
+from skewscope.ads.transparency.study import Study, fingerprint, pair
 from skewscope.formats.ads.demographics import age_band, gender_of
 from skewscope.formats.ads.evidence import STATED, kind_of
 from skewscope.formats.ads.plain_tables import NOT
@@ -54,10 +55,7 @@ def _encode(
     columns: list[pl.Series], spell: Callable[[pl.Series], pl.Series] = lambda names: names
 ) -> tuple[pl.Series, list[pl.Series]]:
     """The distinct names of several columns in order, and each column as indices into them."""
-    coded = [
-        part if isinstance(part.dtype, pl.Categorical) else part.cast(pl.String).cast(coded_text())
-        for part in columns
-    ]
+    coded = [part.cast(pl.String).cast(coded_text()) for part in columns]
     words = [words for column in coded if (words := dictionary(column)) is not None]
     names = pl.concat(words).rename("name")
     codes = spell(names).rank("dense").cast(pl.Int32) - 1

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from skewscope.ads.transparency.study import Study, distinct, pair
+from skewscope.ads.duplicates import distinct
+from skewscope.ads.transparency.study import Study, pair
 from skewscope.formats.ads.evidence import TIME
 from skewscope.stats.clustered import share_interval
 from skewscope.stats.intervals import clopper_pearson

@@ -50,8 +50,10 @@ def reached_by(joined: Joined, lists: pl.DataFrame) -> pl.DataFrame:
 
 
 def _second_look(study: Study, rows: pl.DataFrame, lists: pl.DataFrame) -> pl.DataFrame:
-    """A page accounts for "18 and up" by any age, for a country by any place, and for an advertiser's lists by
-    naming that advertiser. The device in use says nothing of the viewer."""
+    """A page accounts for "18 and up" by any age, for a country by any place, and for lists by their holder.
+
+    The device in use says nothing of the viewer, and is left out.
+    """
     kind = pl.col("kind")
     rows = rows.with_columns(
         *map(study.of, ("viewer", "before", "advertiser", "handle")), kind=study.about("kind")

@@ -8,11 +8,13 @@ import polars as pl
 from skewscope.ads.transparency.outcome import OF_A_VIEWER, Outcome, by_viewer_and_attribute, first_faults
 from skewscope.ads.transparency.study import Study
 from skewscope.formats.cells import each_distinct
+from skewscope.formats.sheet import coded_text
 
 # A reason is vague if it points to a kind of activity, and specific if it names the one.
 _VAGUE = re.compile(
     r"related to|relevant to|such as|similar to|based on (what|your|activity|a comb)|your activity|"
-    r"\b(may|might|we think)\b|^(inferred|unknown|none|other)\W*$|\b(pages|ads|apps|posts|sites|websites)\W*$|"
+    r"\b(may|might|we think)\b|"
+    r"^(inferred|unknown|none|other)\W*$|\b(pages|ads|apps|posts|sites|websites)\W*$|"
     r"\b(an?|some|certain|several) (\w+ )?(page|ad|app|post|site|website|video|product|link)s?\b"
     r'(?! ?(:|called|named|"))',
     re.IGNORECASE,
@@ -27,15 +29,13 @@ MISSING = 'record the reason that the page gives for each attribute in a column 
 
 def specificity(study: Study, unread: Counter[tuple[str, str]]) -> Outcome:
     """An attribute holds if any of its reasons is specific. Wording that is neither is added to `unread`."""
-    verdicts = each_distinct(study.reasons["reason"], _verdicts)
+    verdicts = each_distinct(study.reasons["reason"].cast(coded_text()), _verdicts)
     rows = study.reasons.with_columns(held=pl.col("activity").is_not_null() | verdicts)
     for text, times in rows.filter(pl.col("held").is_null()).group_by("reason").len().iter_rows():
         unread["reasons of the profile page", text] += times
     cases = by_viewer_and_attribute(rows.drop_nulls("held"), any_will_do=True)
     vague = rows.filter(~pl.col("held")).join(first_faults(cases), on=["viewer", "attribute"], how="semi")
-    vague = vague.group_by("viewer", "attribute").agg(
-        pl.min("seen_at"), pl.col("reason").cast(pl.String).min()
-    )
+    vague = vague.group_by("viewer", "attribute").agg(pl.min("seen_at"), pl.min("reason"))
     detail = (
         pl.when(reason="")
         .then(pl.lit("no reason is given"))
@@ -45,8 +45,7 @@ def specificity(study: Study, unread: Counter[tuple[str, str]]) -> Outcome:
 
 
 def _verdicts(reasons: pl.Series) -> pl.Series:
-    verdicts = {text: _is_specific(text) for text in reasons.unique().drop_nulls()}
-    return pl.Series([verdicts.get(text) for text in reasons], dtype=pl.Boolean)
+    return pl.Series([_is_specific(text) for text in reasons], dtype=pl.Boolean)
 
 
 def _is_specific(reason: str) -> bool | None:

@@ -72,9 +72,3 @@ def among(first: pl.Series, second: pl.Series, firsts: pl.Series, seconds: pl.Se
 def fingerprint(attributes: pl.Expr) -> pl.Expr:
     """One number for a set of attributes, so that sets are compared by grouping."""
     return attributes.hash().sum()
-
-
-def distinct(keys: Ints, ignored_bits: int = 0) -> Ints:
-    """Sorted, with the smallest of those that differ only in their last bits."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys >> ignored_bits, prepend=-1) != 0]

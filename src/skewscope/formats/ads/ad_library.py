@@ -3,10 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
@@ -26,6 +30,7 @@ from skewscope.formats.files import parse_json, read_text
 from skewscope.report.wording import count
 
 OLDEST = 65  # as an upper limit, it stands for "and older"
+_GENDERS = ["female", "male", UNKNOWN]
 _KEYS = re.compile(
     r'"(age_country_gender_reach_breakdown|demographic_distribution|ad_snapshot_url|paging|query|error)"'
 )
@@ -137,12 +142,11 @@ def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
     if blank := len(ads) - len(kept):
         warnings.append(f"Left out: {count(blank, 'ad')} for which the Ad Library gives no age or gender.")
     shares = [
-        (name, "", part.age, gender_of(part.gender) or UNKNOWN, part.percentage)
+        (name, "", _band(part.age), gender_of(part.gender) or UNKNOWN, part.percentage)
         for name, ad in shared.items()
         for part in ad.demographic_distribution or ()
     ]
     cells = pl.concat([_counted_cells(counted), pl.DataFrame(shares, CELLS, orient="row")])
-    bands = {text: age_band(text) or UNKNOWN for text in cells["age"].unique()}
     about = [
         (
             name,
@@ -156,7 +160,7 @@ def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
     if (negative := cells.filter(pl.col("reach") < 0)).height:
         raise InputError(f"The ad {negative['ad'][0]} has a negative reach. Fetch its page again.")
     return Deliveries(
-        cells.with_columns(pl.col("age").replace(bands)),
+        cells,
         pl.DataFrame(about, ADS, orient="row"),
         _targeting(kept),
         warnings,
@@ -164,30 +168,33 @@ def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
 
 
 def _counted_cells(ads: dict[str, _Ad]) -> pl.DataFrame:
-    places = [
-        (name, country) for name, ad in ads.items() for country in ad.age_country_gender_reach_breakdown or ()
-    ]
-    cells = [cell for _, country in places for cell in country.age_gender_breakdowns]
-    keys = pl.DataFrame(
-        [(name, place.country, len(place.age_gender_breakdowns)) for name, place in places],
-        {"ad": pl.String, "country": pl.String, "cells": pl.Int64},
-        orient="row",
+    countries = [ad.age_country_gender_reach_breakdown or [] for ad in ads.values()]
+    places = [*chain.from_iterable(countries)]
+    cells = [cell for place in places for cell in place.age_gender_breakdowns]
+    reach = np.concatenate(
+        [np.fromiter(map(attrgetter(name), cells), float, len(cells)) for name in _GENDERS]
     )
-    keys = keys.select(
-        pl.col("ad", "country").gather(pl.int_range(pl.len()).repeat_by("cells").explode().drop_nulls())
-    )
-    keys = keys.with_columns(age=pl.Series([cell.age_range for cell in cells], dtype=pl.String))
-    reach = {
-        "female": [cell.female for cell in cells],
-        "male": [cell.male for cell in cells],
-        UNKNOWN: [cell.unknown for cell in cells],
+    gender, cell = np.divmod(np.flatnonzero(reach), max(len(cells), 1))
+    place = np.repeat(
+        np.arange(len(places)), np.array([len(one.age_gender_breakdowns) for one in places], int)
+    )[cell]
+    ad = np.repeat(np.arange(len(ads)), np.array([*map(len, countries)], int))[place]
+    columns = {
+        "ad": (list(ads), ad),
+        "country": ([one.country for one in places], place),
+        "age": ([_band(one.age_range) for one in cells], cell),
+        "gender": (_GENDERS, gender),
     }
-    return pl.concat(
-        keys.with_columns(
-            gender=pl.lit(gender), reach=pl.Series(values, dtype=pl.Int64).cast(pl.Float64)
-        ).filter(pl.col("reach") != 0)
-        for gender, values in reach.items()
-    )
+    labels = [
+        pl.Series(name, values, pl.String).cast(CELLS[name]).gather(at)
+        for name, (values, at) in columns.items()
+    ]
+    return pl.DataFrame([*labels, pl.Series("reach", reach[reach != 0])])
+
+
+@cache
+def _band(text: str) -> str:
+    return age_band(text) or UNKNOWN
 
 
 def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:

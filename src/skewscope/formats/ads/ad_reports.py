@@ -8,7 +8,8 @@ from skewscope.errors import InputError
 from skewscope.formats.ads.demographics import ADS, CELLS, TARGETING, Deliveries, age_band, gender_of
 from skewscope.formats.tables import Table
 
-AD = ("ad", "ad name", "ad set name", "ad set", "ad group", "ad id", "ad set id")
+AD_SET = ("ad set name", "ad set", "ad group")
+AD = ("ad", "ad name", *AD_SET, "ad id", "ad set id")
 CAMPAIGN = ("campaign", "campaign name")
 GENDER, AGE, COUNTRY = (
     ("gender", "sex", "geschlecht"),
@@ -95,6 +96,13 @@ def report_rows(table: Table) -> pl.DataFrame:
             ignore_nulls=True,
         ),
     )
+    if (ad_set := table.find(*AD_SET)) and ad_set != ad:
+        # One creative often runs in several ad sets, each with an audience of its own.
+        name, within, rows = pl.col("name"), pl.col("ad_set"), rows.with_columns(ad_set=table.text(ad_set))
+        apart = within.drop_nulls().n_unique().over("campaign", "name") > 1
+        rows = rows.with_columns(name=pl.when(apart).then(within + " / " + name).otherwise(name)).drop(
+            "ad_set"
+        )
     rows = rows.filter(broken_down(rows) & pl.col("name").is_not_null())
     if rows.is_empty():
         raise InputError(f"{table.name} has no row with both an ad and its gender or age. Export it again.")
@@ -149,7 +157,7 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
         for sensitive in ("gender", "age")
     )
     return Deliveries(
-        kept.select(CELLS.names()),
+        kept.select(CELLS.names()).cast(CELLS),
         ads.select(ADS.names()).cast(ADS),
         targeting.select(TARGETING.names()),
         warnings,

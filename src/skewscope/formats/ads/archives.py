@@ -10,6 +10,8 @@ from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import msgspec
+
 from skewscope.errors import InputError
 from skewscope.formats.ads import meta_archive, x_archive
 from skewscope.formats.ads.evidence import Evidence
@@ -64,7 +66,14 @@ def read_archive(members: list[Member], viewer: str, found: Evidence) -> None:
                 meta_archive.read_file(member.name, member.place, text, viewer, found)
         except InputError:
             raise
-        except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        except (
+            msgspec.DecodeError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            ValueError,
+            RecursionError,
+        ) as error:
             raise InputError(
                 f"{member.place} is not laid out as the platform writes it ({type(error).__name__}: "
                 f"{error}). Use the file as it was downloaded."

@@ -114,7 +114,12 @@ def forms_of(field: str, values: pl.Series, calling_code: str, *, hashing: bool)
 def _email_forms(values: pl.Series) -> list[pl.Series]:
     """As written (Meta), and without the dots and the +suffix that Gmail ignores (Google)."""
     email = pl.first().str.replace_all(r"\s", "")
-    parts = email.str.extract_groups(r"^([^+@]+)[^@]*(@g(?:oogle)?mail\.com)$").struct
+    parts = (
+        pl.when(email.str.ends_with("mail.com"))
+        .then(email)
+        .str.extract_groups(r"^([^+@]+)[^@]*(@g(?:oogle)?mail\.com)$")
+        .struct
+    )
     gmail = parts.field("1").str.replace_all(".", "", literal=True) + parts.field("2")
     return _forms(values, pl.when(email.str.contains(".@.")).then(email), gmail)
 
@@ -141,8 +146,10 @@ def _postcode_forms(values: pl.Series) -> list[pl.Series]:
 
 def digested(values: pl.Series) -> pl.Series:
     """SHA-256 of each value that is not one already."""
-    plain = (~values.str.contains(_HASH)).arg_true()
-    return values.clone().scatter(plain, [sha256(text.encode()).hexdigest() for text in values.gather(plain)])
+    plain = ~values.str.contains(_HASH)
+    texts = values.filter(plain).cast(pl.Binary).to_list()
+    digests = pl.Series(values.name, [sha256(text).digest() for text in texts], pl.Binary).bin.encode("hex")
+    return digests if plain.all() else values.clone().scatter(plain.arg_true(), digests)
 
 
 def _forms(values: pl.Series, *forms: pl.Expr) -> list[pl.Series]:

@@ -11,7 +11,7 @@ META_AGES = ("13-17", "18-24", "25-34", "35-44", "45-54", "55-64", "65+")
 
 # `age` or `gender` is null where the report is not broken down by it; `country` is then empty.
 CELLS = pl.Schema(
-    {"ad": pl.String, "country": pl.String, "age": pl.String, "gender": pl.String, "reach": pl.Float64}
+    [*((name, pl.Categorical()) for name in ("ad", "country", "age", "gender")), ("reach", pl.Float64)]
 )
 # `measure` is reach, impressions or share. Only an ad with shares needs `impressions`, their lower bound.
 ADS = pl.Schema(

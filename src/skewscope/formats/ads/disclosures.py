@@ -32,7 +32,6 @@ class Reading:
         return {
             "role": role,
             "expect": plain_tables.COLUMNS,
-            "coded": True,
             "column": self.column,
             "date_order": self.date_order,
             "timezone": self.timezone,
@@ -94,11 +93,11 @@ def read_disclosures(
                 plain_tables.read_texts(_filled(table), found)
             else:
                 explanations.append(plain_tables.explanation_rows(_filled(table)))
-    explanations.append(pl.DataFrame(found.explained, EXPLANATIONS, orient="row"))
+    explanations.append(found.explanations())
     digests = [member.digest() for members in owners.values() for member in members]
     return Disclosures(
-        stacked(explanations, EXPLANATIONS),
-        stacked(pages, PAGE),
+        pl.concat(explanations),
+        pl.concat([PAGE.to_frame(), *pages]),
         pl.DataFrame(found.lists, LISTS, orient="row").unique(maintain_order=True),
         pl.DataFrame(found.engagements, ENGAGEMENTS, orient="row"),
         found.unread,
@@ -108,16 +107,6 @@ def read_disclosures(
 
 def read_campaigns(source: TableLike, reading: Reading) -> pl.DataFrame:
     return plain_tables.campaign_rows(read_table(source, **reading.options("campaigns")))
-
-
-def stacked(frames: list[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:
-    """One frame keeps its coded columns, which are faster."""
-    filled = [frame for frame in frames if frame.height]
-    return (
-        filled[0]
-        if len(filled) == 1
-        else pl.concat([schema.to_frame(), *(frame.cast(schema) for frame in filled)])
-    )
 
 
 def _filled(table: Table) -> Table:
@@ -130,12 +119,10 @@ def _archive_page(members: list[archives.Member], viewer: str, found: Evidence) 
     """An archive does not date its profile page: it is as of the last ad, or else of the day it was saved."""
     listed, explained = len(found.listed), len(found.explained)
     archives.read_archive(members, viewer, found)
-    at = EXPLANATIONS.names().index("seen_at")
-    times = [row[at] for row in found.explained[explained:] if row[at]] or [
-        member.saved for member in members
-    ]
+    times = [at for *_, at in found.explained[explained:] if at]
+    taken = pl.lit(max(times)).cast(TIME) if times else pl.lit(max(member.saved for member in members), TIME)
     rows = [(*row, None, None, None) for row in dict.fromkeys(found.listed[listed:])]
-    return pl.DataFrame(rows, PAGE, orient="row").with_columns(seen_at=pl.lit(max(times), TIME))
+    return pl.DataFrame(rows, PAGE, orient="row").with_columns(seen_at=taken)
 
 
 def _read_text(path: Path, found: Evidence) -> bool:

@@ -1,10 +1,14 @@
 """The tidy form of what a platform tells its users: explanations of ads, and their profile page."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 STATED, POTENTIAL = "stated", "potential"
@@ -50,12 +54,12 @@ class Reason(NamedTuple):
 class Evidence:
     """Rows as a reader finds them. `unread` counts (place, wording) for whatever it did not understand."""
 
-    explained: list[tuple[Any, ...]] = field(default_factory=list)
+    explained: list[tuple[Any, ...]] = field(default_factory=list)  # ad, viewer, advertiser, handle, time
+    reasons: list[Sequence[tuple[str | None, ...]]] = field(default_factory=list)  # of each explanation
     listed: list[tuple[str, str, str]] = field(default_factory=list)  # viewer, attribute, type
     lists: list[tuple[str, str, str]] = field(default_factory=list)
     engagements: list[tuple[str, str, str]] = field(default_factory=list)
     unread: Counter[tuple[str, str]] = field(default_factory=Counter)
-    explanations: int = 0
 
     def explain(
         self,
@@ -63,13 +67,28 @@ class Evidence:
         viewer: str | None,
         by: tuple[str | None, str | None],
         at: datetime | None,
-        reasons: list[Reason],
+        reasons: Sequence[tuple[str, str, str]],
     ) -> None:
         """Add one explanation. `by` is the advertiser's name and handle."""
-        self.explanations += 1
-        self.explained += [
-            (ad, viewer, *by, *reason, at, self.explanations) for reason in reasons or [(None,) * 3]
-        ]
+        self.explained.append((ad, viewer, *by, at and round(at.timestamp() * 10**6)))
+        self.reasons.append(reasons or [(None, None, None)])
+
+    def explanations(self) -> pl.DataFrame:
+        heads = _columns(self.explained, ["ad", "viewer", "advertiser", "handle", "seen_at"])
+        serial = np.repeat(np.arange(heads.height), np.array([*map(len, self.reasons)], int))
+        reasons = _columns([*chain.from_iterable(self.reasons)], ["attribute", "type", "role"])
+        return (
+            heads[serial]
+            .hstack(reasons)
+            .with_columns(serial=pl.Series(serial + 1))
+            .select(EXPLANATIONS.names())
+        )
+
+
+def _columns(rows: Sequence[Sequence[Any]], names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(
+        [pl.Series(name, [*map(itemgetter(at), rows)], EXPLANATIONS[name]) for at, name in enumerate(names)]
+    )
 
 
 def kind_of(types: pl.Expr) -> pl.Expr:

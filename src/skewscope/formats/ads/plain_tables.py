@@ -55,9 +55,7 @@ def explanation_rows(table: Table) -> pl.DataFrame:
             raise table.error(
                 words.is_in(unknown).arg_true()[0], column, 'is neither "stated" nor "potential". Correct it.'
             )
-        role = words.replace_strict(
-            roles, default=STATED, return_dtype=pl.Enum([STATED, POTENTIAL])
-        ).fill_null(STATED)
+        role = words.replace_strict(roles, default=STATED, return_dtype=pl.String).fill_null(STATED)
     rows = table.frame.select(
         ad=table.ids(table.require(*AD), required=True),
         viewer=table.ids(table.require(*VIEWER), required=True),
