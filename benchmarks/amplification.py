@@ -1,4 +1,4 @@
-"""`model calibrate` beside the paper's subgradient loop and HiGHS, and `model amplification` beside pandas."""
+"""`model calibrate` beside the paper's loop and HiGHS, and `model amplification` beside pandas."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from benchmarks.harness import Row, Timing, time_command, time_python, time_scri
 
 INSTANCES, OUTPUTS, MARGIN = 25_000, 212, 0.05
 EPOCHS, STEP = 100, 0.1  # the paper's
-HIGHS_INSTANCES, HIGHS_SECONDS = 1_000, 8
+HIGHS_INSTANCES, HIGHS_SECONDS = 250, 4
 
 
 def rows(scratch):
@@ -39,7 +39,9 @@ def _solver_rows(scratch):
         note,
     )
     part = time_python(_highs, scratch, repeat=1)
-    note = f"HiGHS had {HIGHS_INSTANCES:,} of the instances and at most {HIGHS_SECONDS} s, so its time is a lower bound"
+    note = (
+        f"HiGHS had {HIGHS_INSTANCES:,} instances and a limit of {HIGHS_SECONDS} s: its time is a lower bound"
+    )
     yield Row(
         "model calibrate",
         "Python",
@@ -164,7 +166,7 @@ def _solver(scratch, copies):
         )
     target, least = counts / counts.sum(1, keepdims=True), np.zeros(OUTPUTS, int)
     return lambda: (
-        solve(Candidates.of_matrix(scores), Constraints(target, MARGIN, least), keep=0).picks.cells.indices
+        solve(Candidates.of_matrix(scores), Constraints(target, MARGIN, least), keep=0.25).picks.cells.indices
     )
 
 

@@ -1,7 +1,8 @@
 """`model influence` beside shap and shapiq, at equal error against exact values, model calls included.
 
 For each rival we take the fewest `samples` whose error is no larger than the rival's. Errors are root mean
-squares over a few rows. With 100 inputs the exact values are those of a long run, with a fifth of the error.
+squares over a few rows. With 100 inputs the exact values are those of a long run, whose own error
+counts against both sides.
 """
 
 import pickle
@@ -12,8 +13,8 @@ import numpy as np
 from benchmarks import influence_models as models
 from benchmarks.harness import Row, Timing, time_command, time_python, time_script
 
-SAMPLES = (8, 16, 24, 32, 48, 64, 80, 100, 150, 200, 300, 400, 600, 800, 1200, 1600, 2400)
-JUDGED = 4  # rows
+SAMPLES = (8, 16, 24, 32, 48, 64, 80, 100, 130, 160, 200, 300, 400, 600, 800, 1200, 1600, 2400)
+JUDGED, JUDGED_SLOWLY = 16, 3  # rows, for the permutation explainer and for the slower rivals
 
 
 def rows(scratch):
@@ -37,28 +38,25 @@ def _at_equal_error(kind, inputs):
     exact = run(models.ours, seed=1, **({"tolerance": 0} if inputs == 13 else {"samples": 1200}))[0]
 
     def error(values):
-        return np.sqrt(np.mean((values[:JUDGED] - exact[: len(values)]) ** 2))
+        return np.sqrt(np.mean((values - exact[: len(values)]) ** 2))
 
-    errors = {}
-
-    def fewest(goal):
+    def fewest(rival):
+        """The fewest samples that are as exact as the rival on the same rows, and their error."""
         for samples in SAMPLES:
-            if samples not in errors:
-                errors[samples] = error(run(models.ours, samples=samples)[0])
-            if errors[samples] <= goal:
+            if (own := error(run(models.ours, len(rival), samples=samples)[0])) <= error(rival):
                 break
-        return samples
+        return samples, own
 
-    rivals = {name: run(explain) for name, explain in models.RIVALS.items()}
+    rivals = {name: run(explain, JUDGED_SLOWLY) for name, explain in models.RIVALS.items()}
     # Error falls with the root of the work, so the best rival is that with the least time × error².
     best = min(rivals, key=lambda name: rivals[name][1] * error(rivals[name][0]) ** 2)
     for name, (values, seconds, evaluations), target in (
         ("shap permutation, defaults", run(models.shap_permutation), 10),
         (f"{best}, the best of {len(rivals)} others", rivals[best], 2),
     ):
-        samples = fewest(error(values))
+        samples, own = fewest(values)
         for count in (1, 100):
-            timed = count if samples * inputs * count <= 400_000 else 10
+            timed = count if samples * inputs * count <= 700_000 else 10
             _, each, asked = min(
                 (run(models.ours, timed, samples=samples) for _ in range(3 if count == 1 else 1)),
                 key=lambda found: found[1],
@@ -69,9 +67,10 @@ def _at_equal_error(kind, inputs):
                 f"{kind}, {inputs} inputs, {count} {'row' if count == 1 else 'rows'}",
                 Timing(each * count, extrapolated=timed < count),
                 name,
-                Timing(seconds * count, extrapolated=count > JUDGED),
+                Timing(seconds * count, extrapolated=count > len(values)),
                 target,
-                note=f"{evaluations / asked:.1f}× fewer model evaluations; error {errors[samples]:.4f} against {error(values):.4f}",
+                note=f"{evaluations / asked:.1f}× fewer model evaluations; "
+                f"error {own:.4f} against {error(values):.4f}",
             )
 
 

@@ -9,7 +9,7 @@ MODELS = ("linear pipeline", "boosted forest", "neural network")
 
 
 def fit(kind, inputs, seed=11):
-    """A classifier of correlated inputs whose weights fall off, with an interaction and a bend. Also its data."""
+    """A classifier and its data: correlated inputs whose weights fall off, an interaction and a bend."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier

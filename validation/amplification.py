@@ -216,7 +216,7 @@ def check_calibration_reaches_the_optimum():
     for seed, shape in enumerate([(30, 2, 2), (40, 4, 2), (60, 3, 3), (120, 5, 2), (200, 4, 2)] * 3):
         counts, scores = simulated(*shape, seed=seed)
         best = scores.ravel()[whole_problem(*as_options(scores), counts, 0.05, mip_rel_gap=0)].sum()
-        tables = model.calibrate(counted(counts), listed(scores), count="n").tables
+        tables = model.calibrate(counted(counts), listed(scores), count="n", keep=0).tables
         shortfalls.append(abs(1 - tables["summary"]["score"][1] / best) + tables["summary"]["violations"][1])
         bounded.append(tables["solver"]["dual_bound"][0] >= best - 1e-9)
     witness = "HiGHS on 15 whole problems"

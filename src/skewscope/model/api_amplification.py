@@ -67,7 +67,7 @@ def calibrate(
     probabilities: bool = False,
     log_odds: bool = False,
     multi_label: bool = False,
-    keep: float = 0,
+    keep: float = 0.25,
     polish: bool = True,
     truth: TableLike | None = None,
     penalties: Reference | None = None,
@@ -88,8 +88,8 @@ def calibrate(
         probabilities: The scores are probabilities.
         log_odds: The scores are raw: log-odds for labels, or any numbers that may be added up.
         multi_label: Pick one group and any set of labels, instead of one row, for each instance.
-        keep: The share of its instances that each output must keep. It always keeps at least one.
-        polish: Up to 2,000 instances, search on for the best answers after the constraints are met.
+        keep: The share of its instances that each output must keep. Even at 0 it keeps one.
+        polish: In a small problem, search on for the best answers after the constraints are met.
         truth: The true labels, for the accuracy, unless `scores` has them as `true_` columns.
         penalties: Apply the penalties of an earlier report, or of its JSON file, to each instance alone.
         instance: The column of instances, if it is not called `instance`.

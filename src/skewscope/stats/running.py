@@ -1,4 +1,4 @@
-"""Means of a stream of draws that visit a fixed set of strata in turn, in memory that does not grow with it."""
+"""Means of a stream of draws that visit a fixed set of strata in turn, in constant memory."""
 
 import numpy as np
 

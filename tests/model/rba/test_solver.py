@@ -124,3 +124,9 @@ def test_a_large_problem_whose_instances_cannot_move_is_given_up():
         np.array([[1, 1], [9, 1], [1, 2]]),
     )
     assert (solution.unmet.tolist(), solution.proven) == ([True, False, True], True)
+
+
+def test_more_outputs_than_the_instances_can_fill_are_given_up_one_by_one():
+    scores = np.log(np.eye(4)[[0, 1, 2, 3, 0, 1, 2, 3], :, None] * [0.5, 0.2] + 0.01)
+    solution = solved(Candidates.of_matrix(scores), np.array([[1, 1], [1, 1], [2, 1], [3, 1]]))
+    assert (solution.unmet.tolist(), solution.proven) == ([False, False, False, True], True)

@@ -60,7 +60,7 @@ def estimate(
     plan = Enumeration.of(game, measure, targets)
     trees = tree_cost(game, len(targets)) if of_scores else np.inf
     if trees < budget and not plan.costs_under(trees):
-        subjects = np.concatenate([target.sides[0][1] for target in targets])
+        subjects = np.array([target.row for target in targets])
         if (found := tree_shapley(game, subjects, totals)) is not None:
             return exactly(found, "tree explainer", len(game.answers))
     with progress("Intervening on the model's inputs", 1) as advance:

@@ -1,4 +1,4 @@
-"""Influence by enumeration of every subject, donor and coalition. Each distinct row is scored once a batch."""
+"""Influence by enumeration of every subject, donor and coalition, with each distinct mix scored once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor

@@ -75,6 +75,6 @@ def _bars(question: Question, panel: pl.DataFrame) -> charts.Chart:
         color="effect",
         palette={"raises": charts.BLUE, "lowers": charts.ORANGE},
         title=first.get("group") or ("" if first["row"] is None else f"Row {first['row']}"),
-        axis=f"{question.method} influence",
+        axis=f"{question.method.title()} influence",
         form="%" if question.decisions else None,
     )

@@ -1,7 +1,7 @@
-"""The user's rows, kept in the user's own kind of frame, so that a model sees the types that it was fitted on."""
+"""The user's rows in the user's own kind of frame, so that a model sees the types it was fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ class Frame:
     native: Any
     library: Library
     names: list[str]
+    as_array: bool = False  # for a model that was fitted without the names of its columns
 
     @classmethod
     def of(cls, data: Any) -> "Frame":
@@ -55,7 +56,7 @@ class Frame:
                 native = self.native.iloc[:, places]
             case _:
                 native = self.native.select(list(names))
-        return Frame(native, self.library, list(names))
+        return replace(self, native=native, names=list(names))
 
     def followed_by(self, other: "Frame") -> "Frame":
         """These rows and then those of `other`, which take the types of these."""
@@ -72,10 +73,10 @@ class Frame:
         recast = Frame(native[len(self) :], self.library, self.names)
         if not np.allclose(recast.coded()[0], more.coded()[0], rtol=1e-6, atol=0, equal_nan=True):
             raise InputError(
-                "The rows to explain have a value that its column in the data cannot hold, such as a fraction "
-                "among whole numbers or a new category. Give each column the same type in both."
+                "The rows to explain have a value that its column in the data cannot hold, such as a "
+                "fraction among whole numbers or a new category. Give each column the same type in both."
             )
-        return Frame(native, self.library, self.names)
+        return replace(self, native=native)
 
     def mix(self, sources: Ints, owners: Ints) -> Any:
         """A new table whose column c comes from the rows `sources[owners[c]]`."""
@@ -83,10 +84,11 @@ class Frame:
             block = np.empty((len(owners), sources.shape[1]), self.matrix.dtype)
             for column, owner, out in zip(self.matrix, owners, block, strict=True):
                 column.take(sources[owner], out=out, mode="clip")
-            return self._around(block)
+            return block.T if self.as_array else self._around(block)
         parts = [(self._column(at), sources[owner]) for at, owner in enumerate(owners)]
         if self.library == "polars":
-            return pl.DataFrame([column.gather(rows) for column, rows in parts])
+            mixed = pl.DataFrame([column.gather(rows) for column, rows in parts])
+            return mixed.to_numpy() if self.as_array else mixed
         if self.library == "arrow":
             return self.native.from_arrays(
                 [column.take(rows) for column, rows in parts], schema=self.native.schema

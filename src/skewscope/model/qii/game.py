@@ -27,6 +27,11 @@ class Target:
 
     sides: tuple[tuple[int, Ints], ...]
 
+    @property
+    def row(self) -> int:
+        """The subject, where there is only one."""
+        return int(self.sides[0][1][0])
+
 
 @dataclass(frozen=True, slots=True)
 class Game:
@@ -92,7 +97,7 @@ class Game:
 
 
 def score_rows(frame: Frame, scorer: Scorer, order: Ints) -> tuple[Floats, bool]:
-    """The answer for every row, asked in `order` so that rounding does not depend on the order of the file."""
+    """The answer for every row, asked in `order` so that rounding ignores the order of the file."""
     answers, decisions = np.empty(len(frame)), False
     owners = np.zeros(len(frame.names), int)
     for start in range(0, len(order), BATCH_ROWS):
@@ -107,14 +112,14 @@ def score_rows(frame: Frame, scorer: Scorer, order: Ints) -> tuple[Floats, bool]
 def check_repeatable(before: Floats, after: Floats) -> None:
     if np.abs(before - after).max() > ROUNDING * np.ptp(before) + 1e-6 * np.abs(before).max() + 1e-12:
         raise InputError(
-            "The model answers differently each time that it is given the same row, so its answers cannot be "
-            "traced to its inputs. Fix its seed or turn off dropout, and score each row without looking at the "
-            "others in the batch."
+            "The model answers differently each time that it is given the same row, so its answers cannot "
+            "be traced to its inputs. Fix its seed or turn off dropout, and score each row without looking "
+            "at the others in the batch."
         )
 
 
 def keys_of(codes: Floats, owners: Ints) -> Keys:
-    """A 64-bit hash (SplitMix64) of each row's value of each input. Their sum identifies any mix of two rows."""
+    """A 64-bit hash (SplitMix64) of each row's value of each input. Their sum identifies a mix of rows."""
     bits: Any = np.where(np.isnan(codes), np.nan, codes + 0.0).view(np.uint64)
     bits += (np.arange(1, len(codes) + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15))[:, None]
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):

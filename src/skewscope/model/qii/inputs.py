@@ -14,7 +14,7 @@ from skewscope.report.wording import listing
 from skewscope.stats.arrays import Bools, Ints
 
 METHODS = ("shapley", "banzhaf", "unary", "set", "marginal")
-MOST_INPUTS = 5_000
+MOST_INPUTS = 2_000
 
 
 @dataclass(frozen=True, slots=True)

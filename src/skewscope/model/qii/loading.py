@@ -16,7 +16,8 @@ from skewscope.model.references import import_object
 from skewscope.stats.arrays import Ints
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
-HARMLESS = ("numpy.dtype",)  # every imputer holds one
+# Plain data that skops does not list, and that most pipelines hold.
+HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer.make_column_selector")
 
 
 def load_model(model: Any, trust: bool) -> Any:
@@ -42,13 +43,13 @@ def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> 
     """A frame as it is. A file becomes what the model was most likely fitted on."""
     if not isinstance(data, str | os.PathLike):
         return Frame.of(data)
-    table = read_table(
-        data, role="data", expect=[*expect, *map(str, getattr(model, "feature_names_in_", ()))]
-    ).typed()
+    fitted_on = [str(name) for name in getattr(model, "feature_names_in_", ())]
+    read = read_table(data, role="data", expect=[*expect, *fitted_on])
+    table = read.typed().rename({found: name for name in fitted_on if (found := read.find(name))})
     if library is None and hasattr(model, "get_params"):
         library = "pandas" if hasattr(model, "feature_names_in_") else "numpy"
     if library == "numpy":
-        return Frame(table.to_numpy(), "numpy", table.columns)
+        return Frame(table, "polars", table.columns, as_array=True)
     if library == "pandas":
         for module in ("pandas", "pyarrow"):
             import_extra(module, extra="models")
@@ -104,8 +105,8 @@ def _load_skops(path: Path, trust: bool) -> Any:
 def _load_pickle(path: Path, trust: bool) -> Any:
     if not trust:
         raise InputError(
-            f"{path} is a pickle, and loading one runs whatever code it holds. Save the model with skops or as "
-            "ONNX, or add --trust-model if you made the file yourself."
+            f"{path} is a pickle, and loading one runs whatever code it holds. Save the model with skops or "
+            "as ONNX, or add --trust-model if you made the file yourself."
         )
     import joblib
 

@@ -1,4 +1,4 @@
-"""The measures of influence. Each is a weighted sum over coalitions, and has an unbiased draw for one donor."""
+"""The measures of influence. Each is a weighted sum over coalitions, and has an unbiased draw."""
 
 from dataclasses import dataclass
 from math import comb
@@ -12,7 +12,7 @@ from skewscope.stats.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True, slots=True)
 class Draws:
-    """Pairs of a subject and a donor, each with the results that are wanted and a random number for each input."""
+    """Pairs of a subject and a donor, each with its wanted results and a random number for each input."""
 
     subjects: Ints
     donors: Ints

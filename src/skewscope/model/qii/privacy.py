@@ -36,8 +36,8 @@ def release(
     low, high = (0, 1) if question.decisions else score_range
     if not question.decisions and (game.answers.min() < low or game.answers.max() > high):
         raise InputError(
-            f"Privacy needs bounded scores, and the model's leave the range {low:g} to {high:g}. State the range "
-            "that any score must lie in, without looking at the data: --score-range LOW HIGH."
+            f"Privacy needs bounded scores, and the model's leave the range {low:g} to {high:g}. State the "
+            "range that any score must lie in, without looking at the data: --score-range LOW HIGH."
         )
     sums = sum_draws(question, high - low, seed, executor)
     grouped = question.grouping is not None

@@ -29,7 +29,7 @@ def build_report(question: Question, found: Influences, seed: int) -> Report:
         "baseline": found.baseline,
     }
     return Report(
-        wording.title(question),
+        f"Which inputs drive {wording.quantity_name(question)}?",
         {"influence": table, "quantity": pl.DataFrame(_whose(question, 1) | quantities)},
         findings=wording.findings(question, found),
         summary=wording.summary(question, found),
@@ -45,9 +45,9 @@ def build_private_report(question: Question, found: Release) -> Report:
     """It holds the released numbers, the arguments and the names of the inputs, and nothing else."""
     table = _influence_table(question, found.estimate, np.full(found.estimate.shape, np.nan))
     bars = bar_figure(question, table)
-    panels = bars.draw()  # now, so that the report keeps no reference to the rows
+    panels = list(bars.draw())  # now, so that the report keeps no reference to the rows
     return Report(
-        wording.title(question),
+        f"Which inputs drive {wording.quantity_name(question)}?",
         {"influence": table},
         findings=wording.private_findings(question, found),
         summary=wording.private_summary(question, found),

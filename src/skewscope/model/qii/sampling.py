@@ -1,4 +1,4 @@
-"""Influence by sampling, in rounds. A round's batches depend on the seed alone, so any executor gives one result."""
+"""Influence by sampling, in rounds. The batches depend on the seed alone, never on the executor."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence

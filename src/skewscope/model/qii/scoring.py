@@ -55,17 +55,22 @@ class Scorer:
         """The class whose score or rate is explained."""
         return self.positive or (self.classes[1] if self.classes and len(self.classes) == 2 else None)
 
+    def decision_name(self, code: float) -> str | None:
+        if self.threshold is not None:
+            return f"{'at least' if code else 'below'} {self.threshold:g}"
+        return next((name for name in self.classes or () if _code(name) == code), None)
+
     def _answer(self, table: Any) -> Numbers:
-        height = len(table)
+        height, library = len(table), type(table).__module__.partition(".")[0]
         try:
             answer = np.asarray(self.call(table))
         except InputError:
             raise
         except Exception as error:
             raise InputError(
-                f"The model raised {type(error).__name__}: {error}\nIt was given a {type(table).__module__.split('.')[0]} "
-                f"table of {height:,} rows that mix the values of the data. If it does not take every column, "
-                "name those that it takes with --inputs."
+                f"The model raised {type(error).__name__}: {error}\nIt was given a {library} table of "
+                f"{height:,} rows that mix the values of the data. If it does not take every column, name "
+                "those that it takes with --inputs."
             ) from error
         if answer.ndim == 2 and answer.shape[1] == 1:
             answer = answer[:, 0]
@@ -84,10 +89,9 @@ class Scorer:
         labels, which = np.unique(answer, return_inverse=True)
         names = [label_text(label) for label in labels]
         if self.wanted == "decision":
-            return np.array([zlib.crc32(name.encode()) for name in names], float)[which]
-        if self.classes:
-            positive = self.classes[self._place(self.classes)]
-        elif (positive := self.positive) is None:
+            return np.array([_code(name) for name in names], float)[which]
+        positive = self.classes[self._place(self.classes)] if self.classes else self.positive
+        if positive is None:
             raise InputError(
                 f"The model returns labels, such as {listing(names, 3)}. Name one with --positive."
             )
@@ -130,9 +134,14 @@ def label_text(label: Any) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float | np.floating) else str(label)
 
 
+def _code(label: str) -> int:
+    """A number for a decision that is the same in every batch, whichever other labels that holds."""
+    return zlib.crc32(label.encode())
+
+
 def _no_number(bad: Numbers) -> InputError:
     return InputError(
-        f"The model returned NaN, infinity or no value for {bad.sum():,} of {len(bad):,} rows. It must score any "
-        "mix of the data's values, missing ones included: fill these in within the model, or --tie the columns "
-        "that cannot be mixed."
+        f"The model returned NaN, infinity or no value for {bad.sum():,} of {len(bad):,} rows. It must "
+        "score any mix of the data's values, missing ones included: fill these in within the model, or "
+        "--tie the columns that cannot be mixed."
     )

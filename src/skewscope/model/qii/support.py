@@ -1,4 +1,4 @@
-"""Find where interventions leave the data: pairs of values that never occur together, though each is common."""
+"""Find where interventions leave the data: pairs of common values that never occur together."""
 
 from dataclasses import dataclass
 

@@ -59,7 +59,7 @@ class Tally:
             if game.kind == "unchanged"
             else max(np.abs(game.answers[rows, None] - ends).max() for _, rows in target.sides)
         )
-        self._imitation = (np.zeros(width), np.zeros(width))
+        self._imitation: tuple[Floats, Floats] = (np.zeros(width), np.zeros(width))
 
     def add(self, start: int, wanted: Bools, real: Floats, imitated: Floats | None) -> None:
         self.moved |= real.any(0)
@@ -136,6 +136,6 @@ class Tally:
 
 
 def _in_passes(draws: ArrayLike, strata: int) -> Ints:
-    """Round up, to whole passes over the donors once half of them are needed: a whole pass is far more exact."""
+    """Round up to whole passes over the donors once half are needed: a whole pass is far more exact."""
     draws = np.ceil(draws).astype(int)
     return np.where(2 * draws >= strata, -(-draws // strata) * strata, draws)

@@ -14,23 +14,24 @@ from skewscope.report import Figure, Finding, Report
 from skewscope.report.wording import count, listing, percent, points
 
 METHOD = (
-    "An output's bias toward a group is that group's share of the instances with that output. Amplification is "
-    "the bias in the predictions minus that in the training data. Its mean sums the pairs whose training bias is "
-    "above 1/|G|, and divides by the number of outputs that both tables have (Zhao et al. 2017).",
-    "The 95% intervals take both tables as samples of independent instances. A pair has Newcombe's interval, and "
-    "its verdict holds the false discovery rate at 5%.",
+    "An output's bias toward a group is that group's share of the instances with that output. "
+    "Amplification is the bias in the predictions minus that in the training data. Its mean sums the pairs "
+    "whose training bias is above 1/|G|, and divides by the number of outputs that both tables have (Zhao "
+    "et al. 2017).",
+    "The 95% intervals take both tables as samples of independent instances. A pair has Newcombe's "
+    "interval, and its verdict holds the false discovery rate at 5%.",
 )
 _DIRECTIONAL = (
-    "Directional amplification (Wang and Russakovsky 2021) compares predictions with the true labels of the same "
-    "instances, so that a shift between training and test data does not count."
+    "Directional amplification (Wang and Russakovsky 2021) compares predictions with the true labels of "
+    "the same instances, so that a shift between training and test data does not count."
 )
 _DIRECTIONS = {
-    "group → output": "the model gives a group the outputs that go with it in training more often than is true",
-    "output → group": "the model gives an output the group that goes with it in training more often than is true",
+    "group → output": "the model gives a group its typical outputs more often than is true",
+    "output → group": "the model gives an output its typical group more often than is true",
 }
 CAPTIONS = {
-    "summary": "Violations are the outputs in which some group's share is further than the margin from training.",
-    "amplification": "A pair is favoured if its training bias is above 1/|G|. Amplified means further from 1/|G|.",
+    "summary": "A violation is an output with a share that is further than the margin from training.",
+    "amplification": "A favoured pair's training bias is above 1/|G|. Amplified means further from 1/|G|.",
     "directional": "Above zero, the model's errors follow the associations of the training data.",
 }
 
@@ -79,7 +80,7 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
 
 
 def check_overlap(train: Labels, name: str, outputs: list[str], groups: list[str]) -> None:
-    """Refuse tables that spell their labels differently, which would otherwise read as total amplification."""
+    """Refuse labels that are spelled in two ways, which would read as total amplification."""
     if len(shared_names(train.group.names)) < 2:
         raise InputError(
             f'{train.name} has one group, "{train.group.names[0]}". Bias needs two or more: check --group.'
@@ -99,7 +100,8 @@ def describe(totals: dict[str, Any], margin: float) -> str:
         return "Cannot tell: no output of the training data was predicted."
     return (
         f"Mean amplification is {_mean(totals)}. {totals['violations']:,} of "
-        f"{count(totals['outputs'], 'output')} lie more than {margin * 100:g} points from their training bias."
+        f"{count(totals['outputs'], 'output')} lie more than {margin * 100:g} points from their training "
+        "bias."
     )
 
 
@@ -143,8 +145,9 @@ def _add_directions(report: Report, directions: dict[str, Any]) -> None:
 
 
 def _amplified(row: dict[str, Any]) -> Finding:
+    change = _with_interval(row["amplification"], row["low"], row["high"])
     return Finding(
         "amplified",
         f"{row['output']} is {percent(row['train_bias'])} {row['group']} in the training data and "
-        f"{percent(row['predicted_bias'])} in the predictions: {_with_interval(row['amplification'], row['low'], row['high'])}.",
+        f"{percent(row['predicted_bias'])} in the predictions: {change}.",
     )

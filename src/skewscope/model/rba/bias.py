@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
-from skewscope.stats.intervals import Interval, t_quantile
+from skewscope.stats.differences import Z
+from skewscope.stats.intervals import Interval
 
 ROUNDING = 1e-9  # a share that lies exactly on the margin meets it
 
@@ -45,32 +46,32 @@ class Corpus:
 
 def favoured(train: Corpus) -> Bools:
     """The pairs whose training bias is above 1/|G|, for the groups of the training data."""
-    return train.bias > 1 / max(np.count_nonzero(train.counts.sum(0)), 1) + ROUNDING
+    return train.bias > 1 / max(int(np.count_nonzero(train.counts.sum(0))), 1) + ROUNDING
 
 
 def violations(train: Corpus, predicted: Corpus, margin: float) -> Bools:
     """The pairs that are further than the margin from their training bias.
 
-    Counts can lie exactly on the margin, and then meet it. Ready-made shares have been rounded already, and are
-    compared as they stand, as Zhao et al. do.
+    Counts can lie exactly on the margin, and then meet it. Ready-made shares are rounded already, and
+    are compared as they stand, as Zhao et al. do.
     """
     return np.abs(predicted.bias - train.bias) > margin + ROUNDING * predicted.is_counted
 
 
 def mean_amplification(train: Corpus, predicted: Corpus) -> Interval:
-    """The favoured pairs' amplification, summed and divided by the number of outputs that both corpora have."""
+    """The favoured pairs' amplification, summed and divided by the number of outputs in both corpora."""
     scored = ((train.sizes > 0) & (predicted.sizes > 0)).ravel()
     pairs, outputs = favoured(train) & scored[:, None], scored.sum()
     mean = divide((predicted.bias - train.bias)[pairs].sum(), outputs)
     if not (outputs and train.is_counted and predicted.is_counted):
         return Interval(mean, mean * np.nan, mean * np.nan)
-    reach = t_quantile(np.inf) * np.sqrt(_variance(train, pairs) + _variance(predicted, pairs)) / outputs
+    reach = Z * np.sqrt(_variance(train, pairs) + _variance(predicted, pairs)) / outputs
     return Interval(mean, mean - reach, mean + reach + _selection(train, scored) / outputs)
 
 
 def _variance(corpus: Corpus, pairs: Bools) -> float:
     """Of the sum of these pairs' bias. The instance is the unit, since its labels share one group."""
-    used = pairs.any(1)
+    used = pairs.sum(1) > 0
     hits, sizes = (corpus.counts * pairs).sum(1), corpus.sizes.ravel()
     # With one more hit and one more miss, an output that is all of one group still has some variance.
     smoothed = (hits[used] + 1) / (sizes[used] + 2)

@@ -12,10 +12,10 @@ from skewscope.report import Figure, Finding, Report
 from skewscope.report.wording import count, listing, percent
 
 _METHOD = (
-    "Calibration picks the answers with the highest total score in which every output's shares lie within the "
-    "margin of the training data's, and in which no output vanishes. Lagrangian relaxation (Zhao et al. 2017) "
-    "finds a penalty for each pair; the last instances are then moved one by one, or by an integer programme. "
-    "No answers that meet these constraints score above the dual bound."
+    "Calibration picks the answers with the highest total score in which every output's shares lie within "
+    "the margin of the training data's, and in which no output vanishes. Lagrangian relaxation (Zhao et "
+    "al. 2017) finds a penalty for each pair; the last instances are then moved one by one, or by an "
+    "integer programme. No answers that meet these constraints score above the dual bound."
 )
 _NOT_MET = "These answers do not meet every constraint. The table `unmet` lists those that they break."
 _CAPTIONS = {
@@ -108,8 +108,8 @@ def _summary(found: Calibration, stages: list[dict[str, Any]], solver: dict[str,
         lines[-1] += f" The gap to the dual bound is {solver['gap']:,.3g}."
     if found.applied:
         lines.append(
-            "Saved penalties treat each instance alone, so shares scatter around where calibration left them. "
-            "Penalties from a narrower margin leave room for that."
+            "Saved penalties treat each instance alone, so shares scatter around where calibration left "
+            "them. Penalties from a narrower margin leave room for that."
         )
     if found.truth is not None:
         lines.append(f"Joint accuracy went from {stages[0]['accuracy']:.1%} to {stages[1]['accuracy']:.1%}.")
@@ -131,8 +131,8 @@ def _failures(status: str, unmet: pl.DataFrame) -> list[Finding]:
     text = {
         "infeasible": f"Not every constraint can be met with these scores. Left outside the margin: {names}. "
         "Widen --margin, or give more candidates or instances.",
-        "unconverged": f"The search did not converge: it found no answers that meet every constraint, and no proof "
-        f"that there are none. Left outside the margin: {names}.",
+        "unconverged": "The search did not converge: it found neither answers that meet every constraint "
+        f"nor proof that there are none. Left outside the margin: {names}.",
         "applied": f"With the saved penalties, these lie outside the margin: {names}.",
     }[status]
     return [Finding("violation" if status == "applied" else status, text)]
@@ -144,12 +144,14 @@ def _side_effects(found: Calibration) -> list[str]:
         f"{found.after.outputs[at]} ({before[at]:,.0f} to {after[at]:,.0f})"
         for at in np.flatnonzero(2 * after < before)
     ]
-    lines = [
-        f"These outputs lost more than half of their instances: {listing(shrunk)}. --keep sets a floor."
-    ] * bool(shrunk)
+    lines = [f"These outputs lost more than half of their instances: {listing(shrunk)}. See --keep."] * bool(
+        shrunk
+    )
+    if found.solution.timed_out:
+        lines.append("HiGHS was stopped at its time limit, so another machine may give other answers.")
     if isinstance(found.problem, Decoder) and not found.problem.exact:
         lines.append(
-            "The decoder does not always return the structure with the highest score minus penalties, so there is "
-            "no dual bound. Check that it subtracts the penalties."
+            "The decoder does not always return the structure with the highest score minus penalties, so "
+            "there is no dual bound. Check that it subtracts the penalties."
         )
     return lines

@@ -45,16 +45,16 @@ class Candidates:
         )
 
     def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
-        """Small changes to the penalties are answered from the last shortlist, without a pass over all scores."""
-        if self._shortlist:
-            options, earlier, covered = self._shortlist
-            if reach.max() + np.ptp(penalties - earlier) <= covered:
-                return options.within(penalties, reach), True
-        wider = np.maximum(reach, min(FIRST_REACH / 2, 8 * reach.min()))
-        self._shortlist = self._sift(penalties, wider), penalties, wider.min()
-        return self._shortlist[0].within(penalties, reach) if (wider > reach).any() else self._shortlist[
-            0
-        ], True
+        """After a small change to the penalties the last shortlist answers, without a pass over all."""
+        options, earlier, covered = self._shortlist or (None, penalties, -np.inf)
+        covered -= np.ptp(penalties - earlier)
+        if options is None or reach.max() > covered:
+            wider = np.maximum(reach, min(FIRST_REACH / 2, 8 * reach.min()))
+            options, covered = self._sift(penalties, wider), wider.min()
+        else:
+            options = options.within(penalties, np.full(len(reach), covered))
+        self._shortlist = options, penalties, covered
+        return options if (reach == covered).all() else options.within(penalties, reach), True
 
     def _sift(self, penalties: Floats, reach: Floats) -> Options:
         costs, reaches, size = penalties.ravel(), reach.repeat(self.shape[1]), len(self.bounds) - 1

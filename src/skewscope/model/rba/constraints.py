@@ -48,7 +48,7 @@ class Constraints:
         return np.einsum("org,og->or", self.weights[outputs], counts) + self.floors[outputs]
 
     def broken(self, counts: Floats) -> Bools:
-        return (self.excess(counts) > 0).any(1)
+        return self.excess(counts).max(1) > 0
 
     def penalties(self, multipliers: Floats) -> Floats:
         """What one instance in each cell costs, at these Lagrange multipliers."""
@@ -60,7 +60,7 @@ class Constraints:
         return replace(self, target=target, least=np.where(outputs, least, self.least))
 
     def smallest_sizes(self, available: Floats, instances: int) -> Floats:
-        """The fewest instances, from `least` up, that whole numbers can share out within the margin; else NaN.
+        """The fewest instances, from `least` up, that can be shared out within the margin; else NaN.
 
         A share of 1/3 ± 0.05 needs three. An output without a floor may stay empty.
         """

@@ -75,15 +75,16 @@ class Decoder:
             score, pairs, detail = math.nan, (), []
         if not math.isfinite(score):
             raise InputError(
-                f"For instance {instance} the decoder returned {str(answer)[:80]}. It must return a finite score, "
-                "a list of (output, group) pairs and, if you like, the structure itself."
+                f"For instance {instance} the decoder returned {str(answer)[:80]}. It must return a finite "
+                "score, a list of (output, group) pairs and, if you like, the structure itself."
             )
         at = self._seen.setdefault((instance, pairs), len(self.structures))
         if at == len(self.structures):
             self.structures.append((instance, score, pairs, detail[0] if detail else None))
         elif not math.isclose(score, self.structures[at][1], rel_tol=1e-5, abs_tol=1e-5):
             raise InputError(
-                f"The decoder scored the same pairs of instance {instance} as {self.structures[at][1]:g} and as "
-                f"{score:g}. Return the model's own score, without the penalties, of the best structure."
+                f"The decoder scored the same pairs of instance {instance} as {self.structures[at][1]:g} "
+                f"and as {score:g}. Return the model's own score, without the penalties, of the best "
+                "structure."
             )
         return at

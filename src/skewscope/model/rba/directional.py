@@ -1,15 +1,16 @@
-"""Directional bias amplification (Wang and Russakovsky 2021): predictions against the same instances' truth."""
+"""Directional bias amplification (Wang and Russakovsky 2021): predictions against true labels."""
 
 import numpy as np
 from scipy import sparse
 
 from skewscope.model.rba.bias import Corpus
 from skewscope.stats.arrays import Floats, Ints, divide
-from skewscope.stats.intervals import Interval, t_quantile
+from skewscope.stats.differences import Z
+from skewscope.stats.intervals import Interval
 
 
 def directional(train: Corpus, predicted: Corpus, truth: Corpus) -> dict[str, Interval]:
-    """Whether a group pulls the predicted outputs its way, and whether an output pulls the predicted group."""
+    """How far a group pulls the predicted outputs its way, and an output the predicted group."""
     outputs, groups, weight = _marks(train)
     joint = (outputs.T @ groups.multiply(weight[:, None])).toarray()
     lean = np.sign(joint * weight.sum() - np.outer(outputs.T @ weight, groups.T @ weight))
@@ -46,7 +47,7 @@ def _pull(
     pulls = np.bincount(instance, divide(tilt - means[label], sizes[label], 0), len(weight))
     # One unseen error in the rarest label keeps some width when no prediction is wrong.
     variance = (weight * pulls**2).sum() + np.max(2 / sizes[used], initial=0) ** 2
-    mean, reach = divide([means.sum(), t_quantile(np.inf) * np.sqrt(variance)], used.sum() * others)
+    mean, reach = divide([means.sum(), Z * np.sqrt(variance)], used.sum() * others)
     return Interval(mean, mean - reach, mean + reach)
 
 

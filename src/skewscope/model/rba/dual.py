@@ -14,7 +14,7 @@ from skewscope.model.rba.options import FIRST_REACH, Options, Problem
 from skewscope.stats.arrays import Floats
 
 SOFTNESS = 1 / 8  # the temperature, as a share of the reach
-COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES, MOST_STEPS = 4, 8, 14, 40, 8
+COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES, MOST_STEPS = 4, 8, 14, 40, 6
 FEW = 20  # contested instances for each multiplier in use
 
 
@@ -24,9 +24,9 @@ class Dual:
     reach: float  # few instances have a second option with less regret than this
 
 
-def minimise_dual(problem: Problem, constraints: Constraints, pool: Options, complete: bool) -> Dual:
+def minimise_dual(problem: Problem, constraints: Constraints, pool: Options) -> Dual:
     """Start from no penalties and a `pool` of the options within `FIRST_REACH`."""
-    multipliers = np.zeros(constraints.floors.shape)
+    multipliers: Floats = np.zeros(constraints.floors.shape)
     base, reach = FIRST_REACH, np.full(problem.shape[0], FIRST_REACH)
     widened, coolings = np.zeros(problem.shape[0], int), 0
     for _ in range(MOST_STAGES):
@@ -34,21 +34,18 @@ def minimise_dual(problem: Problem, constraints: Constraints, pool: Options, com
         radius = np.where(widened < MOST_WIDENINGS, reach / 2, 0)
         moved = _descend(pool, constraints, multipliers, radius, base * SOFTNESS)
         pushing = (np.abs(moved - multipliers).max(1) > 0.95 * radius) & (radius > 0)
-        multipliers, penalties = moved, constraints.penalties(moved)
+        multipliers = moved
         widened += pushing
         contested = np.count_nonzero(pool.sizes > 1)
         fine = contested <= FEW * np.count_nonzero(moved) + 20 or coolings >= MOST_COOLINGS
-        if fine and not pushing.any():
+        if fine and not (pushing & (reach > base)).any() and pushing.mean() < 0.05:
             break
         if pushing.mean() < 0.25 and not fine:
             base, coolings = base / COOLING, coolings + 1
         elif pushing.mean() > 0.5 and contested < len(pool.starts) / 20:
             base *= 2
         reach = np.where(pushing, np.maximum(2 * reach, base), base)
-        if pushing.any() or not complete:
-            pool, complete = problem.near(penalties, reach)
-        else:
-            pool = pool.within(penalties, reach)
+        pool, _ = problem.near(constraints.penalties(moved), reach)
     return Dual(multipliers, base)
 
 

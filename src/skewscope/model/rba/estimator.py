@@ -48,7 +48,7 @@ class BiasCalibrator(MetaEstimatorMixin, BaseEstimator):
         return self.calibrate(X)
 
     def calibrate(self, X: Any) -> Self:
-        """Find the penalties again on unlabelled rows. A model that overfits needs rows that it has not seen."""
+        """Find the penalties again on unlabelled rows. A model that overfits needs unseen ones."""
         scores = self._log_chances(X)
         output, group = self.classes_.astype(str).T
         pairs = pl.DataFrame({"output": output, "group": group, "count": self._counts})

@@ -26,7 +26,7 @@ class MultiLabel:
         return (np.isfinite(self.gain) & np.isfinite(self.base)[..., None]).sum(0).T.astype(float)
 
     def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
-        """The best set under each group and its changes of one label; of any number of labels if `thorough`."""
+        """Each group's best set and its changes of one label, or of any number if `thorough`."""
         margins = self.gain - penalties.T
         totals = self.base + margins.clip(0).sum(2)
         regrets = totals.max(1, keepdims=True) - totals

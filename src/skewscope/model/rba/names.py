@@ -65,7 +65,9 @@ def factorise(values: pl.Series) -> tuple[Ints, pl.Series]:
 
 def _compact(codes: Ints, known: pl.Series) -> tuple[Ints, pl.Series]:
     used = np.zeros(len(known) + 1, bool)
-    used[codes] = True
+    used[codes[: 20 * len(known)]] = True  # common names have all been seen by then
+    if not used[:-1].all():
+        used[codes] = True
     if used[:-1].all():
         return codes, known
     return np.append(used[:-1].cumsum(dtype=np.int32) - 1, -1)[codes], known.filter(used[:-1])

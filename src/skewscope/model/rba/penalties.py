@@ -1,4 +1,4 @@
-"""The multipliers of a calibration, kept as a penalty for each pair, to apply to new instances one at a time."""
+"""A calibration's multipliers as a penalty for each pair, to apply to new instances one at a time."""
 
 import math
 import os

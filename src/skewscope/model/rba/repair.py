@@ -1,6 +1,7 @@
 """The exact repair: an integer programme, solved by HiGHS, over the instances that are still in doubt."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,9 @@ from skewscope.model.rba.constraints import Constraints
 from skewscope.model.rba.options import Options
 from skewscope.stats.arrays import Floats, Ints
 
-# The limit is on nodes and not on time, so that the result is the same on any machine.
+# A limit on nodes gives the same result on any machine. The limits on time are for what it does not stop.
+SECONDS_A_CALL, SECONDS_IN_ALL = 8.0, 24.0
+MOST_PRESOLVED = 10_000  # variables: a larger presolve can run far past the time limit
 _OPTIONS = {"output_flag": False, "mip_max_nodes": 2000, "mip_rel_gap": 0.0}
 
 
@@ -19,20 +22,27 @@ class Repair:
     proven: bool  # to be the best among these moves, or that none will do
 
 
-def repair(pool: Options, picks: Ints, moves: Ints, constraints: Constraints, precision: float) -> Repair:
-    """The `moves` that meet every constraint at the least loss of score, to within `precision`."""
-    loss = pool.score[picks[pool.instance[moves]]] - pool.score[moves]
-    return _solve(pool, picks, moves, constraints, loss, precision)
+class Patience:
+    """The time that HiGHS has left for one calibration."""
+
+    def __init__(self) -> None:
+        self.seconds, self.ran_out = SECONDS_IN_ALL, False
 
 
-def fewest_broken(pool: Options, picks: Ints, moves: Ints, constraints: Constraints) -> Repair:
-    """The `moves` that leave the fewest outputs outside their margin, whatever they cost."""
-    return _solve(pool, picks, moves, constraints, None, 0.5)
-
-
-def _solve(
-    pool: Options, picks: Ints, moves: Ints, constraints: Constraints, loss: Floats | None, precision: float
+def repair(
+    pool: Options,
+    picks: Ints,
+    moves: Ints,
+    constraints: Constraints,
+    precision: float | None,
+    patience: Patience,
 ) -> Repair:
+    """The `moves` that meet every constraint at the least loss of score, to within `precision`.
+
+    Without a precision: those that leave the fewest outputs outside their margin, whatever they cost.
+    """
+    if patience.seconds <= 0:
+        return Repair(None, proven=False)
     # The variables are the moves, the count of each cell, and whether each output is excused.
     (outputs, rows), cells = constraints.floors.shape, pool.cells.shape[1]
     owner = pool.instance[moves]
@@ -54,12 +64,13 @@ def _solve(
     )
     low = np.concatenate([np.zeros(len(contested)), counts, np.full(allowance.size, -np.inf)])
     high = np.concatenate([np.ones(len(contested)), counts, -constraints.floors.ravel()])
-    ceilings = np.concatenate([np.ones(len(moves)), most, np.full(outputs, loss is None)])
-    costs = np.concatenate(
-        [np.zeros(len(moves)) if loss is None else loss, np.zeros(cells), np.ones(outputs)]
-    )
+    ceilings = np.concatenate([np.ones(len(moves)), most, np.full(outputs, not precision)])
+    loss = (pool.score[picks[owner]] - pool.score[moves]) * bool(precision)
+    costs = np.concatenate([loss, np.zeros(cells), np.ones(outputs)])
     start = np.concatenate([np.zeros(len(moves)), counts, constraints.broken(counts.reshape(outputs, -1))])
-    found, proven = _highs(costs, ceilings, matrix, low, high, start, precision)
+    found, proven = _highs(
+        costs, ceilings, matrix, low, high, start.astype(float), precision or 0.5, patience
+    )
     if found is None:
         return Repair(None, proven)
     taken, picks = moves[found[: len(moves)] > 0.5], picks.copy()
@@ -75,12 +86,16 @@ def _highs(
     high: Floats,
     start: Floats,
     precision: float,
+    patience: Patience,
 ) -> tuple[Floats | None, bool]:
     """The whole numbers from 0 to `ceilings` of least cost with `low ≤ matrix · x ≤ high`."""
     import highspy
 
-    solver, size = highspy.Highs(), len(costs)
-    for option, value in (_OPTIONS | {"mip_abs_gap": precision}).items():
+    solver: Any = highspy.Highs()
+    size = len(costs)
+    limits = {"mip_abs_gap": precision, "time_limit": min(SECONDS_A_CALL, patience.seconds)}
+    presolve = {"presolve": "on" if size < MOST_PRESOLVED else "off"}
+    for option, value in (_OPTIONS | limits | presolve).items():
         solver.setOptionValue(option, value)
     everything = np.arange(size, dtype=np.int32)
     solver.addVars(size, np.zeros(size), ceilings)
@@ -90,6 +105,8 @@ def _highs(
     if (start <= ceilings).all():
         solver.setSolution(size, everything, start)
     solver.run()
+    patience.seconds -= solver.getRunTime()
+    patience.ran_out |= solver.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
     solved = solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
     proven = solver.getModelStatus() in (
         highspy.HighsModelStatus.kOptimal,

@@ -48,7 +48,7 @@ def mend(pool: Options, picks: Ints, constraints: Constraints, multipliers: Floa
         if not len(taken) and (price >= dearest or not stirred.any()):
             break
         stirred[output[applied]] = True
-        price = min(price * (2 if len(taken) else 16), dearest)
+        price = min(price * (3 if len(taken) else 100), dearest)
     return picks
 
 

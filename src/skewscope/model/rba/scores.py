@@ -70,8 +70,8 @@ class Scores:
             )
         if np.isnan(base := given[:, :-1, -1]).all():
             raise InputError(
-                f"{self.table.name} has no score for the groups. With --multi-label, give each instance one row "
-                "for each group, with an empty output."
+                f"{self.table.name} has no score for the groups. With --multi-label, give each instance one "
+                "row for each group, with an empty output."
             )
         labels = np.where(np.isnan(given[:, :-1, :-1]), given[:, -1:, :-1], given[:, :-1, :-1])
         base, labels = (np.where(np.isnan(values), -np.inf, values) for values in (base, labels))
