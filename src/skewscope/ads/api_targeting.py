@@ -62,7 +62,7 @@ def audience(
     standard, columns = Standard(threshold, min_cell), as_names(sensitive)
     needed = [*names_in(target), *names_in(relevant), *counts.COLUMNS]
     table = open_people(people, columns, column, needed, is_contact_column if list is not None else None)
-    if list is None and counts.holds_counts(table, target):
+    if list is None and counts.holds_counts(table, columns, target):
         return counts.report_counts(
             table, columns, target, relevant, counts.Rounding(digits, floor, total), standard
         )

@@ -87,3 +87,13 @@ def test_overlaps_need_the_size_of_the_platform(data):
     rows = ads.audience(path, total=240_000_000).tables["audience"]
     row = rows.filter(rule="Telenovela", group="Hispanic american culture").row(0, named=True)
     assert (row["targeted_low"], row["verdict"]) == (6_100_000 + 15_400_000 - 20_100_000, "over")
+
+
+def test_a_row_of_totals_is_no_group_and_the_groups_column_may_have_its_own_name():
+    counts = {
+        "sex": ["a", "b", "Total"],
+        "size": [1_200_000, 1_100_000, 2_300_001],
+        "reach": [150_000, 100_000, 250_000],
+    }
+    rows = ads.audience(pl.DataFrame(counts), sensitive="sex").tables["audience"]
+    assert (rows.height, rows["low"][0]) == (2, measure([150_000, 100_000])["low"])

@@ -76,3 +76,15 @@ def test_people_are_not_mistaken_for_counts_or_for_a_long_table(crowd):
         people, target="targeted AND interest = 'x'", relevant="relevant", sensitive="group"
     )
     assert report.tables["audience"]["targeted"].sum() == crowd.filter(a=1, yoga=1, race="x").height
+
+
+def test_flags_with_decimals_and_an_empty_column_change_nothing(crowd, tmp_path):
+    saved = crowd.with_columns(pl.col("yoga").cast(pl.Float64), blank=None)
+    saved.write_csv(tmp_path / "people.csv", float_precision=2)
+    assert_frame_equal(scan(tmp_path / "people.csv"), scan(crowd))
+
+
+def test_a_slip_in_a_column_of_numbers_is_refused_at_its_row(crowd):
+    income = pl.when(pl.col("person") == 4).then(pl.lit("about 50")).otherwise(pl.format("{}", "person"))
+    with pytest.raises(InputError, match='row 5: "about 50"'):
+        scan(crowd.with_columns(income=income))

@@ -121,3 +121,9 @@ def test_one_ad_in_two_ad_sets_is_two_deliveries(tmp_path):
         "B / x",
         "y",
     ]
+
+
+def test_an_ad_is_one_in_any_letter_case_and_an_empty_reach_is_pointed_out(tmp_path):
+    (tmp_path / "a.csv").write_text(REPORT.replace("x,65+,male,40", "X,65+,male,"))
+    assert reach(tmp_path, "x") == {"female": 40, "male": 20}
+    assert "1 row has no reach" in ads.delivery(tmp_path).warnings[0]

@@ -23,12 +23,12 @@ class Rounding:
     total: int | None
 
 
-def holds_counts(table: Table, target: str | None) -> bool:
+def holds_counts(table: Table, sensitive: list[str], target: str | None) -> bool:
     """With a `target`, columns such as `group`, `relevant` and `targeted` describe people."""
     return (
         social_watcher.is_social_watcher(table)
         or estimates.is_overlaps(table)
-        or (target is None and estimates.is_counts(table))
+        or (target is None and estimates.is_counts(table, sensitive))
     )
 
 
@@ -51,7 +51,7 @@ def report_counts(
     elif estimates.is_overlaps(table):
         found, assumed = estimates.read_overlaps(table, rounding.total), "given as ranges"
     else:
-        found, assumed = estimates.read_counts(table, rounding.digits, rounding.floor)
+        found, assumed = estimates.read_counts(table, sensitive, rounding.digits, rounding.floor)
         if sensitive and table.find("sensitive"):
             found = found.filter(
                 pl.col("sensitive").str.to_lowercase().is_in([name.lower() for name in sensitive])
@@ -60,8 +60,6 @@ def report_counts(
                 raise InputError(
                     f'The column "sensitive" of {table.name} never says {sensitive[0]}. Check --sensitive.'
                 )
-        elif sensitive:
-            found = found.with_columns(sensitive=pl.lit(sensitive[0]))
     report = report_estimates(estimate_rows(found, standard), assumed, standard)
     report.warnings += warnings
     return report

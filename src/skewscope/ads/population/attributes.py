@@ -97,14 +97,14 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
         [people.interests.matrix],
     )
     for column in table.frame.columns:
-        if column in skipped or table.frame[column].dtype.is_nested():
+        values = table.frame[column]
+        if column in skipped or values.dtype.is_nested() or values.null_count() == size:
             continue
         if (flags := flags_in(table, column)) is not None:
             packed.append(
                 (column, column, pack((flags.fill_null(False) if flags.has_nulls() else flags).to_numpy()))
             )
             continue
-        values = table.frame[column]
         kinds = values.n_unique() if values.dtype.is_numeric() else len(distinct_values(values))
         numbers = (
             numbers_in(table, column) if kinds > MOST_LEVELS and not _CODES.search(key(column)) else None

@@ -1,5 +1,7 @@
 """What a column of a table of people holds: flags, numbers or neither."""
 
+import re
+
 import polars as pl
 
 from skewscope.formats import cells
@@ -7,7 +9,8 @@ from skewscope.formats.tables import Table
 
 # Surveys mark a missing number with a letter or a word. More kinds of word than this make a column text.
 MOST_MISSING_MARKS = 3
-_FLAG_WORDS = frozenset((*cells.YES, *cells.NO, *cells.ABSENT))
+NEARLY_ALL = 0.95  # where this share of a column's values are numbers, the rest are slips
+_MEANINGS = dict.fromkeys(cells.YES, True) | dict.fromkeys(cells.NO, False) | dict.fromkeys(cells.ABSENT)
 
 
 def distinct_values(values: pl.Series) -> pl.Series:
@@ -30,14 +33,16 @@ def flags_in(table: Table, column: str) -> pl.Series | None:
     if values.dtype.is_nested():
         return None
     words = distinct_values(values)
-    if len(words) > 30 or not _FLAG_WORDS.issuperset(word.lower() for word in words if word):
+    if len(words) > 30:
         return None
-    if cells.dictionary(values) is None:
-        return table.flags(column)
-    meanings = [
-        None if not word or word.lower() in cells.ABSENT else word.lower() in cells.YES for word in words
-    ]
-    return pl.Series(meanings, dtype=pl.Boolean).gather(values.to_physical())
+    plain = [re.sub(r"(?<=^[01])[.,]0+$", "", (word or "-").lower()) for word in words]
+    # "x" and "y" both mean yes, but a column of just those two is one of categories.
+    if not set(plain) <= _MEANINGS.keys() or set(plain) == {"x", "y"}:
+        return None
+    meanings = pl.Series([_MEANINGS[word] for word in plain], dtype=pl.Boolean)
+    if cells.dictionary(values) is not None:
+        return meanings.gather(values.to_physical())
+    return values.cast(pl.String).replace_strict(words, meanings, default=None, return_dtype=pl.Boolean)
 
 
 def numbers_in(table: Table, column: str) -> pl.Series | None:
@@ -53,6 +58,9 @@ def numbers_in(table: Table, column: str) -> pl.Series | None:
         return None
     try:
         numbers = cells.to_numbers(digits, table.sheet.decimal)
-    except cells.CellError:
-        return None
+    except cells.CellError as error:
+        if digits.cast(pl.Float64, strict=False).count() < NEARLY_ALL * len(digits):
+            return None
+        row = values.cast(pl.String).index_of(digits[error.row]) or 0
+        raise table.error(row, column, error.cause) from None
     return cells.each_distinct(values, lambda text: text.replace_strict(digits, numbers, default=None))

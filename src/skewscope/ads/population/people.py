@@ -58,7 +58,7 @@ class People:
         return found.members
 
     def _spelled_out(self, predicate: str) -> str:
-        """`attribute = 'Golf'` and `attribute IN (…)` ask whether a person has such a row in the long table."""
+        """`attribute = 'Golf'` and `attribute IN (…)` ask for a person's rows in the long table."""
 
         def flags(found: re.Match[str]) -> str:
             if not found["names"] or self.table.find(found["column"]) or not self.interests.names:
@@ -125,8 +125,7 @@ def people_of(table: Table, attributes: TableLike | None, column: Columns) -> Pe
         if person and (repeats := table.frame.height - table.frame[person].n_unique()):
             warnings.append(
                 f'{count(repeats, "row")} of {table.name} repeat a value of "{person}", and each counts as '
-                "a person. "
-                "For a table with a row for each person and attribute, add --column attribute=NAME."
+                "a person. If a row is a person and an attribute, add --column attribute=NAME."
             )
         return People(table, _interests([], table.frame.height), warnings)
 
@@ -191,7 +190,8 @@ def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None
 
 
 def _interests(pairs: list[tuple[Ints, pl.Series]], people: int) -> Interests:
-    names, cells = list[str](), np.zeros(0, np.int64)
+    names = list[str]()
+    cells: Ints = np.zeros(0, np.int64)
     if pairs:
         holder = np.concatenate([holders for holders, _ in pairs])
         names, codes = levels(

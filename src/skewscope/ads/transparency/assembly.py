@@ -30,8 +30,8 @@ def assemble(explanations: pl.DataFrame, campaigns: pl.DataFrame, profiles: pl.D
     names, (said, aimed, listed) = _encode(
         [explanations["attribute"], aimed, profiles["attribute"]], same_attribute
     )
-    ads, (seen, run) = _encode([explanations["ad"], campaigns["ad"]])
-    viewers, (saw, owner) = _encode([explanations["viewer"], profiles["viewer"]])
+    ads, (seen, run) = _encode([explanations["ad"], campaigns["ad"]], _any_case)
+    viewers, (saw, owner) = _encode([explanations["viewer"], profiles["viewer"]], _any_case)
     explanations = explanations.with_columns(attribute=said, ad=seen, viewer=saw)
     campaigns = campaigns.with_columns(attribute=aimed, ad=run)
     profiles = profiles.with_columns(attribute=listed, viewer=owner)
@@ -51,8 +51,12 @@ def assemble(explanations: pl.DataFrame, campaigns: pl.DataFrame, profiles: pl.D
     )
 
 
+def _any_case(names: pl.Series) -> pl.Series:
+    return names.str.to_lowercase()
+
+
 def _encode(
-    columns: list[pl.Series], spell: Callable[[pl.Series], pl.Series] = lambda names: names
+    columns: list[pl.Series], spell: Callable[[pl.Series], pl.Series]
 ) -> tuple[pl.Series, list[pl.Series]]:
     """The distinct names of several columns in order, and each column as indices into them."""
     coded = [part.cast(pl.String).cast(coded_text()) for part in columns]

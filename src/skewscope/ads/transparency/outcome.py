@@ -16,7 +16,13 @@ OF_A_VIEWER = "attributes of a viewer"
 MOST_COUNTEREXAMPLES = 1000  # for each property
 
 BROKEN = pl.Schema(
-    {"ad": pl.Int32, "viewer": pl.Int32, "seen_at": TIME, "attribute": pl.Int32, "detail": pl.String}
+    [
+        ("ad", pl.Int32),
+        ("viewer", pl.Int32),
+        ("seen_at", TIME),
+        ("attribute", pl.Int32),
+        ("detail", pl.String),
+    ]
 )
 PROPERTIES = pl.Schema(
     [("property", pl.String), ("assessed", pl.Int64), ("held", pl.Int64)]

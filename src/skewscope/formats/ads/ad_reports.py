@@ -7,6 +7,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.ads.demographics import ADS, CELLS, TARGETING, Deliveries, age_band, gender_of
 from skewscope.formats.tables import Table
+from skewscope.report.wording import count
 
 AD_SET = ("ad set name", "ad set", "ad group")
 AD = ("ad", "ad name", *AD_SET, "ad id", "ad set id")
@@ -62,7 +63,7 @@ def _spelled(table: Table, column: str, spell: Callable[[str], str | None], expe
 
 
 def counts_in(table: Table, column: str, *, whole: bool) -> pl.Series:
-    values = (table.integers(column) if whole else table.numbers(column)).cast(pl.Float64).fill_null(0)
+    values = (table.integers(column) if whole else table.numbers(column, required=True)).cast(pl.Float64)
     if (bad := (values < 0) | values.is_infinite()).any():
         raise table.error(bad.arg_true()[0], column, "is not a count of people. Correct it.")
     return values
@@ -113,6 +114,7 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
     """Several reports may cover the same ad: for each breakdown, the one with the most reach counts."""
     rows = pl.concat(report.with_columns(file=at) for at, report in enumerate(reports))
     name, campaign = pl.col("name"), pl.col("campaign")
+    rows = rows.with_columns(text.mode().min().over(text.str.to_lowercase()) for text in (name, campaign))
     campaigns = campaign.drop_nulls().n_unique().over("name")
     rows = rows.with_columns(campaign.fill_null(pl.when(campaigns == 1).then(campaign.max().over("name"))))
     alone = campaign.is_not_null() & (name.n_unique().over("campaign") == 1)
@@ -134,6 +136,9 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
     kept = kept.filter(pl.col("file") == pl.col("file").get(pl.col("total").arg_max()).over(breakdown))
 
     warnings = []
+    if blank := kept["reach"].null_count():
+        warnings.append(f"{count(blank, 'row has', 'rows have')} no reach, which is taken as nobody reached.")
+        kept = kept.with_columns(pl.col("reach").fill_null(0))
     if kept.height < rows.height:
         warnings.append(
             "Some ads stand in more than one report. Each counts once, from the report with the most reach."

@@ -22,6 +22,7 @@ COLUMNS = (
 # The smallest estimates that Meta has printed over the years; anything below is shown as one of these.
 FLOORS = (20, 1000)
 DIGITS = 2
+_TOTAL = "^((grand )?total.*|sum|all|everyone|overall)$"
 
 ESTIMATES = pl.Schema(
     {"rule": pl.String, "relevant": pl.String, "sensitive": pl.String, "group": pl.String}
@@ -29,9 +30,9 @@ ESTIMATES = pl.Schema(
 )
 
 
-def is_counts(table: Table) -> bool:
+def is_counts(table: Table, sensitive: list[str]) -> bool:
     counted = all(table.find(*names, *(f"{name}_low" for name in names)) for names in (SIZE, TARGETED))
-    return counted and table.find("group") is not None
+    return counted and table.find("group", *sensitive) is not None
 
 
 def is_overlaps(table: Table) -> bool:
@@ -59,40 +60,42 @@ def unrounded(values: pl.Series, digits: int | None, floor: int | None) -> tuple
     return ranges, assumed + (f", with {floor:,} standing for anything up to that" if floor else "")
 
 
-def read_counts(table: Table, digits: int | None, floor: int | None) -> tuple[pl.DataFrame, str]:
+def read_counts(
+    table: Table, sensitive: list[str], digits: int | None, floor: int | None
+) -> tuple[pl.DataFrame, str]:
     """Counts, ranges in a cell (`1,000 - 2,000`, `< 1,000`) or ranges in `_low` and `_high` columns."""
-    given = [_given(table, names) for names in (SIZE, TARGETED)]
+    defaults = {"rule": "the audience", "sensitive": sensitive[0] if sensitive else "group"}
+    found = table.frame.select(
+        group=table.text(table.require("group", *sensitive), required=True),
+        relevant=pl.lit("everyone"),
+        **{
+            name: table.text(column, required=True) if (column := table.find(name)) else pl.lit(default)
+            for name, default in defaults.items()
+        },
+    ).cast(pl.String)
+    is_group = ~found["group"].str.to_lowercase().str.contains(_TOTAL)
+    given = [
+        _given(table, names).select(pl.when(is_group).then(pl.all()).name.keep())
+        for names in (SIZE, TARGETED)
+    ]
     ranges, assumed = unrounded(pl.concat(part["value"] for part in given), digits, floor)
-    columns: dict[str, pl.Series] = {}
-    for at, (name, part) in enumerate(zip(("group_size", "targeted"), given, strict=True)):
-        widened = ranges.slice(at * part.height, part.height)
+    for name, part, widened in zip(
+        ("group_size", "targeted"), given, ranges.iter_slices(found.height), strict=True
+    ):
         low, high = (part[end].fill_null(widened[end]) for end in ("low", "high"))
-        columns |= {name: part["value"].fill_null((low + high) / 2), f"{name}_low": low, f"{name}_high": high}
-    for name, default in (("rule", "the audience"), ("relevant", "everyone"), ("sensitive", "group")):
-        column = table.find(name) if name != "relevant" else None
-        columns[name] = (
-            table.text(column, required=True).cast(pl.String)
-            if column
-            else pl.repeat(default, table.frame.height, eager=True)
-        )
-    found = pl.DataFrame(columns).with_columns(
-        group=table.text(table.require("group"), required=True).cast(pl.String)
-    )
-    if (impossible := found["targeted_low"] > found["group_size_high"]).any():
-        raise InputError(
-            f"{table.place(impossible.arg_true()[0])}: more people are targeted than the group has. "
-            "Correct it."
-        )
-    if not (
-        first := found.select(
-            pl.struct("rule", "sensitive", pl.col("group").str.to_lowercase()).is_first_distinct()
-        ).to_series()
-    ).all():
-        raise InputError(
-            f"{table.place((~first).arg_true()[0])}: this group is there twice. Remove one row, or tell "
-            'several audiences apart in a column "rule".'
-        )
-    return found.select(ESTIMATES.names()), assumed if given[1]["value"].count() else "given as ranges"
+        value = part["value"].fill_null((low + high) / 2)
+        found = found.with_columns(value.alias(name), low.alias(f"{name}_low"), high.alias(f"{name}_high"))
+
+    group = pl.struct("rule", "sensitive", pl.col("group").str.to_lowercase())
+    for fault, cause in (
+        (pl.col("targeted_low") > pl.col("group_size_high"), "more people are targeted than the group has"),
+        (~group.is_first_distinct(), 'this group is there twice, and no column "rule" tells the two apart'),
+    ):
+        if len(rows := found.select(pl.arg_where(fault & is_group)).to_series()):
+            raise InputError(f"{table.place(rows[0])}: {cause}. Correct it.")
+    return found.filter(is_group).select(ESTIMATES.names()), assumed if given[1][
+        "value"
+    ].count() else "given as ranges"
 
 
 def _given(table: Table, names: tuple[str, ...]) -> pl.DataFrame:
