@@ -67,12 +67,13 @@ def influence(
     """
     from skewscope.model.qii import loading, reporting
     from skewscope.model.qii.estimation import estimate
+    from skewscope.model.qii.inputs import split_names
     from skewscope.model.qii.privacy import release
     from skewscope.model.qii.question import Request, pose
 
     _check_precision(tolerance, samples, epsilon, score_range)
     model = loading.load_model(model, trust_model)
-    people = loading.load_data(data, model, frame, [*as_names(inputs), *as_names(group)])
+    people = loading.load_data(data, model, frame, [*split_names(inputs, []), *as_names(group)])
     request = Request(
         method, quantity, group, groups, inputs, tie, sets, given, positive, threshold, epsilon is not None
     )

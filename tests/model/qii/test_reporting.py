@@ -94,3 +94,10 @@ def test_a_row_beyond_the_data_brings_a_warning(lender, applicants):
 def test_a_question_that_cannot_be_answered_is_told_why(lender, applicants, options, cause):
     with pytest.raises(InputError, match=cause):
         model.influence(lender, applicants, **options)
+
+
+def test_letter_case_does_not_split_a_group(lender, applicants):
+    typed = applicants.assign(sex=applicants.sex.mask(applicants.years == 3, applicants.sex.str.upper()))
+    clean, messy = (model.influence(lender, data, group="sex", samples=50) for data in (applicants, typed))
+    assert messy.tables["influence"].equals(clean.tables["influence"])
+    assert messy.warnings == []

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.model.qii.frames import Frame
 from skewscope.model.qii.game import Game, Target
 from skewscope.model.qii.inputs import column_named
 from skewscope.model.qii.scoring import label_text
+from skewscope.model.spelling import name_key
 from skewscope.report.wording import listing
 
 MOST_GROUPS = 50
@@ -31,18 +33,19 @@ def group_sides(
         group, _, value = group.partition("=")
         asked.insert(0, value.strip())
     column = column_named(group.strip(), data.names)
-    labels = data.text(column).gather(game.donors)
     if private and not asked:
         raise InputError("Under --epsilon even the groups' names are private. Give them with --groups.")
-    sizes = labels.drop_nulls().alias("name").value_counts().sort("count", "name", descending=[True, False])
-    known = sizes["name"].to_list()
-    spellings = {name.casefold(): name for name in known}
-    if not private:
-        asked = [name if name in known else spellings.get(name.casefold(), name) for name in asked]
-    if unknown := [name for name in asked if name not in known]:
+    spelled = data.text(column).gather(game.donors)
+    spellings = {name_key(name): name for name in reversed(_commonest(spelled))}
+    if unknown := [name for name in asked if name_key(name) not in spellings]:
+        known = sorted(spellings.values())
         raise InputError(
             f'Column "{column}" has no group "{unknown[0]}". Its groups are {listing(known, 12)}.'
         )
+    if private:
+        spellings |= {name_key(name): name for name in asked}
+    labels = spelled.replace({name: spellings[name_key(name)] for name in _commonest(spelled)})
+    known, asked = _commonest(labels), [spellings[name_key(name)] for name in asked]
     if not asked and not 1 < len(known) <= MOST_GROUPS:
         raise InputError(
             f'Column "{column}" has {len(known):,} different values. Choose a column with 2 to {MOST_GROUPS} '
@@ -60,3 +63,8 @@ def group_sides(
     if not asked and game.answers[members[0]].mean() < game.answers[members[1]].mean():
         names, members = names[::-1], members[::-1]
     return Grouping(column, names, [] if asked else known[2:]), [Target(((1, members[0]), (-1, members[1])))]
+
+
+def _commonest(labels: pl.Series) -> list[str]:
+    sizes = labels.drop_nulls().alias("name").value_counts()
+    return sizes.sort("count", "name", descending=[True, False])["name"].to_list()

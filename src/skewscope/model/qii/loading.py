@@ -45,7 +45,7 @@ def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> 
         return Frame.of(data)
     fitted_on = [str(name) for name in getattr(model, "feature_names_in_", ())]
     read = read_table(data, role="data", expect=[*expect, *fitted_on])
-    table = read.typed().rename({found: name for name in fitted_on if (found := read.find(name))})
+    table = read.typed().rename({found: name for name in [*expect, *fitted_on] if (found := read.find(name))})
     if library is None and hasattr(model, "get_params"):
         library = "pandas" if hasattr(model, "feature_names_in_") else "numpy"
     if library == "numpy":

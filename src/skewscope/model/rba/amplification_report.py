@@ -10,6 +10,7 @@ from skewscope.model.rba.bias import mean_amplification
 from skewscope.model.rba.comparison import Comparison
 from skewscope.model.rba.labels import Labels
 from skewscope.model.rba.names import shared_names
+from skewscope.model.spelling import name_key
 from skewscope.report import Figure, Finding, Report
 from skewscope.report.wording import count, listing, percent, points
 
@@ -86,8 +87,8 @@ def check_overlap(train: Labels, name: str, outputs: list[str], groups: list[str
             f'{train.name} has one group, "{train.group.names[0]}". Bias needs two or more: check --group.'
         )
     for noun, known, given in (("group", train.group.names, groups), ("output", train.output.names, outputs)):
-        keys = {label.casefold() for label in known}
-        unknown = sorted(label for label in given if label.casefold() not in keys)
+        keys = {name_key(label) for label in known}
+        unknown = sorted(label for label in given if name_key(label) not in keys)
         if unknown and (noun == "group" or len(unknown) == len(given)):
             raise InputError(
                 f'{name} has the {noun} "{unknown[0]}", and {train.name} has only {listing(sorted(known))}. '

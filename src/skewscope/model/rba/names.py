@@ -8,6 +8,7 @@ import polars as pl
 from skewscope.formats import cells
 from skewscope.formats.sheet import coded_text
 from skewscope.formats.tables import Table
+from skewscope.model.spelling import name_key
 from skewscope.stats.arrays import Ints
 
 
@@ -25,8 +26,8 @@ class Coded:
 
     def among(self, names: list[str]) -> Ints:
         """The codes in another list of names, in any letter case; −1 for what it lacks."""
-        places = {name.casefold(): at for at, name in enumerate(names)}
-        return np.array([*(places.get(name.casefold(), -1) for name in self.names), -1], np.int32)[self.codes]
+        places = {name_key(name): at for at, name in enumerate(names)}
+        return np.array([*(places.get(name_key(name), -1) for name in self.names), -1], np.int32)[self.codes]
 
 
 def shared_names(*lists: list[str]) -> list[str]:
@@ -34,7 +35,7 @@ def shared_names(*lists: list[str]) -> list[str]:
     spellings: dict[str, str] = {}
     for names in lists:
         for name in sorted(names):
-            spellings.setdefault(name.casefold(), name)
+            spellings.setdefault(name_key(name), name)
     return [spellings[key] for key in sorted(spellings)]
 
 
