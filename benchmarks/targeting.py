@@ -72,7 +72,12 @@ def _targets(peers):
     ours = time_python(in_memory, 10**6, scan)
     growth = ours.seconds / time_python(in_memory, 10**5, scan).seconds
     pandas = time_python(peers.scan, (10**6, ATTRIBUTES), repeat=1)
-    yield Row("ads proxies", "Python", work, ours, "pandas", pandas, target=10, growth=growth)
+    yield Row(
+        "ads proxies", "Python", work, ours, "pandas, 16 columns at a time", pandas, target=10, growth=growth
+    )
+    pandas = time_python(peers.scan_at_once, 10**6, ATTRIBUTES // 4).times(4)
+    note = "the peer was timed on a quarter of the attributes"
+    yield Row("ads proxies", "Python", work, ours, "pandas, one groupby", pandas, target=10, note=note)
     for name, prepare, times, note in (
         ("AIF360", peers.aif360, ATTRIBUTES * GROUPS, "the peer was timed on one attribute and group"),
         ("fairlearn", peers.fairlearn, ATTRIBUTES, "the peer was timed on one attribute"),

@@ -27,9 +27,10 @@ def _ratios(hits, sizes):
 
 
 def _by_group(frame, columns):
-    """One pass over the people serves every sensitive column."""
+    """One pass serves every sensitive column. A few columns at a time is faster, and far smaller."""
     grouped = frame.groupby(SENSITIVE)
-    hits, sizes = grouped[columns].sum(), grouped.size()
+    parts = (grouped[list(columns[at : at + 16])].sum() for at in range(0, len(columns), 16))
+    hits, sizes = pd.concat(parts, axis=1), grouped.size()
     return [_ratios(hits.groupby(name).sum(), sizes.groupby(name).sum()) for name in SENSITIVE]
 
 
@@ -41,6 +42,13 @@ def scan(source):
         return _by_group(table, table.columns[2:])
 
     return work
+
+
+def scan_at_once(size, attributes):
+    """As one would first write it: a single `groupby` for each sensitive column."""
+    table = pd.DataFrame(people(size, attributes))
+    groups = [table.groupby(name) for name in SENSITIVE]
+    return lambda: [_ratios(grouped[list(table.columns[2:])].sum(), grouped.size()) for grouped in groups]
 
 
 def scan_interests(holders, interests):

@@ -134,7 +134,7 @@ def proxies(
     Returns:
         The tables `proxies` and `strongest`; `ban` and `chains` when they are asked for.
     """
-    from skewscope.ads.population.attributes import attributes_of
+    from skewscope.ads.population.catalogue import attributes_of
     from skewscope.ads.population.people import open_people, people_of
     from skewscope.ads.representation.ratios import Standard
     from skewscope.ads.rules import menu, reporting
@@ -149,13 +149,14 @@ def proxies(
     found = people_of(open_people(people, columns, column), attributes, column)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
     scan = Scan(attributes_of(found, columns, min_cell), groupings, plan, standard, seed)
+    digest = scan.attributes.start_digest(people, groupings)
     allowed = menu.allowed(scan.attributes, as_names(ban), ban_list, found.warnings)
     report = reporting.report_proxies(scan, allowed, relevant)
     if chains or suggestions is not None or start:
         table = menu.chains(scan, allowed, suggestions, as_names(start), column, found.warnings)
         reporting.add_chains(report, table, given=suggestions is not None)
     report.warnings += found.warnings
-    report.provenance |= scan.attributes.provenance(people, groupings)
+    report.provenance |= digest()
     return report
 
 
@@ -207,5 +208,5 @@ def lookalike(
     request = Request(source, as_names(observed), [*size], top, seed)
     report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
     report.warnings += found.warnings
-    report.provenance |= scanned.provenance(people, groupings) if scanned else {}
+    report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}
     return report

@@ -69,6 +69,7 @@ def test_overlapping_ages_and_false_floors_are_left_out(colombia):
     assert set(rows["group"]) == {"13-18", "19-25", "26-40", "41-65"}
     assert rows["group_size"].min() > 100_000
     assert rows["rep_ratio"].max() < 3
+    assert set(rows["relevant"].value_counts()["count"]) <= {4, 8}
     assert "floor" in report.warnings[0]
 
 

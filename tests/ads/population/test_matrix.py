@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skewscope import ads
 from skewscope.ads.population.matrix import Matrix, pack, words_for
 
 
@@ -17,3 +18,10 @@ def test_packed_and_listed_attributes_count_and_sum_as_a_plain_array_does(people
     assert all((matrix.flags(at) == row).all() for at, row in enumerate(plain))
     assert (matrix.counts(group, 3) == plain.astype(int) @ (group[:, None] == np.arange(3))).all()
     assert (matrix.weighted_sum(weights) == weights @ plain).all()
+
+
+def test_threads_give_the_same_report(crowd, monkeypatch):
+    alone = ads.proxies(crowd, sensitive="race").json()
+    monkeypatch.setattr("skewscope.ads.population.matrix.THREADED_PEOPLE", 0)
+    monkeypatch.setattr("skewscope.ads.population.matrix.BLOCK_WORDS", 200)
+    assert ads.proxies(crowd, sensitive="race").json() == alone

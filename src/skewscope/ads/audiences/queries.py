@@ -41,7 +41,7 @@ def pair_queries(
         if target
         else [[name] for name in queries.settings if name not in _SETTING_ONLY]
     )
-    found, warnings = [], []
+    found, warnings, partial = [], [], 0
     if queries.unusable:
         warnings.append(
             f"Left out: {count(queries.unusable, 'estimate')} that are empty, or stand at the platform's "
@@ -54,11 +54,15 @@ def pair_queries(
                 f"Left out of {grouped}, because they may overlap other groups: {listing(overlapping)}."
             )
         usable = rows.filter(pl.col(grouped).is_in(groups))
-        found += [
-            _paired(usable, queries, grouped, fields)
-            for fields in targets
-            if fields and grouped not in fields
-        ]
+        for fields in (fields for fields in targets if fields and grouped not in fields):
+            paired = _paired(usable, queries, grouped, fields)
+            # With a group missing, "the others" would be other people from one audience to the next.
+            found.append(paired.filter(pl.len().over("rule", "relevant") == len(groups)))
+            partial += (
+                paired.select("rule", "relevant").n_unique() - found[-1].select("rule", "relevant").n_unique()
+            )
+    if partial:
+        warnings.append(f"Left out: {count(partial, 'audience')} without an estimate for every group.")
     estimates = pl.concat([ESTIMATES.to_frame(), *found])
     if estimates.is_empty():
         varying = {

@@ -7,7 +7,8 @@ import polars as pl
 from skewscope.ads.expansion.growth import CARRIERS, Expansion, build_expansions, carriers, expansion_rows
 from skewscope.ads.expansion.reporting import report_lookalike
 from skewscope.ads.expansion.stand_in import log_odds
-from skewscope.ads.population.attributes import Attributes, NoAttributesError, attributes_of
+from skewscope.ads.population.attributes import Attributes
+from skewscope.ads.population.catalogue import NoAttributesError, attributes_of
 from skewscope.ads.population.groups import Grouping
 from skewscope.ads.population.people import People
 from skewscope.ads.population.predicates import names_in

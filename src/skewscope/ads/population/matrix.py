@@ -1,13 +1,28 @@
 """Who has which attribute. 0/1 columns are packed into bits; categories and interests list their people."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from skewscope.stats.arrays import Bools, Ints, Numbers
 
 # Words of bits to work on at a time: a block and its scratch copy stay in the processor's cache.
-BLOCK_WORDS = 1 << 15
+BLOCK_WORDS = 1 << 16
+THREADED_PEOPLE = 500_000  # below this, a column is done before another thread can start
+
+Result = TypeVar("Result")
+
+
+def in_threads(work: Callable[[int], Result], items: range, people: int) -> list[Result]:
+    """NumPy releases the GIL, so long columns are worked on side by side."""
+    if people < THREADED_PEOPLE:
+        return [*map(work, items)]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+        return [*threads.map(work, items)]
 
 
 def words_for(people: int) -> int:
@@ -52,15 +67,14 @@ class Matrix:
         listed = len(self.starts) - 1
         cell = np.repeat(np.arange(listed) * (groups + 1) + 1, np.diff(self.starts)) + group[self.holders]
         sparse = np.bincount(cell, minlength=listed * (groups + 1)).reshape(listed, groups + 1)[:, 1:]
-        dense = np.zeros((len(self.bits), groups), np.int64)
-        if len(self.bits):
-            masks = [pack(group == code) for code in range(groups)]
-            rows = max(BLOCK_WORDS // max(self.bits.shape[1], 1), 1)
-            for start in range(0, len(self.bits), rows):
-                block = self.bits[start : start + rows]
-                for code, mask in enumerate(masks):
-                    dense[start : start + rows, code] = np.bitwise_count(block & mask).sum(1, np.uint32)
-        return np.concatenate([dense, sparse])
+        masks = [pack(group == code) for code in range(groups if len(self.bits) else 0)]
+        rows = max(BLOCK_WORDS // max(self.bits.shape[1], 1), 1)
+
+        def dense(start: int) -> Ints:
+            block = self.bits[start : start + rows]
+            return np.stack([np.bitwise_count(block & mask).sum(1, np.uint32) for mask in masks], axis=1)
+
+        return np.concatenate([*in_threads(dense, range(0, len(self.bits), rows), self.people), sparse])
 
     def weighted_sum(self, weights: Ints) -> Ints:
         """Each person's sum of the weights of their attributes: in integers, so exact in any order."""

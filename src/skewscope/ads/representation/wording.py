@@ -44,12 +44,10 @@ def group_name(row: Row) -> str:
 
 def skew_sentence(subject: str, row: Row) -> str:
     verb = "favours" if row["verdict"] == OVER else "leaves out"
-    shares = ""
-    if row["recall"] is not None and row["recall_others"] is not None:
-        shares = (
-            f": it reaches {percent(row['recall'])} of them and {percent(row['recall_others'])} of the others"
-        )
-    return f"{subject} {verb} {group_name(row)}{shares} ({ratio_clause(row)})."
+    if row["recall"] is None or row["recall_others"] is None:
+        return f"{subject} {verb} {group_name(row)}: {ratio_clause(row)}."
+    shares = f"it reaches {percent(row['recall'])} of them and {percent(row['recall_others'])} of the others"
+    return f"{subject} {verb} {group_name(row)}: {shares} ({ratio_clause(row)})."
 
 
 def worth_saying(rows: pl.DataFrame, *audience: str, mirror: str) -> pl.DataFrame:
