@@ -54,7 +54,9 @@ def test_the_order_of_the_rows_changes_nothing(boosted, seed, method):
 
 
 def test_a_depth_does_not_depend_on_which_others_are_asked_for(boosted):
-    alone, together = (audit_of(boosted, top=top).tables["bias"].filter(k=3) for top in (3, [10, 3, 1]))
+    alone, together = (
+        audit_of(boosted, top=top).tables["bias"].filter(k=3).drop("p_adjusted") for top in (3, [10, 3, 1])
+    )
     assert alone.equals(together)
 
 

@@ -50,8 +50,18 @@ def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     )
 
 
-def bias_table(audit: Audit, measured: Sequence[Measured], by: str) -> pl.DataFrame | None:
-    """By "source" or by "label". None if no viewer has such a bias."""
+def overall_p(measured: Sequence[Measured]) -> float:
+    """Simes's test that there is no bias anywhere: at any depth, by source or by label."""
+    every = [bias.p for one in measured for bias in (*one.bias, *one.label_bias)]
+    return float(np.nanmin(benjamini_hochberg(np.concatenate([[], *every])), initial=1))
+
+
+def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: float) -> pl.DataFrame | None:
+    """By "source" or by "label". None if no viewer has such a bias.
+
+    Each depth is corrected on its own. So that they do not each add a chance of a false finding, no p is
+    below the `overall` one.
+    """
     sources, parts = audit.catalogue.sources, []
     names = sources.names.gather(audit.followed) if by == "source" else sources.label_names
     for at, one in enumerate(measured):
@@ -64,7 +74,7 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str) -> pl.DataFr
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     for k in audit.top:
         cells = columns["k"] == k
-        columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1)
+        columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1).clip(overall)
     verdict = (columns["p"] < LEVEL) * ((columns["low"] > 0) + 2 * (columns["high"] < 0))
     rows = pl.DataFrame(columns)
     return rows.select(

@@ -104,6 +104,15 @@ def summary(feed: Feed, audit: Audit, tables: Tables) -> list[str]:
             "No source can be told to be boosted or buried. That does not show that there is no bias: in "
             f"{where(audit.top[0])}, the intervals reach as far as {points(reach)[1:]} points."
         )
+        nearest = (
+            tables["bias"]
+            .filter(pl.col("bias") != 0)
+            .top_k(1, by=[pl.max_horizontal("low", -pl.col("high")), "source", "viewer", "k"])
+        )
+        lines += [
+            f"The clearest case, which may be chance: {_case(row, 'source', audit.method)}"
+            for row in nearest.to_dicts()
+        ]
     if (ads := viewers["sponsored"].sum()) > 0:
         known = viewers.drop_nulls("sponsored")["impressions"].sum()
         lines.append(
@@ -154,11 +163,13 @@ def method(audit: Audit, tables: Tables, timezone: str) -> list[str]:
             "Each recorded slot is paired with the post that a newest-first feed of the followed sources held in that "
             "slot at that moment, after ads and other sources are taken out. A repost counts for its sharer. The bias "
             "is the difference of the two shares, with a Bonett–Price interval at the effective number of slots. "
-            "Shares add up to one, so boosting one source lowers the others."
+            "Shares add up to one, so boosting one source lowers the others. A feed that hides posts at random reaches "
+            "further back in the day, which shifts shares too, so p tests only the bias beyond that."
         )
     if "bias" in tables:
         paragraphs.append(
-            "A verdict needs p below 0.05 after the Benjamini–Hochberg correction over all cells of one K. An interval "
+            "A verdict needs p below 0.05 after the Benjamini–Hochberg correction over all cells of one K, and in one "
+            "overall test of every depth, source and label. An interval "
             "that leaves out zero is not enough, since one in twenty may do so by chance."
         )
     return paragraphs
@@ -188,7 +199,7 @@ def _side_effect_finding(rows: list[dict[str, Any]]) -> Finding:
     )
 
 
-def _bias_finding(row: dict[str, Any], by: str, method: str, viewers: int) -> Finding:
+def _case(row: dict[str, Any], by: str, method: str) -> str:
     name = row[by] if by == "source" else f'sources labelled "{row[by]}"'
     if method == "paper":
         seen = f"{name} had {percent(row['observed'])} of the distinct posts that viewer {row['viewer']} saw, against {percent(row['expected'])} of all posts"

@@ -62,12 +62,13 @@ def audit_feed(
 def _tables(
     feed: Feed, audit: Audit, measured: list[Measured], daily: Daily | None
 ) -> dict[str, pl.DataFrame]:
+    overall = tabulate.overall_p(measured)
     tables = {
         "viewers": tabulate.viewers_table(measured),
         "quality": tabulate.quality_table(feed, measured),
         "exposure": tabulate.exposure_table(audit, measured),
-        "bias": tabulate.bias_table(audit, measured, "source"),
-        "label_bias": tabulate.bias_table(audit, measured, "label"),
+        "bias": tabulate.bias_table(audit, measured, "source", overall),
+        "label_bias": tabulate.bias_table(audit, measured, "label", overall),
         "weekly_bias": tabulate.weekly_table(audit, daily) if daily else None,
         "changes": tabulate.changes_table(audit, find_changes(daily, audit.seed)) if daily else None,
         "diversity": tabulate.diversity_table(audit, measured),

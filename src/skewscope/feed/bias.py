@@ -8,6 +8,7 @@ import numpy as np
 from skewscope.feed.exposure import days_in_block
 from skewscope.feed.pool import DAY
 from skewscope.feed.replay import Slots
+from skewscope.feed.thinning import kept_share, thinning_shift
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
 from skewscope.stats.clustered import merge_clusters, paired_interval
 from skewscope.stats.intervals import percentile_interval
@@ -33,6 +34,7 @@ class Tally:
     observed: Floats
     expected: Floats
     agreed: Floats  # the feed and the newest-first feed both gave it the slot
+    thinning: Floats  # the bias of each that hiding posts at random would explain
     block: int  # days that make one independent unit
 
 
@@ -53,8 +55,16 @@ def tallies(
             np.bincount(cells, weight[holding], shape[0] * shape[1]),
             np.bincount(cells, agreeing[holding], shape[0] * shape[1]),
         )
-        block = days_in_block(slots.age[rows].mean() / DAY if len(rows) else 0)
-        yield Tally(counts[0].reshape(shape), counts[1].reshape(shape), counts[2].reshape(shape), block)
+        rank = slots.rank[rows]
+        kept, filled = (
+            kept_share(rank, slots.age_rank[rows]),
+            np.bincount(slots.snapshot[rows], minlength=len(day)),
+        )
+        thinning = thinning_shift(slots.newest, filled, group, shape[1], int(rank.max(initial=1)), kept)
+        block = days_in_block(slots.age[rows].mean() / DAY / kept if len(rows) else 0)
+        yield Tally(
+            counts[0].reshape(shape), counts[1].reshape(shape), counts[2].reshape(shape), thinning, block
+        )
 
 
 def replay_bias(tally: Tally, dates: Ints, as_shown: Tally | None = None) -> Bias:
@@ -67,7 +77,7 @@ def replay_bias(tally: Tally, dates: Ints, as_shown: Tally | None = None) -> Bia
         merge_clusters(counts, unit) for counts in (tally.observed, tally.expected, tally.agreed)
     )
     slots = observed.sum(1)
-    bounds, p = paired_interval(observed - agreed, expected - agreed, slots)
+    bounds, p = paired_interval(observed - agreed, expected - agreed, slots, excused=tally.thinning)
     shares = divide(observed.sum(0), slots.sum(), 0), divide(expected.sum(0), slots.sum(), 0)
     bias = Bias(*shares, bounds.low, bounds.high, np.where(shares[0] + shares[1] > 0, p, np.nan))
     if as_shown is None:

@@ -37,6 +37,8 @@ class Slots:
     shown: Ints  # the post that the feed had there
     holders: Holders  # the posts that a newest-first feed had there
     age: Ints  # of those, in microseconds
+    age_rank: Ints  # where a newest-first feed had the post that was shown
+    newest: Ints  # for each snapshot, the top post of a newest-first feed
 
     def with_ties_as_shown(self) -> "Slots | None":
         """The slots if every tie was broken as the feed broke it, or None if that changes nothing."""
@@ -101,13 +103,13 @@ def pair(line: Timeline, lineup: Lineup, depth: int) -> Slots:
     """The slots down to `depth`. One that a newest-first feed would have left empty has no pair, and is left out."""
     top = np.flatnonzero(lineup.rank <= depth)
     snapshot, rank = line.snapshot[lineup.row[top]], lineup.rank[top]
-    held = lineup.pool.newest(lineup.moment, int(rank.max(initial=1)))[snapshot, rank - 1]
+    newest = lineup.pool.newest(lineup.moment, int(rank.max(initial=1)))
+    held = newest[snapshot, rank - 1]
     if (held < 0).any():
         top, snapshot, rank, held = (column[held >= 0] for column in (top, snapshot, rank, held))
-    moments = lineup.moment[snapshot]
-    return Slots(
-        snapshot, rank, lineup.post[top], lineup.pool.holders(held, moments), moments - lineup.pool.time[held]
-    )
+    moments, shown = lineup.moment[snapshot], lineup.post[top]
+    holders, age = lineup.pool.holders(held, moments), moments - lineup.pool.time[held]
+    return Slots(snapshot, rank, shown, holders, age, rank + held - shown, newest[:, 0])
 
 
 def _repeated(snapshot: Ints, place: Ints) -> Bools:

@@ -28,11 +28,12 @@ def share_interval(
 
 
 def paired_interval(
-    gained: Numbers, lost: Numbers, slots: Numbers, *, level: float = LEVEL
+    gained: Numbers, lost: Numbers, slots: Numbers, *, excused: Floats | float = 0.0, level: float = LEVEL
 ) -> tuple[Interval, Floats]:
     """Bonett–Price bounds and two-sided p for a difference of paired shares, at the effective number of slots.
 
     `gained` counts the slots in which only the first of the pair had the thing, and `lost` only the second.
+    p tests whether the difference lies outside the range from zero to `excused`.
     """
     total, freedom = float(slots.sum()), np.count_nonzero(slots) - 1
     gain, loss = divide(gained.sum(0), total, 0), divide(lost.sum(0), total, 0)
@@ -43,10 +44,8 @@ def paired_interval(
     error = np.sqrt((up + down - (up - down) ** 2) / (size + 2))
     reach = t_quantile(freedom, level) * error
     low, high = np.minimum(up - down - reach, gain - loss), np.maximum(up - down + reach, gain - loss)
-    p = (
-        special.stdtr(freedom, -np.abs(up - down) / error, out=np.full_like(gain, 0.5), where=gain != loss)
-        * 2
-    )
+    beyond = np.abs(up - down - np.clip(up - down, np.minimum(excused, 0), np.maximum(excused, 0)))
+    p = 2 * special.stdtr(freedom, -beyond / error, out=np.full_like(gain, 0.5), where=beyond > 0)
     return Interval(gain - loss, np.maximum(low, -1), np.minimum(high, 1)), p
 
 

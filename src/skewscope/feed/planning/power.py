@@ -11,6 +11,7 @@ from skewscope.feed.exposure import days_in_block
 from skewscope.feed.planning.setting import Setting
 from skewscope.feed.pool import DAY, Pool
 from skewscope.feed.simulation import SECOND, Posts, publish, rank, schedule
+from skewscope.feed.thinning import kept_share, thinning_shift
 from skewscope.report.wording import percent
 from skewscope.stats.arrays import Floats, Ints
 from skewscope.stats.clustered import merge_clusters, paired_interval
@@ -30,6 +31,7 @@ class Bank:
     control: Floats
     gained: Floats  # by the treated feed, against a newest-first one
     lost: Floats
+    thinning: Floats
     block: int
 
 
@@ -98,28 +100,18 @@ class Trial:
                 .astype(np.float32)
             )
 
-        counts = []
+        counts, age_ranks = [], []
         for contest in contests:
-            treated, control = (offset + posts.source[contest.feed(boost)] for boost in (factor, 1))
-            counts.append(
-                [
-                    by_day(cells)
-                    for cells in (
-                        treated,
-                        control,
-                        treated[treated != baseline],
-                        baseline[treated != baseline],
-                    )
-                ]
-            )
+            shown = contest.feed(factor)
+            treated, control = offset + posts.source[shown], offset + posts.source[contest.feed(1)]
+            moved = treated != baseline
+            counts.append([by_day(cells) for cells in (treated, control, treated[moved], baseline[moved])])
+            age_ranks.append(np.where(shown >= 0, newest[:, :1] - shown + 1, 1).sum(0))
+        kept = kept_share(np.arange(1, self.k + 1) * len(moments) * len(contests), np.array(age_ranks))
+        thinning = thinning_shift(newest[:, 0], np.ones(len(moments)), posts.source, width, self.k, kept)
+        block = days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY / kept)
         treated_, control_, gained, lost = np.ascontiguousarray(np.transpose(counts, (1, 2, 0, 3)))
-        return Bank(
-            treated_,
-            control_,
-            gained,
-            lost,
-            days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY),
-        )
+        return Bank(treated_, control_, gained, lost, thinning, block)
 
     def found_by_audit(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
         """In how many of `STUDIES` the audit gives the source the right verdict for at least one viewer."""
@@ -132,7 +124,7 @@ class Trial:
                 merge_clusters(counts[day, viewer].reshape(days, -1), unit)
                 for counts in (bank.gained, bank.lost)
             )
-            bounds, p = paired_interval(gained, lost, slots)
+            bounds, p = paired_interval(gained, lost, slots, excused=np.tile(bank.thinning, viewer.size))
             right = (bounds.low > 0 if self.effect > 0 else bounds.high < 0).reshape(
                 day.shape[1], viewers, -1
             )

@@ -1,0 +1,224 @@
+"""Compare, plan and what-if against SciPy, fresh simulations and event simulations."""
+
+from collections import deque
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+from skewscope import feed
+from skewscope.feed.comparing.overlap import overlaps
+from skewscope.feed.modelling.rules import apply_rule
+from skewscope.stats.permutation import difference_of_means, group_test
+from validation.check import Check
+
+GROUPS = ("treated", "control")
+
+
+def _compare(study, **options):
+    return feed.compare(study.impressions, viewers=study.viewers, groups=GROUPS, **options)
+
+
+def check_the_permutation_test():
+    random = np.random.default_rng(0)
+    a, b = random.integers(0, 6, (6, 8)) + np.arange(8) / 2, 1.0 * random.integers(0, 6, (5, 8))
+    theirs = stats.permutation_test(
+        (a, b),
+        lambda x, y, axis: np.abs(x.mean(axis) - y.mean(axis)),
+        alternative="greater",
+        n_resamples=np.inf,
+    )
+    error = np.abs(group_test(a, b, 0).p - theirs.pvalue).max()
+    yield Check(
+        "feed compare: exact p",
+        "SciPy's permutation test, with ties",
+        "largest error",
+        float(error),
+        at_most=1e-12,
+    )
+    ours, theirs = (
+        difference_of_means(a, b, (0, 0)),
+        stats.ttest_ind(a, b, equal_var=False).confidence_interval(),
+    )
+    error = np.abs(np.subtract([ours.low, ours.high], theirs)).max()
+    yield Check(
+        "feed compare: interval", "SciPy's Welch interval", "largest error", float(error), at_most=1e-9
+    )
+
+
+def check_rank_biased_overlap():
+    random, errors = np.random.default_rng(0), []
+    for _ in range(50):
+        one, other = random.permutation(14)[:10], random.permutation(14)[:10]
+        agreement = np.array([len(set(one[:d]) & set(other[:d])) / d for d in range(1, 11)])
+        theirs = agreement[-1] * 0.9**10 + 0.1 / 0.9 * agreement @ 0.9 ** np.arange(1, 11)
+        errors.append(
+            abs(
+                overlaps(np.repeat([0, 1], 10), np.tile(np.arange(10), 2), np.append(one, other), 10)[0, 1]
+                - theirs
+            )
+        )
+    yield Check(
+        "feed compare: overlap",
+        "equation 23 of Webber et al., in a loop",
+        "largest error",
+        float(max(errors)),
+        at_most=1e-6,
+    )
+
+
+def check_a_against_a():
+    """Viewers differ from each other, and nothing differs between the groups. Each platform serves ten studies."""
+    found, covered = [], []
+    for seed in range(100):
+        study = feed.simulate(
+            viewers=120, days=3, snapshots_per_day=4, depth=10, taste=0.5, hidden=0.3, seed=seed
+        )
+        for own, rows in zip(
+            study.viewers.iter_slices(12),
+            study.impressions.iter_slices(study.impressions.height // 10),
+            strict=True,
+        ):
+            report = feed.compare(rows, viewers=own.with_columns(label=pl.Series(GROUPS * 6)), groups=GROUPS)
+            found.append(bool(report.findings))
+            covered.append(
+                report.tables["differences"]
+                .select(((pl.col("low") <= 0) & (pl.col("high") >= 0)).mean())
+                .item()
+            )
+    witness = "1,000 A/A studies of 6 and 6 unlike viewers"
+    # 5% and two standard errors of the simulation
+    yield Check(
+        "feed compare: findings", witness, "studies with any finding", float(np.mean(found)), at_most=0.064
+    )
+    yield Check("feed compare: interval", witness, "coverage", float(np.mean(covered)), at_least=0.95)
+    unchanged = (
+        feed.simulate(viewers=4, depth=10, snapshots_per_day=6, taste=0.5, hidden=0.3, seed=seed)
+        for seed in range(150)
+    )
+    found = [bool(feed.compare(study.impressions, split="2026-03-09").findings) for study in unchanged]
+    yield Check(
+        "feed compare: before and after",
+        "150 studies with no change",
+        "studies with any finding",
+        float(np.mean(found)),
+        at_most=0.085,
+    )
+
+
+def check_power_and_the_plans_promise():
+    studies, assumed = 100, {"hidden": 0.3, "taste": 0.3, "depth": 10}
+    (row,) = (
+        feed.plan(viewers=12, days=14, snapshots_per_day=13)
+        .tables["power"]
+        .filter(command="compare")
+        .to_dicts()
+    )
+    reports = [
+        _compare(
+            feed.simulate(viewers=12, treated=6, boost={row["source"]: row["factor"]}, **assumed, seed=seed)
+        )
+        for seed in range(60)
+    ]
+    rows = [report.tables["differences"].filter(value=row["source"]) for report in reports]
+    witness = "60 studies of 6 and 6 viewers, 14 days"
+    yield Check(
+        "feed plan: factor",
+        witness,
+        "shift, for an effect of 0.1",
+        float(np.mean([own["difference"][-1] for own in rows])),
+        0.09,
+        0.11,
+    )
+    yield Check(
+        "feed compare: power",
+        witness,
+        "10-point shifts found",
+        float(np.mean([(own["verdict"] == "more in A").any() for own in rows])),
+        at_least=0.8,
+    )
+
+    # Designs of middling power, where a promise is easiest to break.
+    for command, viewers, days, effect in (("audit", 2, 12, 0.07), ("compare", 10, 7, 0.1)):
+        (row,) = (
+            feed.plan(effect=effect, viewers=viewers, days=days, snapshots_per_day=6)
+            .tables["power"]
+            .filter(command=command)
+            .to_dicts()
+        )
+        design = {
+            "viewers": viewers,
+            "days": days,
+            "snapshots_per_day": 6,
+            "boost": {row["source"]: row["factor"]},
+        }
+        found = []
+        for seed in range(2 * studies):
+            study = feed.simulate(
+                **design, **assumed, treated=viewers // 2 if command == "compare" else None, seed=seed
+            )
+            if command == "audit":
+                verdicts = (
+                    feed.audit(study.impressions, posts=study.posts, top=10)
+                    .tables["bias"]
+                    .filter(source=row["source"])
+                )
+            else:
+                verdicts = _compare(study, top=10).tables["differences"].filter(value=row["source"])
+            found.append(verdicts["verdict"].is_in(["boosted", "more in A"]).any())
+        witness = f"{2 * studies} fresh runs of `{command}`, promised {row['power']:.0%}"
+        yield Check(
+            "feed plan: power",
+            witness,
+            "gap to the promise",
+            abs(float(np.mean(found)) - row["power"]),
+            at_most=0.1,
+        )
+
+
+def check_rules_against_events():
+    random, rates, k, lifetime, steps = (
+        np.random.default_rng(0),
+        np.array([3.0, 1.0, 0.4, 0.1]),
+        5,
+        0.8,
+        200_000,
+    )
+    arrivals = np.cumsum(random.exponential(1 / rates.sum(), steps))
+    source = random.choice(4, steps, p=rates / rates.sum())
+    looks = np.sort(random.uniform(arrivals[100], arrivals[-1], 40_000))
+
+    def queue(admitted, size):
+        """Posts enter at the top if they are admitted; they leave when pushed out, or when they expire."""
+        shown, counts, at = deque(maxlen=size), [], 0
+        for now in looks:
+            while arrivals[at] <= now:
+                shown.extend([at] * bool(admitted[at]))
+                at += 1
+            while size is None and shown and arrivals[shown[0]] < now - lifetime:
+                shown.popleft()
+            counts.append(np.bincount(source[list(shown)], minlength=4))
+        return np.array(counts)
+
+    def thinned(wanted):
+        return random.random(steps) < (wanted / rates / (wanted / rates).max())[source]
+
+    everything = np.ones(steps)
+    events = {
+        "fifo": queue(everything, k),
+        "ttl": queue(everything, None),
+        "equal": queue(thinned(np.ones(4)), k),
+        "alpha-fair": queue(thinned(np.sqrt(rates)), k),
+    }
+    for rule, counts in events.items():
+        occupancy, visibility = apply_rule(rule, rates, k, lifetime, 2)
+        error = max(
+            np.abs(occupancy - counts.mean(0)).max() / k, np.abs(visibility - (counts > 0).mean(0)).max()
+        )
+        yield Check(
+            f"feed whatif: {rule}",
+            "an event simulation of 200,000 posts",
+            "largest error",
+            float(error),
+            at_most=0.02,
+        )
