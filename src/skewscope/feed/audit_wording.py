@@ -209,9 +209,11 @@ def _case(row: dict[str, Any], by: str, method: str) -> str:
             f"viewer {row['viewer']} saw {name} in {percent(row['observed'])} of {unit}; a newest-first feed would "
             f"have shown {'it' if by == 'source' else 'them'} in {percent(row['expected'])}"
         )
-    text = (
-        f"In {where(row['k'])}, {seen} ({points(row['bias'])} points, {interval(row['low'], row['high'])})."
-    )
+    return f"in {where(row['k'])}, {seen} ({points(row['bias'])} points, {interval(row['low'], row['high'])})."
+
+
+def _bias_finding(row: dict[str, Any], by: str, method: str, viewers: int) -> Finding:
+    text = "I" + _case(row, by, method)[1:]
     if viewers > 1:
         text += f" {'Boosted' if row['verdict'] == BOOSTED else 'Buried'} for {row['viewers']:,} of {viewers:,} viewers."
     return Finding(f"{by}_{row['verdict']}", text)
