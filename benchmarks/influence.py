@@ -9,6 +9,7 @@ import pickle
 import time
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import influence_models as models
 from benchmarks.harness import Row, Timing, time_command, time_python, time_script
@@ -21,12 +22,15 @@ def rows(scratch):
     models.shap_permutation(lambda x: x.sum(1), np.eye(3), np.eye(3))  # compiles shap's masker
     for inputs in (13, 100):
         for kind in models.MODELS:
-            yield from _at_equal_error(kind, inputs)
+            fitted = models.fit(kind, inputs)
+            with threadpool_limits(1):  # a model's threads wait for each other whenever the machine is busy
+                found = list(_at_equal_error(kind, *fitted))
+            yield from found
     yield from _with_defaults(scratch)
 
 
-def _at_equal_error(kind, inputs):
-    estimator, x = models.fit(kind, inputs)
+def _at_equal_error(kind, estimator, x):
+    inputs = x.shape[1]
     background, subjects = x[: models.BACKGROUND], x[200:300]
 
     def run(explain, count=JUDGED, **options):
@@ -35,7 +39,7 @@ def _at_equal_error(kind, inputs):
         values = explain(score, background, subjects[:count], **options)
         return values, (time.perf_counter() - start) / count, score.rows / count
 
-    exact = run(models.ours, seed=1, **({"tolerance": 0} if inputs == 13 else {"samples": 1200}))[0]
+    exact = run(models.ours, seed=1, **({"tolerance": 0} if inputs == 13 else {"samples": 1000}))[0]
 
     def error(values):
         return np.sqrt(np.mean((values - exact[: len(values)]) ** 2))
@@ -56,7 +60,7 @@ def _at_equal_error(kind, inputs):
     ):
         samples, own = fewest(values)
         for count in (1, 100):
-            timed = count if samples * inputs * count <= 700_000 else 10
+            timed = count if samples * inputs * count <= 300_000 else 10
             _, each, asked = min(
                 (run(models.ours, timed, samples=samples) for _ in range(3 if count == 1 else 1)),
                 key=lambda found: found[1],
