@@ -66,6 +66,7 @@ def test_a_predicate_selects_the_rows_that_its_writer_means(table, predicate, ro
         ("state > 3", "is not a number"),
         ("age + 1", "not true or false"),
         ("NOT age", "not a 0/1 column"),
+        (" OR ".join(["renter"] * 1000), "200 terms"),
         ("", "cannot be parsed"),
         ("(" * 500 + "renter" + ")" * 500, "nests deeper"),
     ],

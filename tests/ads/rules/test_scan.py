@@ -126,3 +126,8 @@ def test_the_command_saves_a_page_with_a_chart(cli, crowd, tmp_path):
         == 0
     )
     assert "<svg" in (tmp_path / "r.html").read_text()
+
+
+def test_an_empty_sensitive_column_is_refused(crowd):
+    with pytest.raises(InputError, match='known "sex"'):
+        ads.proxies(crowd.with_columns(sex=None), sensitive="sex", depth=2)

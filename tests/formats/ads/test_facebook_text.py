@@ -56,6 +56,13 @@ def test_a_file_can_hold_several_explanations_and_unread_wording_is_counted(tmp_
     assert "2 pieces of wording were not understood" in report.warnings[0]
 
 
+def test_a_folders_notes_are_listed_as_unread_and_not_counted_as_an_explanation(tmp_path):
+    (tmp_path / "one.html").write_text(f"<div>{TEXT}</div>")
+    (tmp_path / "notes.txt").write_text("Collected in May.")
+    tables = ads.explanations(tmp_path).tables
+    assert (set(tables["explanations"]["ad"]), tables["unread"].height) == ({"one"}, 1)
+
+
 def test_the_real_collection_is_read_whole(shared_data):
     report = ads.explanations(shared_data / "ads/fb_explanations/explanations.jsonl")
     assert (report.tables["explanations"]["explanation"].n_unique(), report.tables["unread"].height) == (

@@ -89,6 +89,10 @@ class People:
             for grouping in found + ([intersection(found)] if intersect else [])
         ]
         for grouping in found:
+            if not grouping.known.any():
+                raise InputError(
+                    f'Nobody in the relevant audience has a known "{grouping.sensitive}". Check that column.'
+                )
             if grouping.known.sum() < 2:
                 self.warnings.append(
                     f'The relevant audience has fewer than two known groups of "{grouping.sensitive}" '

@@ -16,6 +16,7 @@ from skewscope.report.wording import count
 from skewscope.stats.arrays import Bools
 
 LONGEST, DEEPEST = 20_000, 40
+MOST_TERMS = 200  # the time that polars takes to parse a chain of terms grows with the cube of its length
 
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\d+(?:\.\d*)?(?:[eE][+-]?\d+)?(?!\w)|\w+|[<>=!~:|]+|\S"""
@@ -97,6 +98,11 @@ def _tokens(predicate: str, shown: str) -> list[str]:
     tokens, depth = _TOKEN.findall(predicate), 0
     if len(predicate) > LONGEST:
         raise InputError(f"{shown}… is longer than the limit of {LONGEST:,} characters. Make it a column.")
+    operators = sum(token.lower() in (*_LOGIC, "+", "-", "*", "/", "%", "||") for token in tokens)
+    if max(operators, len(names_in(predicate))) > MOST_TERMS:
+        raise InputError(
+            f"{shown}… has more than the limit of {MOST_TERMS} terms. Use IN, or make it a column."
+        )
     for at, token in enumerate(tokens):
         depth += (token == "(") - (token == ")")
         if not 0 <= depth <= DEEPEST:

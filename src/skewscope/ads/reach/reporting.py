@@ -29,7 +29,8 @@ def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> R
     ]
     baselines = rows["baseline"].drop_nulls().unique(maintain_order=True).to_list()
     summary = [
-        f"{count(rows['ad'].n_unique(), 'ad')}, each compared with {listing(baselines) or 'nothing'}.",
+        count(rows["ad"].n_unique(), "ad")
+        + (f", each compared with {listing(baselines)}." if baselines else ", with no baseline."),
         f"Delivery was skewed in {count(rows.filter(cause=DELIVERY)['ad'].n_unique(), 'ad')}"
         + (
             f"; in {excluded['ad'].n_unique():,} the advertiser excluded a group." if excluded.height else "."

@@ -83,7 +83,7 @@ def read_disclosures(
             isinstance(item, Path)
             and suffix_of(item) in _TEXT_SUFFIXES
             and role == "explanations"
-            and _read_text(item, found)
+            and _read_text(item, found, named=item in paths)
         ):
             continue
         for table in read_tables(item, **reading.options(role)):
@@ -125,12 +125,15 @@ def _archive_page(members: list[archives.Member], viewer: str, found: Evidence) 
     return pl.DataFrame(rows, PAGE, orient="row").with_columns(seen_at=taken)
 
 
-def _read_text(path: Path, found: Evidence) -> bool:
-    """False for a table that was only saved as .txt."""
+def _read_text(path: Path, found: Evidence, *, named: bool) -> bool:
+    """False for a table that was only saved as .txt. A file that was not `named` may be a folder's notes."""
     content = read_text(path, 256 * MB)
     if "attribute" in content.partition("\n")[0].lower()[:200] and suffix_of(path) == ".txt":
         return False
     texts = facebook_text.split_explanations(content)
+    if not named and not any(facebook_text.parse(text).advertiser for text in texts):
+        found.unread[str(path), "(a file in which no explanation was recognised)"] += 1
+        return True
     if not texts:
         raise InputError(f"{path} is empty. Paste the text of an explanation into it.")
     for number, text in enumerate(texts, start=1):
