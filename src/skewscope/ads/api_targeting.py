@@ -78,9 +78,14 @@ def audience(
         report = measurement.report_target(members, groupings, relevant, standard)
     else:
         report = measurement.report_list(
-            found, read_customers(list, column), narrowed=members, groupings=groupings, relevant=relevant,
-            calling_code=calling_code, standard=standard,
-        )  # fmt: skip
+            found,
+            read_customers(list, column),
+            narrowed=members,
+            groupings=groupings,
+            relevant=relevant,
+            calling_code=calling_code,
+            standard=standard,
+        )
     report.warnings += found.warnings
     return report
 

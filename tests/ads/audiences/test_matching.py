@@ -84,7 +84,10 @@ def test_targetable_and_validation_are_the_papers_percentages(customers):
     women, men = customers.filter(sex="female").head(270), customers.filter(sex="male").head(30)
     strangers = [f"stranger{at}@example.org" for at in range(200)]
     listed = pl.DataFrame(
-        {"email": [*women["email"], *men["email"], *women["email"][:50], *strangers], "sex": "Female"}
+        {
+            "email": [*women["email"], *men["email"], *women["email"][:50], *strangers, *strangers[:20]],
+            "sex": "Female",
+        }
     )
     report = ads.audience(customers, list=listed, sensitive="sex")
     row = report.tables["match"].filter(group="female").row(0, named=True)

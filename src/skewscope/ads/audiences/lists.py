@@ -47,6 +47,8 @@ def match_table(
         "validated": pl.Int64,
     }
     table = pl.DataFrame(rows, schema=schema, orient="row")
+    disagree = (pl.col("matched") - pl.col("validated")).is_between(1, min_cell - 1)
+    table = table.with_columns(validated=pl.when(~disagree).then("validated"))
     for name in ("listed", "matched", "validated"):
         table = table.with_columns(pl.when(~pl.col(name).is_between(1, min_cell - 1)).then(name).alias(name))
     for share, hits, trials in (("targetable", "matched", "listed"), ("validation", "validated", "matched")):

@@ -5,6 +5,7 @@ import polars as pl
 
 from skewscope.ads.audiences.lists import match_table
 from skewscope.ads.audiences.matching import match
+from skewscope.ads.duplicates import first_alike
 from skewscope.ads.population.groups import Grouping
 from skewscope.ads.population.people import People
 from skewscope.ads.representation import wording
@@ -58,16 +59,16 @@ def report_list(
     standard: Standard,
 ) -> Report:
     """`narrowed` are the people whom the rest of the targeting lets through."""
-    matches = match(contacts_of(listed), contacts_of(people.table), calling_code)
+    records = contacts_of(listed)
+    matches = match(records, contacts_of(people.table), calling_code)
     members = np.zeros(len(people), np.bool_)
     members[matches.person[matches.person >= 0]] = True
     report = report_target(members & narrowed, groupings, relevant, standard)
     # Someone who is on the list twice is one record.
-    _, first = np.unique(
-        np.where(matches.person < 0, -1 - np.arange(len(matches.person)), matches.person), return_index=True
-    )
+    same = first_alike(*(column for columns in records.fields.values() for column in columns))
+    _, first = np.unique(np.where(matches.person < 0, -1 - same, matches.person), return_index=True)
     everyone = people.groupings(
-        [g.sensitive for g in groupings if people.table.find(g.sensitive)],
+        [grouping.sensitive for grouping in groupings if not grouping.margins],
         people.relevant(None),
         False,
         standard.min_cell,

@@ -54,10 +54,11 @@ def pair_queries(
                 f"Left out of {grouped}, because they may overlap other groups: {listing(overlapping)}."
             )
         usable = rows.filter(pl.col(grouped).is_in(groups))
+        needed = usable.filter("is_relevant")[grouped].n_unique()
         for fields in (fields for fields in targets if fields and grouped not in fields):
             paired = _paired(usable, queries, grouped, fields)
             # With a group missing, "the others" would be other people from one audience to the next.
-            found.append(paired.filter(pl.len().over("rule", "relevant") == len(groups)))
+            found.append(paired.filter(pl.len().over("rule", "relevant") == needed))
             partial += (
                 paired.select("rule", "relevant").n_unique() - found[-1].select("rule", "relevant").n_unique()
             )
@@ -115,10 +116,17 @@ def _paired(rows: pl.DataFrame, queries: Queries, grouped: str, fields: list[str
     )
     shown = [name for name in context if rows[name].n_unique() > 1 or name == "location"]
     return paired.select(
-        "group_size", "group_size_low", "group_size_high",
-        rule=_sql(fields, []), relevant=_sql(shown, among), sensitive=pl.lit(grouped), group=grouped,
-        targeted="value", targeted_low="low", targeted_high="high",
-    ).select(ESTIMATES.names())  # fmt: skip
+        "group_size",
+        "group_size_low",
+        "group_size_high",
+        rule=_sql(fields, []),
+        relevant=_sql(shown, among),
+        sensitive=pl.lit(grouped),
+        group=grouped,
+        targeted="value",
+        targeted_low="low",
+        targeted_high="high",
+    ).select(ESTIMATES.names())
 
 
 def _sql(fields: list[str], more: list[pl.Expr]) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""Ratios with their intervals, on a logarithmic scale between the two thresholds."""
+"""Ratios with their intervals, on a logarithmic scale, beside the two thresholds."""
 
 import textwrap
 
@@ -30,9 +30,16 @@ def ratio_panels(
         lines = [textwrap.wrap(text, LABEL_WIDTH, max_lines=4, placeholder=" …") for text in part["label"]]
         chart = charts.intervals(
             part.with_columns(label=pl.Series(["\n".join(text) for text in lines])),
-            "label", "rep_ratio", reference=(1 / threshold, threshold), log=True, color="verdict",
-            palette=PALETTE, title=part["panel"][0], axis="representation ratio", domain=(1 / reach, reach),
-        )  # fmt: skip
+            "label",
+            "rep_ratio",
+            reference=(1 / threshold, threshold),
+            log=True,
+            color="verdict",
+            palette=PALETTE,
+            title=part["panel"][0],
+            axis="representation ratio",
+            domain=(1 / reach, reach),
+        )
         for layer in chart["layer"][:2]:
             layer["encoding"]["x"]["axis"] = {
                 "values": [float(f"{tick:.1g}") for tick in ticks],
