@@ -66,7 +66,10 @@ def _calibrate_rows(scratch):
                 output=pl.format("verb {}", "output"), group=pl.format("group {}", "group")
             )
             named.write_parquet(scratch / f"{name}.parquet")
-        work, peer = f"{scores.size:,} candidates, Parquet", "pandas and the paper's loop"
+        work, peer = (
+            f"{scores.size:,} candidates, Parquet",
+            "pandas and the paper's loop, which leaves violations",
+        )
         files = scratch / "train.parquet", scratch / "scores.parquet"
         yield Row(
             "model calibrate",

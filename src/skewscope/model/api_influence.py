@@ -72,6 +72,8 @@ def influence(
     from skewscope.model.qii.question import Request, pose
 
     _check_precision(tolerance, samples, epsilon, score_range)
+    if not isinstance(group, str | None):
+        raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
     model = loading.load_model(model, trust_model)
     people = loading.load_data(data, model, frame, [*split_names(inputs, []), *as_names(group)])
     request = Request(

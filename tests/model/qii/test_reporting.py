@@ -75,6 +75,8 @@ def test_a_row_beyond_the_data_brings_a_warning(lender, applicants):
     [
         ({"rows": 1500}, "from 0 to 1,499"),
         ({"rows": -1}, "from 0 to 1,499"),
+        ({"rows": pd.Series({"years": 3})}, "a table of one row"),
+        ({"group": np.ones(1500)}, "name of a column"),
         ({"rows": []}, "no rows to explain"),
         ({"quantity": "score"}, "--rows"),
         ({"quantity": "disparity"}, "--group sex"),

@@ -21,8 +21,6 @@ HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer.make_column_sele
 
 
 def load_model(model: Any, trust: bool) -> Any:
-    if model is None:
-        raise InputError("Name the model: --model module:name, --model model.onnx or --model model.skops.")
     if not isinstance(model, str | os.PathLike):
         return model
     path = Path(model)
@@ -67,6 +65,8 @@ def load_rows(rows: Any, data: Frame, model: Any) -> Ints | Frame | None:
         rows = load_data(rows, model, data.library, data.names)
     elif is_frame(rows) or getattr(rows, "ndim", 1) == 2:
         rows = Frame.of(rows)
+    elif hasattr(rows, "keys") and any(isinstance(key, str) for key in rows.keys()):  # noqa: SIM118
+        raise InputError("Give the row to explain as a table of one row, such as data.iloc[[0]].")
     found = rows if isinstance(rows, Frame) else _positions(rows, len(data))
     if not len(found):
         raise InputError("There are no rows to explain. Give at least one, or leave out --rows.")

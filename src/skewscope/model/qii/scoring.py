@@ -42,9 +42,8 @@ class Scorer:
                 ), True
             scores = scores[:, self._place(classes)]
         elif self.classes:
-            scores = (
-                scores if self._place(self.classes) else -scores
-            )  # a margin in favour of the second class
+            # One column is a margin in favour of the second class.
+            scores = scores if self._place(self.classes) else -scores
         elif self.positive is not None:
             return self._from_labels(answer), True
         if decides and self.threshold is not None:

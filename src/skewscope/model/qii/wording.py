@@ -53,7 +53,7 @@ def summary(question: Question, found: Influences) -> list[str]:
     lines = [_state(question, found, at) for at in range(min(len(question.targets), MOST_STATED))]
     how = f"Exact, by {found.route}"
     if found.route == "sampling":
-        how = f"Sampled, to within ±{_amount(question, found.reach.max())[1:]}"
+        how = f"Sampled, to within ±{_amount(question, found.reach.max()).lstrip('+')}"
     rows = count(len(question.game.donors), "row")
     lines.append(f"{how}: {count(found.evaluations, 'model evaluation')}, {rows} of data.")
     if not (np.abs(found.estimate) > found.reach).any():
@@ -95,7 +95,7 @@ def method(question: Question, found: Influences) -> list[str]:
 def private_summary(question: Question, found: Release) -> list[str]:
     lines = [f"Differentially private at ε = {found.epsilon:g} in all. Each run spends ε again."]
     if np.isfinite(found.noise).any():
-        reach = _amount(question, 3 * float(np.nanmax(found.noise)))[1:]
+        reach = _amount(question, 3 * float(np.nanmax(found.noise))).lstrip("+")
         lines.append(f"Noise moves a number by less than about {reach}, 19 times in 20.")
     if np.isnan(found.noise).any():
         lines.append("Cannot tell for a group that is too small for this ε: its influences are left empty.")

@@ -100,9 +100,8 @@ def describe(totals: dict[str, Any], margin: float) -> str:
     if totals["mean_amplification"] is None:
         return "Cannot tell: no output of the training data was predicted."
     return (
-        f"Mean amplification is {_mean(totals)}. {totals['violations']:,} of "
-        f"{count(totals['outputs'], 'output')} lie more than {margin * 100:g} points from their training "
-        "bias."
+        f"Mean amplification is {_mean(totals)}, with {totals['violations']:,} of "
+        f"{count(totals['outputs'], 'output')} more than {margin * 100:g} points from the training bias."
     )
 
 

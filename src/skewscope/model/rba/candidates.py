@@ -65,9 +65,8 @@ class Candidates:
         )
         instance = np.arange(size).repeat(np.diff(rows.searchsorted(self.bounds)))
         cell = self.cell[rows if len(self.cell) == len(self.score) else rows - self.bounds[instance]]
-        in_order = np.argsort(
-            instance * len(costs) + cell, kind="stable"
-        )  # so that ties ignore the rows' order
+        # In the order of the cells, so that ties do not depend on the order of the rows.
+        in_order = np.argsort(instance * len(costs) + cell, kind="stable")
         rows, cells = rows[in_order], incidence(np.ones(len(rows), int), cell[in_order], self.shape)
         return Options(instance, self.score[rows], cells, rows if self.order is None else self.order[rows])
 
