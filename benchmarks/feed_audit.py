@@ -9,7 +9,7 @@ BARE = "pandas: read, three bare metrics"
 
 
 def write_feed(path, viewers, days, seed=11, **settings):
-    """A feed as a capture has it: 19-digit ids, a hash for each snapshot, and a second between positions."""
+    """A feed as a capture has it: 19-digit ids, 32 hex digits for each snapshot, and a second between positions."""
     from skewscope import feed
 
     settings = {
@@ -23,7 +23,7 @@ def write_feed(path, viewers, days, seed=11, **settings):
     study = feed.simulate(viewers=viewers, days=days, seed=seed, **settings)
     rows = study.impressions.select(
         "viewer",
-        snapshot=(pl.col("viewer") + pl.col("snapshot")).hash().cast(pl.String),
+        snapshot=(pl.col("viewer") + " " + pl.col("snapshot")).str.pad_start(16).str.encode("hex"),
         seen_at=pl.col("seen_at") + pl.duration(seconds="position"),
         position="position",
         post=(pl.col("post").str.slice(1).cast(pl.Int64) * 7919 + 1_700_000_000_000_000_001).cast(pl.String),

@@ -118,8 +118,8 @@ def test_any_tiny_feed_gives_a_report_that_adds_up(rows, method):
                 1_700_000_000 + shot * day // 2,
                 position,
                 post,
-                post and f"s{post % 3}" or None,
-                post and 1_699_990_000 + post * 9000 or None,
+                (post and f"s{post % 3}") or None,
+                (post and 1_699_990_000 + post * 9000) or None,
                 ad,
             )
             for viewer, shot, position, post, ad in rows

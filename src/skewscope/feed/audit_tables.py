@@ -26,10 +26,8 @@ MOST_PROBLEMS = 1000
 
 def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     sources = audit.catalogue.sources
-    few, followed = (
-        len(sources.names) <= MOST_WITH_ZEROS,
-        audit.followed if audit.catalogue.no_baseline is None else [],
-    )
+    few = len(sources.names) <= MOST_WITH_ZEROS
+    followed = audit.followed[:0] if audit.catalogue.no_baseline else audit.followed
     parts = []
     for at, one in enumerate(measured):
         for k, top in zip(audit.top, one.exposure, strict=True):

@@ -209,7 +209,9 @@ def _case(row: dict[str, Any], by: str, method: str) -> str:
             f"viewer {row['viewer']} saw {name} in {percent(row['observed'])} of {unit}; a newest-first feed would "
             f"have shown {'it' if by == 'source' else 'them'} in {percent(row['expected'])}"
         )
-    return f"in {where(row['k'])}, {seen} ({points(row['bias'])} points, {interval(row['low'], row['high'])})."
+    return (
+        f"in {where(row['k'])}, {seen} ({points(row['bias'])} points, {interval(row['low'], row['high'])})."
+    )
 
 
 def _bias_finding(row: dict[str, Any], by: str, method: str, viewers: int) -> Finding:

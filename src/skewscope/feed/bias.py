@@ -1,17 +1,16 @@
 """The bias of one viewer's feed: by replay, with days as the unit, or by the paper's equation 4."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from skewscope.feed.exposure import days_in_block
 from skewscope.feed.pool import DAY
 from skewscope.feed.replay import Slots
-from skewscope.feed.thinning import kept_share, thinning_shift
+from skewscope.feed.thinning import kept_share, thinning_shifts
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
 from skewscope.stats.clustered import merge_clusters, paired_interval
-from skewscope.stats.intervals import percentile_interval
+from skewscope.stats.intervals import Interval, percentile_interval
 
 RESAMPLES = 1000
 
@@ -32,60 +31,86 @@ class Tally:
     """Slots of the top K, by day and by source or label."""
 
     observed: Floats
-    expected: Floats
-    agreed: Floats  # the feed and the newest-first feed both gave it the slot
+    gained: Floats  # the feed gave it a slot that a newest-first feed did not
+    lost: Floats
+    as_shown: (
+        tuple[Floats, Floats] | None
+    )  # gained and lost with ties broken as the feed broke them, if that differs
     thinning: Floats  # the bias of each that hiding posts at random would explain
     block: int  # days that make one independent unit
 
 
 def tallies(
     slots: Slots, day: Ints, group: Ints, shape: tuple[int, int], top: tuple[int, ...]
-) -> Iterator[Tally]:
+) -> list[Tally]:
     """One `Tally` for each depth. `day` is each snapshot's row and `group` each post's column in `shape`."""
-    offset = day[slots.snapshot] * shape[1]
-    shown = offset + group[slots.shown]
-    slot, weight = slots.holders.slot, slots.holders.weight
-    held, held_rank = offset[slot] + group[slots.holders.post], slots.rank[slot]
-    agreeing = weight * (held == shown[slot])
-    for k in top:
-        rows, holding = np.flatnonzero(slots.rank <= k), np.flatnonzero(held_rank <= k)
-        cells = held[holding]
+    deepest = int(slots.rank.max())
+    band = np.searchsorted(top, np.arange(deepest + 1))[slots.rank]
+    offset = (band * shape[0] + day[slots.snapshot]) * shape[1]
+    shown, (slot, post, weight) = offset + group[slots.shown], slots.holders
+    held = offset[slot] + group[post]
+    moved = np.flatnonzero(held != shown[slot])
+
+    def count(cells: Ints, weights: Floats | None = None) -> Floats:
         counts = (
-            np.bincount(shown[rows], np.ones(len(rows)), shape[0] * shape[1]),
-            np.bincount(cells, weight[holding], shape[0] * shape[1]),
-            np.bincount(cells, agreeing[holding], shape[0] * shape[1]),
+            np.bincount(cells, weights, len(top) * shape[0] * shape[1])
+            .reshape(len(top), *shape)
+            .astype(float, copy=False)
         )
-        rank = slots.rank[rows]
-        kept, filled = (
-            kept_share(rank, slots.age_rank[rows]),
-            np.bincount(slots.snapshot[rows], minlength=len(day)),
-        )
-        thinning = thinning_shift(slots.newest, filled, group, shape[1], int(rank.max(initial=1)), kept)
-        block = days_in_block(slots.age[rows].mean() / DAY / kept if len(rows) else 0)
-        yield Tally(
-            counts[0].reshape(shape), counts[1].reshape(shape), counts[2].reshape(shape), thinning, block
-        )
+        for at in range(1, len(top)):
+            counts[at] += counts[at - 1]
+        return counts
 
-
-def replay_bias(tally: Tally, dates: Ints, as_shown: Tally | None = None) -> Bias:
-    """`as_shown` is the tally with ties broken as the feed broke them.
-
-    Equal times may only be rounded ones, so the bounds and the p-value must hold for that tally too.
-    """
-    unit = (dates - dates[0]) // tally.block
-    observed, expected, agreed = (
-        merge_clusters(counts, unit) for counts in (tally.observed, tally.expected, tally.agreed)
+    observed, gained, lost = (
+        count(shown),
+        count(shown[slot[moved]], weight[moved]),
+        count(held[moved], weight[moved]),
     )
-    slots = observed.sum(1)
-    bounds, p = paired_interval(observed - agreed, expected - agreed, slots, excused=tally.thinning)
-    shares = divide(observed.sum(0), slots.sum(), 0), divide(expected.sum(0), slots.sum(), 0)
-    bias = Bias(*shares, bounds.low, bounds.high, np.where(shares[0] + shares[1] > 0, p, np.nan))
-    if as_shown is None:
-        return bias
-    other = replay_bias(as_shown, dates)
-    same_sign = (bias.observed - bias.expected) * (other.observed - other.expected) > 0
-    p = np.maximum(bias.p, np.where(same_sign, other.p, 1))
-    return replace(bias, low=np.minimum(bias.low, other.low), high=np.maximum(bias.high, other.high), p=p)
+    tied = np.zeros(len(shown), bool)
+    tied[slot[(weight < 1) & (post == slots.shown[slot])]] = True
+    first_tie = band[slot[moved]][tied[slot[moved]]].min(initial=len(top))
+    if first_tie < len(top):
+        moved = moved[~tied[slot[moved]]]
+        broken = count(shown[slot[moved]], weight[moved]), count(held[moved], weight[moved])
+
+    number, ranks, age_ranks, ages = (
+        np.bincount(band, values, len(top)).cumsum()
+        for values in (None, slots.rank, slots.age_rank, slots.age)
+    )
+    kept = list(map(kept_share, ranks, age_ranks))
+    thinning = thinning_shifts(slots.newest, group, shape[1], [min(k, deepest) for k in top], kept)
+    blocks = divide(ages, number, 0) / DAY / kept
+    return [
+        Tally(
+            observed[at],
+            gained[at],
+            lost[at],
+            (broken[0][at], broken[1][at]) if at >= first_tie else None,
+            thinning[at],
+            days_in_block(blocks[at]),
+        )
+        for at in range(len(top))
+    ]
+
+
+def replay_bias(tally: Tally, dates: Ints) -> Bias:
+    """Equal times may only be rounded ones, so the bounds and p must also hold with ties broken as they were shown."""
+    unit = (dates - dates[0]) // tally.block
+    slots = merge_clusters(tally.observed.sum(1), unit)
+
+    def test(gained: Floats, lost: Floats) -> tuple[Interval, Floats]:
+        return paired_interval(
+            merge_clusters(gained, unit), merge_clusters(lost, unit), slots, excused=tally.thinning
+        )
+
+    bounds, p = test(tally.gained, tally.lost)
+    observed = divide(tally.observed.sum(0), slots.sum(), 0)
+    expected, low, high = np.maximum(observed - bounds.estimate, 0), bounds.low, bounds.high
+    if tally.as_shown:
+        other, other_p = test(*tally.as_shown)
+        p = np.maximum(p, np.where(bounds.estimate * other.estimate > 0, other_p, 1))
+        low, high = np.minimum(low, other.low), np.maximum(high, other.high)
+    return Bias(observed, expected, low, high, np.where(observed + expected > 0, p, np.nan))
 
 
 def within_crowding(bias: Bias) -> Bools:

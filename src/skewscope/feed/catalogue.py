@@ -96,7 +96,7 @@ def build_catalogue(
 
 
 def _listing(posts: pl.DataFrame) -> pl.DataFrame:
-    posts = conform(posts, dict(posts.schema) | POSTS).filter(~pl.col("sponsored").fill_null(False))
+    posts = conform(posts, {**posts.schema, **POSTS}).filter(~pl.col("sponsored").fill_null(False))
     return posts.with_columns(
         entry=entry_of(posts),
         time=time_of(posts),

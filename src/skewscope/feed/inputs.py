@@ -55,7 +55,7 @@ def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inp
         }
         files = [
             item
-            for item in each_input(items)
+            for item in each_input(impressions)
             if not isinstance(item, Path) or item in paths or item.resolve() not in named
         ]
         inputs = Inputs(files, reading, start_hashing(files))

@@ -111,29 +111,17 @@ class Audit:
         slots = pair(line, lineup, self.top[-1])
         if not len(slots.rank):
             return None
-        as_shown = slots.with_ties_as_shown()
-        columns = (
+        sources, labels = (
             self._columns if lineup.pool is self.catalogue.pool else self._columns_of(lineup.pool.source)
         )
-        labels = len(self.catalogue.sources.label_names)
-        daily = None
-        for group, width, results in zip(
-            columns, (len(self.followed), labels + 1), (measured.bias, measured.label_bias), strict=True
-        ):
-            if results is measured.label_bias and not labels:
-                break
-            shape = len(line.dates), width
-            shared = list(tallies(slots, line.day, group, shape, self.top))
-            broken = list(tallies(as_shown, line.day, group, shape, self.top)) if as_shown else None
-            results += [
-                replay_bias(tally, line.dates, broken[at] if broken else None)
-                for at, tally in enumerate(shared)
-            ]
-            if daily is None:
-                daily = daily_of(broken or shared, line.dates, self.over_time)
-                days = line.dates[shared[0].observed.any(1)]
-                measured.units = len(np.unique((days - line.dates[0]) // shared[0].block))
-        return daily
+        by_source = tallies(slots, line.day, sources, (len(line.dates), len(self.followed)), self.top)
+        measured.bias = [replay_bias(tally, line.dates) for tally in by_source]
+        if width := len(self.catalogue.sources.label_names):
+            by_label = tallies(slots, line.day, labels, (len(line.dates), width + 1), self.top)
+            measured.label_bias = [replay_bias(tally, line.dates) for tally in by_label]
+        days = line.dates[by_source[0].observed.any(1)]
+        measured.units = len(np.unique((days - line.dates[0]) // by_source[0].block))
+        return daily_of(by_source, line.dates, self.over_time)
 
     def _by_paper(self, line: Timeline, follows: Bools, measured: Measured) -> None:
         sources = self.catalogue.sources

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,7 @@ DAY, HOUR, MINUTE = 86_400_000_000, 3_600_000_000, 60_000_000
 NEVER = np.iinfo(np.int64).max
 
 
-@dataclass(frozen=True, slots=True)
-class Holders:
+class Holders(NamedTuple):
     """Which posts hold each slot. Posts with equal times share their slots, so a slot may have several."""
 
     slot: Ints
@@ -44,12 +44,8 @@ class Pool:
         )
 
     def only(self, kept: Bools) -> "Pool":
-        return Pool(
-            *(
-                None if column is None else column[kept]
-                for column in (self.time, self.source, self.available, self.removed)
-            )
-        )
+        window = [column[kept] for column in (self.available, self.removed) if column is not None]
+        return Pool(self.time[kept], self.source[kept], *window)
 
     def exists(self, post: Ints, moment: Ints) -> Bools:
         """Whether the platform had each post at each moment, given that its time had come."""

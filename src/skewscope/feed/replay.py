@@ -1,6 +1,6 @@
 """Pair each slot of a viewer's feed with the post that a newest-first feed held there at that moment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,16 +38,7 @@ class Slots:
     holders: Holders  # the posts that a newest-first feed had there
     age: Ints  # of those, in microseconds
     age_rank: Ints  # where a newest-first feed had the post that was shown
-    newest: Ints  # for each snapshot, the top post of a newest-first feed
-
-    def with_ties_as_shown(self) -> "Slots | None":
-        """The slots if every tie was broken as the feed broke it, or None if that changes nothing."""
-        slot, post, weight = self.holders.slot, self.holders.post, self.holders.weight
-        own = post == self.shown[slot]
-        if not (own & (weight < 1)).any():
-            return None
-        kept = own | (np.bincount(slot[own], minlength=len(self.shown)) == 0)[slot]
-        return replace(self, holders=Holders(slot[kept], post[kept], np.where(own, 1.0, weight)[kept]))
+    newest: Ints  # for each usable snapshot, the top post of a newest-first feed
 
 
 def followed_by(line: Timeline, catalogue: Catalogue) -> Bools:
@@ -106,10 +97,11 @@ def pair(line: Timeline, lineup: Lineup, depth: int) -> Slots:
     newest = lineup.pool.newest(lineup.moment, int(rank.max(initial=1)))
     held = newest[snapshot, rank - 1]
     if (held < 0).any():
-        top, snapshot, rank, held = (column[held >= 0] for column in (top, snapshot, rank, held))
+        paired = held >= 0
+        top, snapshot, rank, held = top[paired], snapshot[paired], rank[paired], held[paired]
     moments, shown = lineup.moment[snapshot], lineup.post[top]
     holders, age = lineup.pool.holders(held, moments), moments - lineup.pool.time[held]
-    return Slots(snapshot, rank, shown, holders, age, rank + held - shown, newest[:, 0])
+    return Slots(snapshot, rank, shown, holders, age, rank + held - shown, newest[lineup.usable, 0])
 
 
 def _repeated(snapshot: Ints, place: Ints) -> Bools:

@@ -83,7 +83,8 @@ def entry_of(rows: pl.DataFrame) -> pl.Expr:
 def time_of(rows: pl.DataFrame) -> pl.Expr:
     """The time that a newest-first feed sorts by: a repost's is when it was shared."""
     published, shared = (
-        pl.col(name) if name in rows.columns else pl.lit(None) for name in ("published_at", "shared_at")
+        pl.col(name) if name in rows.columns else pl.repeat(None, pl.len())
+        for name in ("published_at", "shared_at")
     )
     time = (
         pl.when(pl.col("shared_by").is_null()).then(published).otherwise(shared)
@@ -113,12 +114,10 @@ def _survey_group(reading: Reading, held: bool, items: list[Any]) -> Survey:
         .group_by("piece", "viewer", "feed")
         .agg(rows=pl.len().cast(pl.Int64))
     )
-    entries = (
-        rows.lazy().with_columns(time=time_of(rows)).group_by(name for name in _KEYS if name in rows.columns)
-    )
-    entries = entries.agg(pl.col("time").min(), rows=pl.len().cast(pl.Int64))
-    found = map(as_text, pl.collect_all([viewers, entries]))
-    return Survey([rows] if held else items, *found, replace(read, rows=as_text(rows.head(1))))
+    keys = [name for name in _KEYS if name in rows.columns]
+    entries = rows.lazy().group_by(keys).agg(time=time_of(rows).min(), rows=pl.len().cast(pl.Int64))
+    who, what = map(as_text, pl.collect_all([viewers, entries]))
+    return Survey([rows] if held else items, who, what, replace(read, rows=as_text(rows.head(1))))
 
 
 def _merge(entries: pl.DataFrame) -> pl.DataFrame:

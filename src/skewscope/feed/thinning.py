@@ -4,40 +4,49 @@ A feed that shows only some posts reaches further back in time, so at a morning 
 sources that publish at night. That is a real departure from newest first, but no source was chosen for it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
-from skewscope.stats.arrays import Floats, Ints, Numbers, divide
+from skewscope.stats.arrays import Floats, Ints, divide
 
-LEAST_KEPT = 0.02
-MOST_TERMS = 48  # for each snapshot; a longer reach is sampled evenly
-
-
-def kept_share(rank: Ints, age_rank: Ints) -> float:
-    """If a share q of posts is shown, the r-th post shown is on average the (r / q)-th newest."""
-    return float(np.clip(divide(rank.sum(), age_rank.sum(), 1), LEAST_KEPT, 1))
+LEAST_KEPT, ALL_KEPT = 0.02, 0.99
+TERMS = 16  # for each doubling of the reach: the further back, the fewer posts are looked at
 
 
-def thinning_shift(newest: Ints, slots: Numbers, group: Ints, width: int, depth: int, kept: float) -> Floats:
-    """Each group's share of the top `depth` when a random share `kept` of posts is shown, minus when all are.
+def kept_share(ranks: float, age_ranks: float) -> float:
+    """From the sums of both. If a share q of posts is shown, the r-th shown is on average the (r / q)-th newest."""
+    return min(max(ranks / age_ranks, LEAST_KEPT), 1) if age_ranks > 0 else 1
 
-    `newest` is the place in the pool of each snapshot's newest post, `slots` its weight, and `group` each post's column.
+
+def thinning_shifts(
+    newest: Ints, group: Ints, width: int, depths: Sequence[int], kept: Sequence[float]
+) -> Floats:
+    """For each depth, each group's share of the top when a random share `kept` of posts is shown, minus when all are.
+
+    `newest` is the place in the pool of each snapshot's newest post, and `group` is each post's column.
     """
-    if kept > 0.99:
-        return np.zeros(width)
-    older = np.arange(int((depth + 3 * np.sqrt(depth) + 2) / kept))
-    # A post that is kept is in the top if fewer than `depth` of the newer ones were.
-    chance = np.where(older < depth, 1, special.bdtr(depth - 1, np.maximum(older, depth), kept))
-    return _shares(newest, slots, group, width, chance, MOST_TERMS) - _shares(
-        newest, slots, group, width, np.ones(depth), depth
-    )
-
-
-def _shares(newest: Ints, slots: Numbers, group: Ints, width: int, chance: Floats, terms: int) -> Floats:
-    step = -(-len(chance) // terms)
-    # Each snapshot starts at another offset, by its place in the pool, so that every reach is covered.
-    back = np.arange(0, len(chance), step) + (newest % step)[:, None]
-    post = newest[:, None] - back
-    weights = np.append(chance, np.zeros(step))[back] * slots[:, None] * (post >= 0)
-    totals = np.bincount(group[np.maximum(post, 0)].ravel(), weights.ravel(), width)
-    return divide(totals, totals.sum(), 0)
+    shifts = np.zeros((len(depths), width))
+    reaches = {
+        at: int((k + 3 * k**0.5 + 2) / q)
+        for at, (k, q) in enumerate(zip(depths, kept, strict=True))
+        if q < ALL_KEPT
+    }
+    if not reaches:
+        return shifts
+    doublings = int(max(reaches.values()) // TERMS).bit_length()
+    step = np.repeat([1, *(1 << np.arange(doublings))], TERMS)
+    start = np.cumsum(step) - step
+    # Each snapshot looks at another post within a step, by its place in the pool, so that all are covered.
+    post = newest[:, None] - start - (newest[:, None] & (step - 1))
+    cells = (np.arange(len(step)) * width + group[post.clip(0)])[post >= 0]
+    counts = np.bincount(cells, minlength=len(step) * width).reshape(-1, width) * step[:, None]
+    newer = start + step // 2
+    for at, reach in reaches.items():
+        depth = depths[at]
+        # A post that is kept is in the top if fewer than `depth` of the newer ones were.
+        chance = np.where(newer < depth, 1, special.bdtr(depth - 1, np.maximum(newer, depth), kept[at]))
+        thinned, whole = (chance * (start < reach)) @ counts, (newer < depth) @ counts
+        shifts[at] = divide(thinned, thinned.sum(), 0) - divide(whole, whole.sum(), 0)
+    return shifts

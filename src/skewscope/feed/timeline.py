@@ -56,7 +56,7 @@ class Timeline:
         """Positions after taking some impressions out. An empty position keeps its place."""
         if not out.any():
             return self.position
-        above = np.cumsum(out) - out
+        above: Ints = np.cumsum(out) - out
         return self.position - (above - above[self.first][self.snapshot])
 
     def post_keys(self, rows: Ints) -> Ints:
@@ -155,7 +155,7 @@ def _timeline(
     slot = snapshot * (int(position.max()) + 1) + position
     duplicates = clashes = 0
     if (np.diff(slot) <= 0).any():
-        order = np.argsort(slot)
+        order: Ints = np.argsort(slot)
         if (np.diff(slot[order]) == 0).any():
             snapshot, started = _number_snapshots(
                 _split_reused(snapshot, seen, slot), seen, table["snapshot"], rows

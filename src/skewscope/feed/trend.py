@@ -36,8 +36,8 @@ class Change:
 def daily_of(by_depth: Sequence[Tally], dates: Ints, sources: Ints) -> Daily:
     counts = np.empty((len(dates), 4, len(by_depth), len(sources)))
     for depth, tally in enumerate(by_depth):
-        agreed, slots = tally.agreed[:, sources], tally.observed.sum(1, keepdims=True)
-        gained, lost = tally.observed[:, sources] - agreed, tally.expected[:, sources] - agreed
+        gained, lost = (side[:, sources] for side in tally.as_shown or (tally.gained, tally.lost))
+        slots = tally.observed.sum(1, keepdims=True)
         # Measured from the viewer's own mean, so that a viewer who joins or leaves changes nothing.
         residual = gained - lost - slots * divide((gained - lost).sum(0), slots.sum(), 0)
         for kind, values in enumerate((gained, lost, residual, slots)):
@@ -48,6 +48,8 @@ def daily_of(by_depth: Sequence[Tally], dates: Ints, sources: Ints) -> Daily:
 def add_daily(one: Daily | None, other: Daily) -> Daily:
     if one is None:
         return other
+    if np.array_equal(one.dates, other.dates):
+        return Daily(one.dates, one.counts + other.counts, max(one.block, other.block))
     dates = np.union1d(one.dates, other.dates)
     counts = np.zeros((len(dates), *one.counts.shape[1:]))
     for part in (one, other):

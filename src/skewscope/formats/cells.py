@@ -1,6 +1,7 @@
 """Text to numbers, ids and flags. Each function takes a column and raises `CellError` at the first bad value."""
 
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
@@ -32,7 +33,9 @@ def refuse(bad: pl.Series, cause: str, *, accident: bool = True) -> None:
 def dictionary(column: pl.Series) -> pl.Series | None:
     """The distinct values of a coded column, in the order of their codes."""
     if isinstance(column.dtype, pl.Categorical) and not column.dtype.categories.is_global():
-        return column.dtype.categories.to_series()
+        last: Any = column.to_physical().max()
+        codes = pl.int_range(0 if last is None else last + 1, dtype=pl.UInt32, eager=True)
+        return codes.cat.to(column.dtype).cast(pl.String)
     return None
 
 

@@ -118,7 +118,8 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
 
 def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
     """All of a file that must fit in memory."""
-    blocks, size = [], 0
+    blocks: list[bytes] = []
+    size = 0
     with open_bytes(path) as stream:
         while max(size, Path(path).stat().st_size) <= limit:
             if not (block := stream.read(32 * MB)):

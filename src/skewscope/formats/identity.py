@@ -72,7 +72,7 @@ def look_alikes(names: Sequence[str]) -> list[tuple[str, str]]:
         by_letters[_letters(name)].append(name)
     by_letters.pop("", None)
     pairs = [(first, other) for first, *rest in by_letters.values() for other in rest]
-    by_digits = defaultdict(list)  # user_001 and user_002 are not a slip
+    by_digits: dict[str, list[str]] = defaultdict(list)  # user_001 and user_002 are not a slip
     for letters in list(by_letters)[:MOST_COMPARED]:
         group = by_digits[re.sub(r"\D", "", letters)]
         pairs += [(by_letters[near][0], by_letters[letters][0]) for near in _near(letters, group)]

@@ -18,7 +18,7 @@ from skewscope.formats import cells
 from skewscope.formats.delimited import read_delimited
 from skewscope.formats.files import Problem, expand, is_gzip, read_bytes, stem_of, suffix_of
 from skewscope.formats.frames import to_polars
-from skewscope.formats.sheet import Sheet, Wanted, key
+from skewscope.formats.sheet import Sheet, Wanted, coded_text, key
 from skewscope.formats.times import check_zone, order_of, to_times
 from skewscope.options import Columns, DateOrder, Tables, column_map
 from skewscope.report.wording import listing
@@ -71,7 +71,9 @@ class Table:
 
     def find(self, name: str, *aliases: str) -> str | None:
         """The column that `--column` gives for `name`, or else the first of these names, in any letter case."""
-        return find_column(self.sheet.columns, [*self.renamed.get(name.lower(), ()), name, *aliases], self._keys)
+        return find_column(
+            self.sheet.columns, [*self.renamed.get(name.lower(), ()), name, *aliases], self._keys
+        )
 
     def require(self, name: str, *aliases: str, option: bool = True) -> str:
         """As `find`, or an error. `option=False` is for a name that the user typed, which --column cannot mend."""
@@ -259,7 +261,7 @@ def _native(name: str, stem: str, rows: pl.LazyFrame, wanted: Wanted) -> Sheet:
     rows = rows.select(pl.selectors.by_name(wanted.columns(names)))
     if wanted.coded:
         rows = rows.cast(
-            {name: cells.coded_text() for name, kind in rows.collect_schema().items() if kind == pl.String}
+            {name: coded_text() for name, kind in rows.collect_schema().items() if kind == pl.String}
         )
     return Sheet(
         name, stem, names, rows.collect(), lambda row: f"{name}, row {row + 1}", decimal=".", typed=True

@@ -9,8 +9,8 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
 from datetime import date
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -135,7 +135,7 @@ def _hash_files(value: Any) -> list[dict[str, Any]]:
     # os.path answers False, where Path raises, for text that is too long to be a file's name.
     paths = [
         Path(item) for item in _items(value) if isinstance(item, str | os.PathLike) and os.path.exists(item)
-    ]  # noqa: PTH110
+    ]
     files = [
         file for path in paths for file in (files_below(path) if path.is_dir() else [path]) if file.is_file()
     ]
@@ -148,7 +148,7 @@ def _hash_frames(value: Any) -> list[dict[str, Any]]:
 
     digests = []
     for frame in map(to_polars, filter(is_frame, _items(value))):
-        rows = frame.hash_rows().sort().to_numpy() if frame.width else b""
+        rows = frame.hash_rows().sort().to_numpy().data if frame.width else b""
         digest = hashlib.sha256(repr(frame.columns).encode())
         digest.update(rows)
         digests.append({"rows": frame.height, "sha256": digest.hexdigest()})

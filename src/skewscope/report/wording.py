@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, SupportsFloat
 
 
 def percent(share: float) -> str:
@@ -22,9 +22,9 @@ def points(difference: float) -> str:
     return f"{'−' if difference < 0 else '+' if difference > 0 else ''}{size:.{digits}f}"
 
 
-def count(number: float, noun: str, plural: str | None = None) -> str:
+def count(number: SupportsFloat, noun: str, plural: str | None = None) -> str:
     """`1 viewer`, `1,200 viewers`."""
-    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+    return f"{float(number):,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listing(names: Iterable[object], limit: int = 5) -> str:

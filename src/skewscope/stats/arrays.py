@@ -13,5 +13,9 @@ Numbers: TypeAlias = NDArray[Any]
 
 def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     """`top / bottom`, and `otherwise` where `bottom` is zero."""
-    top, bottom = np.broadcast_arrays(np.asarray(top, dtype=float), np.asarray(bottom, dtype=float))
-    return np.divide(top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom != 0)
+    top, bottom = np.asarray(top, dtype=float), np.asarray(bottom, dtype=float)
+    if bottom.all():
+        return np.asarray(top / bottom)
+    return np.divide(
+        top, bottom, out=np.full(np.broadcast(top, bottom).shape, float(otherwise)), where=bottom != 0
+    )

@@ -20,9 +20,8 @@ class Interval:
 
 def t_quantile(freedom: ArrayLike, level: float = LEVEL) -> Floats:
     """The two-sided critical value of Student's t; infinite without a degree of freedom."""
-    distinct, where = np.unique(np.asarray(freedom, dtype=float), return_inverse=True)
-    critical = np.where(distinct > 0, special.stdtrit(distinct, (1 + level) / 2), np.inf)
-    return critical[where].reshape(np.shape(freedom))
+    freedom = np.asarray(freedom, dtype=float)
+    return np.where(freedom > 0, special.stdtrit(freedom, (1 + level) / 2), np.inf)
 
 
 def clopper_pearson(hits: ArrayLike, trials: ArrayLike, *, level: float = LEVEL) -> Interval:

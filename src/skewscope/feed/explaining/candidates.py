@@ -42,7 +42,7 @@ def gather_candidates(feed: Feed, k: int, seed: int) -> Candidates:
     kept = MOST_ROWS / (window * top.select("viewer", "moment").n_unique())
     rows = pl.concat(feed.each_viewer(lambda line: _candidates(line, catalogue, k, window, kept, seed)))
     rows, warnings = _with_features(rows, sightings, feed, seed)
-    varied = [
+    varied: list[str] = [
         name
         for name in ("type", "label", "engagement", "source", "leaning")
         if name in rows.columns and rows[name].n_unique() > 1

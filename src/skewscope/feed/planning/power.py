@@ -11,7 +11,7 @@ from skewscope.feed.exposure import days_in_block
 from skewscope.feed.planning.setting import Setting
 from skewscope.feed.pool import DAY, Pool
 from skewscope.feed.simulation import SECOND, Posts, publish, rank, schedule
-from skewscope.feed.thinning import kept_share, thinning_shift
+from skewscope.feed.thinning import kept_share, thinning_shifts
 from skewscope.report.wording import percent
 from skewscope.stats.arrays import Floats, Ints
 from skewscope.stats.clustered import merge_clusters, paired_interval
@@ -106,9 +106,9 @@ class Trial:
             treated, control = offset + posts.source[shown], offset + posts.source[contest.feed(1)]
             moved = treated != baseline
             counts.append([by_day(cells) for cells in (treated, control, treated[moved], baseline[moved])])
-            age_ranks.append(np.where(shown >= 0, newest[:, :1] - shown + 1, 1).sum(0))
-        kept = kept_share(np.arange(1, self.k + 1) * len(moments) * len(contests), np.array(age_ranks))
-        thinning = thinning_shift(newest[:, 0], np.ones(len(moments)), posts.source, width, self.k, kept)
+            age_ranks.append(np.where(shown >= 0, newest[:, :1] - shown + 1, 1).mean())
+        kept = kept_share((self.k + 1) / 2, np.mean(age_ranks))
+        thinning = thinning_shifts(newest[:, 0], posts.source, width, [self.k], [kept])[0]
         block = days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY / kept)
         treated_, control_, gained, lost = np.ascontiguousarray(np.transpose(counts, (1, 2, 0, 3)))
         return Bank(treated_, control_, gained, lost, thinning, block)
