@@ -1,5 +1,28 @@
 """The speed table."""
 
+import os
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+METHOD = """`make bench` writes this page from the code in `benchmarks/`. Machine: {machine}.
+
+Each row runs skewscope and then its peer on the same generated input, each in a process of its own. The time is the
+best of up to three runs; the memory is the peak of the whole process. Python rows leave out imports, and command rows
+include start-up on both sides. Where no library does the job, the peer is plain pandas, NumPy or SQLite code, which
+usually does less: it checks no input and gives no interval, hash or report. Growth is our time over our time on a tenth
+of the input. † marks a time that is extrapolated from part of the work.
+"""
+HEADER = """| command | through | work | skewscope | peer | peer's time | ratio | target | growth |
+|---|---|---|--:|---|--:|--:|--:|--:|"""
+BILLION = """## A billion impressions
+
+This is an extrapolation from the 100 million above, which peaked at {gigabytes:.1f} GB. Time grows with the rows, so a
+billion would take about {minutes:.0f} minutes on this machine. Memory grows with the result and the distinct posts, not
+with the impressions: ten times the days cost little more, and ten times the viewers need up to ten times as much.
+"""
+
 
 def line(row):
     ratio = f"{row.ratio:,.1f}×" if row.peer else ""
@@ -36,4 +59,34 @@ def _timing(timing):
 
 
 def write_page(rows):
-    pass
+    compared = [row for row in rows if row.peer]
+    missed = [row for row in compared if row.ratio < row.target]
+    lines = [
+        "# How fast is it?",
+        "",
+        f"Of {len(compared)} comparisons, {len(compared) - len(missed)} meet their target and {len(missed)} "
+        "miss it.",
+        "",
+        METHOD.format(machine=_machine()),
+    ]
+    for group in dict.fromkeys(row.command.split()[0] for row in rows):
+        lines += [
+            f"## {group}",
+            "",
+            HEADER,
+            *(line(row) for row in rows if row.command.split()[0] == group),
+            "",
+        ]
+    folder = next(row for row in rows if "Parquet files" in row.work)
+    lines += [BILLION.format(minutes=folder.ours.seconds / 6, gigabytes=folder.ours.megabytes / 1000)]
+    (Path(__file__).parents[1] / "docs" / "performance.md").write_text("\n".join(lines))
+
+
+def _machine():
+    versions = ", ".join(f"{name} {version(name)}" for name in ("polars", "numpy", "pandas", "scikit-learn"))
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{os.cpu_count()} cores ({model[1] if model else platform.machine()}), Python "
+        f"{platform.python_version()}, {versions}"
+    )

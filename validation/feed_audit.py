@@ -1,6 +1,7 @@
 """The feed audit against published values, a slow replay, other libraries and simulated truth."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -125,9 +126,7 @@ def check_diversity_against_a_loop():
     top = study.impressions.filter(pl.col("position") <= 10)
     counts = top["source"].value_counts()["count"].to_numpy().astype(float)
     lists = top.group_by("seen_at").agg("post").sort("seen_at")["post"].to_list()
-    turnover = np.mean(
-        [len(set(now) - set(before)) / 10 for before, now in zip(lists, lists[1:], strict=False)]
-    )
+    turnover = np.mean([len(set(now) - set(before)) / 10 for before, now in pairwise(lists)])
     mean_difference = np.abs(counts[:, None] - counts).mean() / (2 * counts.mean())
     slow = [
         counts.max() / counts.sum(),

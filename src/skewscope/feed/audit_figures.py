@@ -31,7 +31,8 @@ class AuditFigures:
         figures = [
             Figure(
                 f"Occupancy by {'label' if self.labelled else 'source'} against K",
-                f"The share of the top K that each {'label' if self.labelled else 'of the largest sources'} fills.{some}",
+                f"The share of the top K that each {'label' if self.labelled else 'of the largest sources'} "
+                f"fills.{some}",
                 self._occupancy,
             ),
             Figure(
@@ -47,7 +48,8 @@ class AuditFigures:
             ),
             Figure(
                 "The FIFO model against measurement",
-                "Each point is a source and a viewer. On the line, how often a source's posts arrive explains how much room they get.",
+                "Each point is a source and a viewer. On the line, how often a source's posts arrive "
+                "explains how much room they get.",
                 self._model,
             ),
         ]
@@ -55,18 +57,23 @@ class AuditFigures:
             figures += [
                 Figure(
                     "Bias, with 95% intervals",
-                    f"The share of {where(self.telling)} minus the baseline's, for the sources furthest from it.{some}",
+                    f"The share of {where(self.telling)} minus the baseline's, for the sources furthest "
+                    f"from it.{some}",
                     self._bias,
                 ),
                 Figure(
                     "Bias by source and viewer",
-                    f"In {where(self.telling)}, for up to {MAP_SOURCES} sources and {MAP_VIEWERS} viewers with the largest bias. "
-                    "Blue is more than the baseline and orange less; a dot marks a verdict.",
+                    f"In {where(self.telling)}, for up to {MAP_SOURCES} sources and {MAP_VIEWERS} viewers "
+                    "with the largest bias. Blue is more than the baseline and orange less; a dot marks a "
+                    "verdict.",
                     self._map,
                 ),
             ]
         if "weekly_bias" in self.tables and self.tables["weekly_bias"]["week"].n_unique() > 1:
-            caption = "All viewers together, in weeks from Monday, with 95% intervals. A dashed line marks a change of behaviour."
+            caption = (
+                "All viewers together, in weeks from Monday, with 95% intervals. A dashed line marks a "
+                "change of behaviour."
+            )
             figures.append(Figure("Bias by week", caption, self._weekly))
         return figures
 

@@ -21,10 +21,14 @@ CAPTIONS = {
     "bias": "Each source's share of the top K, and its share under the baseline. "
     "`side_effect` marks a verdict that the boosting or burying of other sources could explain.",
     "label_bias": "The same for each label of sources.",
-    "exposure": "What the top K held, at the recorded positions and with ads. `low` and `high` bound `share`.",
+    "exposure": (
+        "What the top K held, at the recorded positions and with ads. `low` and `high` bound `share`."
+    ),
     "weekly_bias": "The bias of the largest sources in each week, for all viewers together.",
     "changes": "The days on which the bias shifted, with the source that shows it most.",
-    "diversity": "How concentrated the top K is, and how fast it changes. `low` and `high` bound `sponsored_share`.",
+    "diversity": (
+        "How concentrated the top K is, and how fast it changes. `low` and `high` bound `sponsored_share`."
+    ),
     "set_aside": "Ads, and posts of sources that are not followed, at any depth.",
     "quality": "Every fault that was found. A check that is not listed found none.",
     "viewers": "How much was recorded of each viewer, at any depth.",
@@ -74,9 +78,10 @@ def findings(tables: Tables, method: str) -> list[Finding]:
             found.append(_side_effect_finding(rows))
     for row in tables["changes"].iter_rows(named=True) if "changes" in tables else ():
         text = (
-            f"The feed changed around {row['date'].day} {row['date']:%B %Y}: in {where(row['k'])}, the bias of {row['source']} went from "
-            f"{points(row['before'])} points ({interval(row['before_low'], row['before_high'])}) to "
-            f"{points(row['after'])} ({interval(row['after_low'], row['after_high'])})."
+            f"The feed changed around {row['date'].day} {row['date']:%B %Y}: in {where(row['k'])}, the bias "
+            f"of {row['source']} went from {points(row['before'])} points "
+            f"({interval(row['before_low'], row['before_high'])}) to {points(row['after'])} "
+            f"({interval(row['after_low'], row['after_high'])})."
         )
         found.append(Finding("behaviour_changed", text))
     return found
@@ -116,7 +121,8 @@ def summary(feed: Feed, audit: Audit, tables: Tables) -> list[str]:
     if (ads := viewers["sponsored"].sum()) > 0:
         known = viewers.drop_nulls("sponsored")["impressions"].sum()
         lines.append(
-            f"{count(ads, 'impression')} ({percent(int(ads) / int(known))}) {'was' if ads == 1 else 'were'} sponsored."
+            f"{count(ads, 'impression')} ({percent(int(ads) / int(known))}) {'was' if ads == 1 else 'were'} "
+            "sponsored."
         )
     return lines
 
@@ -147,30 +153,33 @@ def quality_warnings(quality: pl.DataFrame) -> Iterator[str]:
 
 def method(audit: Audit, tables: Tables, timezone: str) -> list[str]:
     paragraphs = [
-        "Exposure follows Hargreaves et al. (2018). Over a viewer's snapshots, a source's occupancy is its mean "
-        "number of posts in the top K, its visibility the share of snapshots with one there, and its effective rate "
-        "its distinct posts there per snapshot. The FIFO model predicts the first two from the third.",
-        f"A post stays on top for hours, so impressions are not independent: the unit is the day ({timezone}), or a "
-        "few days where posts stay that long. Shares have Korn–Graubard intervals.",
+        "Exposure follows Hargreaves et al. (2018). Over a viewer's snapshots, a source's occupancy is its "
+        "mean number of posts in the top K, its visibility the share of snapshots with one there, and its "
+        "effective rate its distinct posts there per snapshot. The FIFO model predicts the first two from "
+        "the third.",
+        "A post stays on top for hours, so impressions are not independent: the unit is the day "
+        f"({timezone}), or a few days where posts stay that long. Shares have Korn–Graubard intervals.",
     ]
     if "bias" in tables and audit.method == "paper":
         paragraphs.append(
-            "The bias is the paper's equation 4, divided by K: a source's share of the distinct posts in the top K, "
-            "minus its share of all posts. Its interval comes from 1,000 resamples of the posts on both sides."
+            "The bias is the paper's equation 4, divided by K: a source's share of the distinct posts in "
+            "the top K, minus its share of all posts. Its interval comes from 1,000 resamples of the posts "
+            "on both sides."
         )
     elif "bias" in tables:
         paragraphs.append(
-            "Each recorded slot is paired with the post that a newest-first feed of the followed sources held in that "
-            "slot at that moment, after ads and other sources are taken out. A repost counts for its sharer. The bias "
-            "is the difference of the two shares, with a Bonett–Price interval at the effective number of slots. "
-            "Shares add up to one, so boosting one source lowers the others. A feed that hides posts at random reaches "
-            "further back in the day, which shifts shares too, so p tests only the bias beyond that."
+            "Each recorded slot is paired with the post that a newest-first feed of the followed sources "
+            "held in that slot at that moment, after ads and other sources are taken out. A repost counts "
+            "for its sharer. The bias is the difference of the two shares, with a Bonett–Price interval at "
+            "the effective number of slots. Shares add up to one, so boosting one source lowers the "
+            "others. A feed that hides posts at random reaches further back in the day, which shifts "
+            "shares too, so p tests only the bias beyond that."
         )
     if "bias" in tables:
         paragraphs.append(
-            "A verdict needs p below 0.05 after the Benjamini–Hochberg correction over all cells of one K, and in one "
-            "overall test of every depth, source and label. An interval "
-            "that leaves out zero is not enough, since one in twenty may do so by chance."
+            "A verdict needs p below 0.05 after the Benjamini–Hochberg correction over all cells of one K, "
+            "and in one overall test of every depth, source and label. An interval that leaves out zero is "
+            "not enough, since one in twenty may do so by chance."
         )
     return paragraphs
 
@@ -193,21 +202,24 @@ def _side_effect_finding(rows: list[dict[str, Any]]) -> Finding:
     )
     return Finding(
         "side_effect",
-        f"{count(len(rows), 'source')} {change} share, but no more than {cause} others explains; the clearest case is "
-        f"{most['source']} in {where(most['k'])} of viewer {most['viewer']} ({points(most['bias'])} points, "
-        f"{interval(most['low'], most['high'])}).",
+        f"{count(len(rows), 'source')} {change} share, but no more than {cause} others explains; the "
+        f"clearest case is {most['source']} in {where(most['k'])} of viewer {most['viewer']} "
+        f"({points(most['bias'])} points, {interval(most['low'], most['high'])}).",
     )
 
 
 def _case(row: dict[str, Any], by: str, method: str) -> str:
     name = row[by] if by == "source" else f'sources labelled "{row[by]}"'
     if method == "paper":
-        seen = f"{name} had {percent(row['observed'])} of the distinct posts that viewer {row['viewer']} saw, against {percent(row['expected'])} of all posts"
+        seen = (
+            f"{name} had {percent(row['observed'])} of the distinct posts that viewer {row['viewer']} saw, "
+            f"against {percent(row['expected'])} of all posts"
+        )
     else:
         unit = "snapshots" if row["k"] == 1 else "slots"
         seen = (
-            f"viewer {row['viewer']} saw {name} in {percent(row['observed'])} of {unit}; a newest-first feed would "
-            f"have shown {'it' if by == 'source' else 'them'} in {percent(row['expected'])}"
+            f"viewer {row['viewer']} saw {name} in {percent(row['observed'])} of {unit}; a newest-first "
+            f"feed would have shown {'it' if by == 'source' else 'them'} in {percent(row['expected'])}"
         )
     return (
         f"in {where(row['k'])}, {seen} ({points(row['bias'])} points, {interval(row['low'], row['high'])})."
@@ -217,7 +229,10 @@ def _case(row: dict[str, Any], by: str, method: str) -> str:
 def _bias_finding(row: dict[str, Any], by: str, method: str, viewers: int) -> Finding:
     text = "I" + _case(row, by, method)[1:]
     if viewers > 1:
-        text += f" {'Boosted' if row['verdict'] == BOOSTED else 'Buried'} for {row['viewers']:,} of {viewers:,} viewers."
+        text += (
+            f" {'Boosted' if row['verdict'] == BOOSTED else 'Buried'} for {row['viewers']:,} of {viewers:,} "
+            "viewers."
+        )
     return Finding(f"{by}_{row['verdict']}", text)
 
 
@@ -231,7 +246,10 @@ def _who_fills_it(tables: Tables, k: int) -> Iterator[str]:
             f"{name} ({percent(share)})" for name, number, share in totals.head(3).iter_rows() if number
         )
         effective = tables["diversity"].filter(k=k)["effective_sources"].to_numpy().mean()
-        yield f"Most of {where(k)} went to {largest}. A viewer's {where(k)[4:]} was as concentrated as {effective:.1f} equal sources would be."
+        yield (
+            f"Most of {where(k)} went to {largest}. A viewer's {where(k)[4:]} was as concentrated as "
+            f"{effective:.1f} equal sources would be."
+        )
 
 
 def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> Iterator[str]:
@@ -243,22 +261,27 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
             catalogue.no_baseline
             or catalogue.no_replay
             or (
-                "There is no bias table, because the pool of posts does not cover the snapshots. Check that --posts "
-                "spans the same days, and has the same ids or times, as the impressions."
+                "There is no bias table, because the pool of posts does not cover the snapshots. Check "
+                "that --posts spans the same days, and has the same ids or times, as the impressions."
             )
         )
         return
     if without := [one.viewer.name for one in measured if not one.bias]:
-        yield f"{listing(without)}: no bias, because the feed has no followed sources or the pool does not cover it."
+        yield (
+            f"{listing(without)}: no bias, because the feed has no followed sources or the pool does not "
+            "cover it."
+        )
     if audit.method == "paper":
         yield (
-            "The paper's method ignores that sources publish at different hours, and finds bias even in a purely "
-            "newest-first feed. Use it to reproduce the paper; for a claim, use the default, --method replay."
+            "The paper's method ignores that sources publish at different hours, and finds bias even in a "
+            "purely newest-first feed. Use it to reproduce the paper; for a claim, use the default, "
+            "--method replay."
         )
     elif few := [one for one in measured if one.bias and one.units < FEW_DAYS]:
         most = max(one.units for one in few)
         yield (
-            f"{listing((one.viewer.name for one in few), 3)}: at most {count(most, 'independent day')} of data. "
+            f"{listing((one.viewer.name for one in few), 3)}: at most {count(most, 'independent day')} of "
+            "data. "
             + (
                 "An interval needs two, so nothing can be told."
                 if most < 2
@@ -267,6 +290,7 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
         )
     if not catalogue.listed:
         yield (
-            "The pool is every post that any viewer saw, so posts that were hidden from everyone are invisible to this "
-            "audit, and a buried source may be buried more than it seems. Give all that was published with --posts."
+            "The pool is every post that any viewer saw, so posts that were hidden from everyone are "
+            "invisible to this audit, and a buried source may be buried more than it seems. Give all that "
+            "was published with --posts."
         )

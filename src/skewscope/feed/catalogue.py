@@ -15,12 +15,13 @@ from skewscope.stats.arrays import Ints
 # Feeds that draw on the whole platform, so that no list of followed sources stands behind them.
 OPEN_FEEDS = {"for you", "explore", "search", "hashtag", "profile", "replies", "likes", "reels", "other"}
 OPEN_FEEDS |= {"trending", "trends", "discover", "whats-hot", "related", "recommended"}
-# Good–Turing: the share of posts that are their source's only one is the chance that the next is from a stranger.
+# Good–Turing: the share of posts that are their source's only one is the chance that the next is from a
+# stranger.
 MOST_STRANGERS, FEWEST_TO_TELL = 0.25, 15
 
 NO_FOLLOWED_SOURCES = (
-    "There is no bias table, because {}: there is no list of posts that a newest-first feed would have drawn on. "
-    "If the viewers do follow a set of sources, give it with --sources."
+    "There is no bias table, because {}: there is no list of posts that a newest-first feed would have "
+    "drawn on. If the viewers do follow a set of sources, give it with --sources."
 )
 
 
@@ -130,7 +131,10 @@ def _why_no_baseline(published: Ints, assumed: bool, open_feeds: list[str]) -> s
     if not total and open_feeds:
         return NO_FOLLOWED_SOURCES.format(f'"{min(open_feeds)}" is a feed with no followed sources')
     if not total:
-        return "There is no bias table, because no post with an id is from a followed source. Check the names in --sources."
+        return (
+            "There is no bias table, because no post with an id is from a followed source. Check the names "
+            "in --sources."
+        )
     if assumed and strangers >= FEWEST_TO_TELL and strangers > MOST_STRANGERS * total:
         share = percent(strangers / total)
         return NO_FOLLOWED_SOURCES.format(
@@ -142,8 +146,8 @@ def _why_no_baseline(published: Ints, assumed: bool, open_feeds: list[str]) -> s
 def _why_no_replay(pool: Pool) -> str | None:
     if not len(pool.time):
         return (
-            "There is no bias table, because no post has a publication time, so a newest-first feed cannot be "
-            "replayed. Name the column with --column published_at=NAME, or give the times with --posts."
+            "There is no bias table, because no post has a publication time, so a newest-first feed cannot "
+            "be replayed. Name the column with --column published_at=NAME, or give the times with --posts."
         )
     # All at one time of day, give or take summer time, with most days' posts tied.
     of_day = np.unique(pool.time % DAY)
@@ -153,7 +157,8 @@ def _why_no_replay(pool: Pool) -> str | None:
         and len(np.unique(pool.time)) < len(pool.time) / 2
     ):
         return (
-            "There is no bias table, because the publication times are dates without a time of day, so the order "
-            "of a newest-first feed is unknown. Give full times, or use --method paper, which needs none."
+            "There is no bias table, because the publication times are dates without a time of day, so the "
+            "order of a newest-first feed is unknown. Give full times, or use --method paper, which needs "
+            "none."
         )
     return None

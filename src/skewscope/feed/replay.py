@@ -10,7 +10,8 @@ from skewscope.feed.pool import Holders, Pool
 from skewscope.feed.timeline import Timeline
 from skewscope.stats.arrays import Bools, Ints
 
-# With no list of followed sources, a viewer who never saw this much of the others' sources follows other ones.
+# With no list of followed sources, a viewer who never saw this much of the others' sources follows other
+# ones.
 MOST_UNSEEN, FEWEST_UNSEEN = 0.25, 3
 
 

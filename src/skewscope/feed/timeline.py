@@ -215,8 +215,9 @@ def _one_for_each_slot(
     if distinct.height - kept.height > max(MOST_CLASHES * distinct.height, 5):
         raise InputError(
             f"Viewer {viewer.name} has several posts in the same position of a snapshot, in "
-            f"{distinct.height - kept.height:,} of {distinct.height:,} rows. The columns do not tell snapshots or "
-            "viewers apart: name the right ones with --column snapshot=NAME and --column viewer=NAME."
+            f"{distinct.height - kept.height:,} of {distinct.height:,} rows. The columns do not tell "
+            "snapshots or viewers apart: name the right ones with --column snapshot=NAME and --column "
+            "viewer=NAME."
         )
     return kept["index"].to_numpy(), slots.height - distinct.height, distinct.height - kept.height
 

@@ -86,8 +86,8 @@ def to_text(values: pl.Series) -> pl.Series:
 def to_ids(values: pl.Series) -> pl.Series:
     """Ids as text. Two ids that were rounded may have become one, so a rounded id is refused."""
     cause = (
-        "is an id that a spreadsheet or a floating-point column has rounded, so different ids may look the same. "
-        "Go back to the original file and read this column as text."
+        "is an id that a spreadsheet or a floating-point column has rounded, so different ids may look the "
+        "same. Go back to the original file and read this column as text."
     )
     if values.dtype.is_float():
         refuse(

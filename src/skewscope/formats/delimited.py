@@ -38,7 +38,8 @@ class _Body:
                 yield from _records(islice(text, self.skipped, None), self.separator, self.skipped)
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.path} is not UTF-8, as a file over {LARGEST_DECODED // MB} MB must be. Save it as CSV UTF-8."
+                    f"{self.path} is not UTF-8, as a file over {LARGEST_DECODED // MB} MB must be. Save it "
+                    "as CSV UTF-8."
                 ) from error
             except csv.Error as error:
                 raise InputError(
@@ -145,8 +146,8 @@ def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Want
     for line, record in body.records():
         if filled(record[len(names) :]):
             raise InputError(
-                f"{body.path}, line {line}: the row has {len(record)} cells, but the header has {len(names)}. "
-                f"Put quotes around a text that contains {body.separator!r}."
+                f"{body.path}, line {line}: the row has {len(record)} cells, but the header has "
+                f"{len(names)}. Put quotes around a text that contains {body.separator!r}."
             )
         if len(record) < len(names) and record and record[-1].count("\n") > 1:
             raise InputError(

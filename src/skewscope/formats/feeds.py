@@ -189,7 +189,8 @@ def _wanted_names(found: dict[str, str], keep: set[str] | None) -> dict[str, str
 def _from_capture(capture: captures.Capture, name: str, kind: str) -> FeedRows:
     if kind == "impressions" and capture.kind == "posts":
         raise InputError(
-            f"{name} ({capture.format}) lists what was published, not what a feed showed. Give it with --posts."
+            f"{name} ({capture.format}) lists what was published, not what a feed showed. Give it with "
+            "--posts."
         )
     return FeedRows(name, capture.rows, capture.problems, [f"Read as {capture.format}.", *capture.notes])
 
@@ -295,7 +296,8 @@ def _with_post_and_source(
             )
         elif wide and not rows["post"].str.contains(r"^\d+$").all():
             notes.append(
-                "The cells are taken for the names of sources, so each impression counts as a post of its own."
+                "The cells are taken for the names of sources, so each impression counts as a post of its "
+                "own."
             )
             return rows.with_columns(source="post", post=pl.lit(None, pl.String))
         else:

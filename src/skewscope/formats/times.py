@@ -115,7 +115,10 @@ def _from_words(text: pl.Series, date_order: DateOrder | None, timezone: str | N
     order = date_order or order_of(text)
     if order is None:
         date = text.str.extract_groups(_NUMERIC_DATE).struct.unnest().cast(pl.Int32)
-        cause = "could be day-first or month-first. Settle it with --date-order day-first or --date-order month-first."
+        cause = (
+            "could be day-first or month-first. Settle it with --date-order day-first or --date-order "
+            "month-first."
+        )
         refuse(date["first"] != date["second"], cause, accident=False)
     text = text.str.replace(r"(:\d\d),(\d+)", "$1.$2").str.replace(r"([AP])\.M\.", "${1}M")
     parts = text.str.extract_groups(_ZONE).struct.unnest()

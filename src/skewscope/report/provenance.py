@@ -133,9 +133,8 @@ def _hash_files(value: Any) -> list[dict[str, Any]]:
     from skewscope.formats.files import files_below
 
     # os.path answers False, where Path raises, for text that is too long to be a file's name.
-    paths = [
-        Path(item) for item in _items(value) if isinstance(item, str | os.PathLike) and os.path.exists(item)
-    ]
+    named = (item for item in _items(value) if isinstance(item, str | os.PathLike))
+    paths = map(Path, filter(os.path.exists, named))
     files = [
         file for path in paths for file in (files_below(path) if path.is_dir() else [path]) if file.is_file()
     ]

@@ -112,7 +112,10 @@ class Report:
         from html import escape
 
         # A frame keeps the page's styles out of the notebook's.
-        return f'<iframe sandbox srcdoc="{escape(self.html())}" style="width:100%;height:44rem;border:0"></iframe>'
+        return (
+            f'<iframe sandbox srcdoc="{escape(self.html())}" '
+            'style="width:100%;height:44rem;border:0"></iframe>'
+        )
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} ({table.height:,})" for name, table in self.tables.items())

@@ -38,12 +38,14 @@ def compare_reports(saved: dict[str, Any], again: dict[str, Any], moved: dict[st
         [
             f"No: `{old['command']}` gave another result."
             if wrong
-            else f"Yes: `{old['command']}` had the same inputs, and gave the same {values} and the same findings."
+            else f"Yes: `{old['command']}` had the same inputs, and gave the same {values} and the same "
+            "findings."
         ],
         [f"The report was made by release {old.get('version')}, and this is {new['version']}."]
         * (old.get("version") != new["version"]),
         method=[
-            f"The command was run again with the recorded parameters and seed. Numbers must agree to {TOLERANCE:g}, and inputs by SHA-256."
+            "The command was run again with the recorded parameters and seed. Numbers must agree to "
+            f"{TOLERANCE:g}, and inputs by SHA-256."
         ],
         failed=bool(wrong),
     )

@@ -33,8 +33,8 @@ def verify_report(path: PathLike, data: PathLike | None, run_code: bool) -> Repo
     named = [value for name in _FILE_OR_CODE for value in _each(parameters.get(name))]
     if not run_code and (parameters.get("trust_model") or any(not Path(value).is_file() for value in named)):
         raise InputError(
-            f"To rerun {path}, skewscope must load {', '.join(named)}, which may run code or download a model. "
-            "If it is a file, give its folder with --data. If you trust it, add --run-code."
+            f"To rerun {path}, skewscope must load {', '.join(named)}, which may run code or download a "
+            "model. If it is a file, give its folder with --data. If you trust it, add --run-code."
         )
     again = function(**parameters)
     return compare_reports(saved, parse_json(again.json(), "the new report"), moved)
@@ -61,7 +61,8 @@ def _recorded_call(saved: Any, path: PathLike) -> tuple[Callable[..., Report], d
         raise InputError(f"{path} comes from `{command}`, which is not an audit that can be run again.")
     if provenance.get("private"):
         raise InputError(
-            f"{path} is differentially private: its noise cannot be repeated, and a rerun would spend more of the budget."
+            f"{path} is differentially private: its noise cannot be repeated, and a rerun would spend more "
+            "of the budget."
         )
     if objects := [name for name, value in parameters.items() if _holds_object(value)]:
         raise InputError(
@@ -73,7 +74,8 @@ def _recorded_call(saved: Any, path: PathLike) -> tuple[Callable[..., Report], d
         inspect.signature(function).bind(**parameters)
     except TypeError as error:
         raise InputError(
-            f"{path} cannot be run by this release ({error}). Install {provenance.get('version')}, which made it."
+            f"{path} cannot be run by this release ({error}). Install {provenance.get('version')}, which "
+            "made it."
         ) from None
     return function, parameters
 

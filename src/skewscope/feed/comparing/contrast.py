@@ -39,8 +39,8 @@ class Counter:
             if not counts[int(split is None) :, 0].any(1).all():
                 when = "" if split is None else " both before and after the split"
                 raise InputError(
-                    f"Viewer {self.viewers[at].viewer.name} has no impression in the top {self.top[0]}{when}. "
-                    "Leave the viewer out of --viewers, or give a deeper --top."
+                    f"Viewer {self.viewers[at].viewer.name} has no impression in the top "
+                    f"{self.top[0]}{when}. Leave the viewer out of --viewers, or give a deeper --top."
                 )
         before, after = (_side(name, counts) for counts in periods)
         return (

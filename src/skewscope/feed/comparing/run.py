@@ -85,7 +85,8 @@ def _members(viewers: Sequence[Viewer], group: str) -> set[str]:
     labels = sorted({viewer.label for viewer in viewers if viewer.label})
     known = f"The labels are {listing(labels, 20)}." if labels else "Give the viewers' labels with --viewers."
     raise InputError(
-        f'No viewer has the label or the name "{group}". {known} The viewers are {listing(v.name for v in viewers)}.'
+        f'No viewer has the label or the name "{group}". {known} The viewers are '
+        f"{listing(v.name for v in viewers)}."
     )
 
 
@@ -148,12 +149,15 @@ def _overlap_table(viewers: Sequence[Seen], depth: int) -> pl.DataFrame:
 
 def _warnings(feed: Feed, viewers: Sequence[Seen], members: list[list[int]], depth: int) -> Iterator[str]:
     if (deepest := max(seen.deepest for seen in viewers)) > 5 * depth:
-        yield f"This compares the top {depth} of snapshots that hold up to {deepest:,} posts. To use them all, add --top {deepest}."
+        yield (
+            f"This compares the top {depth} of snapshots that hold up to {deepest:,} posts. To use them "
+            f"all, add --top {deepest}."
+        )
     days = [set(np.concatenate([viewers[at].date for at in group]).tolist()) for group in members]
     if len(days) == 2 and len(days[0] & days[1]) < 0.8 * len(days[0] | days[1]):
         yield (
-            f"The groups share only {len(days[0] & days[1])} of their {len(days[0] | days[1])} days, so a difference "
-            "may come from what was published on the others."
+            f"The groups share only {len(days[0] & days[1])} of their {len(days[0] | days[1])} days, so a "
+            "difference may come from what was published on the others."
         )
     if "viewers" in feed.tables:
         present = {name.lower() for viewer in feed.viewers for name in viewer.spellings}

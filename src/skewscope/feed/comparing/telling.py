@@ -21,7 +21,9 @@ CAPTIONS = {
     "overall": "One test of whether the two sides differ at all, at any depth.",
     "differences": "Each value's share of the top K on each side. `p` is before the correction.",
     "aa_check": "Each group against itself, in random halves: how large a difference chance gives.",
-    "overlap": "Rank-biased overlap of the posts in simultaneous snapshots: 1 is the same feed, 0 no post in common.",
+    "overlap": (
+        "Rank-biased overlap of the posts in simultaneous snapshots: 1 is the same feed, 0 no post in common."
+    ),
 }
 
 
@@ -41,7 +43,8 @@ class Comparison:
         figures = [
             Figure(
                 "Differences, with 95% intervals",
-                f"A is {sides['a']} and B is {sides['b']}. Shown: the {SHOWN} largest differences at each depth.",
+                f"A is {sides['a']} and B is {sides['b']}. Shown: the {SHOWN} largest differences at each "
+                "depth.",
                 self._differences,
             )
         ]
@@ -74,7 +77,10 @@ class Comparison:
             shares += f" for {a} and {percent(row['share_b'])} for {b}"
         gap = "the changes since before the split differ by " if self.changes else ""
         bounded = min(self.overall["units_a"], self.overall["units_b"]) > 1
-        return f"{name} filled {shares} ({gap}{points(row['difference'])} points, {interval(row['low'], row['high']) if bounded else 'with no interval'})."
+        return (
+            f"{name} filled {shares} ({gap}{points(row['difference'])} points, "
+            f"{interval(row['low'], row['high']) if bounded else 'with no interval'})."
+        )
 
     def _findings(self) -> Iterator[Finding]:
         told = self.tables["differences"].filter(pl.col("verdict") != CANNOT_TELL)
@@ -106,22 +112,30 @@ class Comparison:
         )
         yield (
             f"A is {sides['a']} ({count(sides['units_a'], sides['unit'])}) and B is {sides['b']} "
-            f"({count(sides['units_b'], sides['unit'])}). By {self.by}, their feeds {verdict} (p = {sides['p']:.2g})."
+            f"({count(sides['units_b'], sides['unit'])}). By {self.by}, their feeds {verdict} (p = "
+            f"{sides['p']:.2g})."
         )
         if sides["p"] >= LEVEL:
             yield f"The largest difference: {self._sentence(self._largest)}"
         for row in self.tables["aa_check"].iter_rows(named=True) if "aa_check" in self.tables else ():
-            yield f"Two random halves of {row['group']} differ by up to {points(row['largest_difference'])[1:] or 0} points in {where(row['k'])}."
+            yield (
+                f"Two random halves of {row['group']} differ by up to "
+                f"{points(row['largest_difference'])[1:] or 0} points in {where(row['k'])}."
+            )
 
     def _limits(self) -> Iterator[str]:
         a, b, unit = (self.overall[name] for name in ("units_a", "units_b", "unit"))
         if smallest_p(a, b) >= LEVEL:
             yield (
-                f"{count(a, unit)} against {b} is too few: the differences are measured, but cannot be told from chance "
-                f"however large they are. It takes at least {FEWEST} {unit}s a side; `feed plan` says how many a given effect needs."
+                f"{count(a, unit)} against {b} is too few: the differences are measured, but cannot be told "
+                f"from chance however large they are. It takes at least {FEWEST} {unit}s a side; `feed "
+                "plan` says how many a given effect needs."
             )
         if unit == "day":
-            yield "What was published changes over time too. To lay a change on a treatment, add a control group with --groups."
+            yield (
+                "What was published changes over time too. To lay a change on a treatment, add a control "
+                "group with --groups."
+            )
 
     def _method(self) -> list[str]:
         unit = self.overall["unit"]
@@ -131,10 +145,11 @@ class Comparison:
             else "its share of the top K"
         )
         return [
-            f"The unit is the {unit}: each gives one number for each {self.by} and depth, {measure}, and all count equally. "
-            "Ads count like other posts. Intervals are Welch's.",
-            f"The {unit}s are dealt to the two sides {'in every possible way' if self.overall['exact'] else '9,999 times at random'}. "
-            "p-values are corrected over all values and depths by Westfall and Young's step-down, and are never below "
+            f"The unit is the {unit}: each gives one number for each {self.by} and depth, {measure}, and "
+            "all count equally. Ads count like other posts. Intervals are Welch's.",
+            f"The {unit}s are dealt to the two sides "
+            f"{'in every possible way' if self.overall['exact'] else '9,999 times at random'}. p-values are "
+            "corrected over all values and depths by Westfall and Young's step-down, and are never below "
             "the overall test's, so the chance of any false finding is at most 5%.",
         ]
 

@@ -123,7 +123,8 @@ def _with_features(
         rows = rows.with_columns(type=kind.fill_null(kind.drop_nulls().mode().min()))
     elif kind.count():
         warnings.append(
-            "The type of post is not used: it is known only for posts that were shown, which gives the answer away. Add it to --posts."
+            "The type of post is not used: it is known only for posts that were shown, which gives the "
+            "answer away. Add it to --posts."
         )
 
     counts = [

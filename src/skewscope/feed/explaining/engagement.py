@@ -24,8 +24,8 @@ def counted_in_list(posts: pl.DataFrame, warnings: list[str]) -> pl.DataFrame:
     counts = posts.select(place=pl.int_range(pl.len()), moment=when, count=total_count(posts))
     if counts["count"].count() and not counts["moment"].count():
         warnings.append(
-            "The counts in the list of posts are not used: they may have been taken after the impressions, and so be "
-            "their effect. If you know when they were taken, add a column counted_at."
+            "The counts in the list of posts are not used: they may have been taken after the impressions, "
+            "and so be their effect. If you know when they were taken, add a column counted_at."
         )
     return counts
 
@@ -44,7 +44,8 @@ def with_engagement(rows: pl.DataFrame, counts: pl.DataFrame, published: Ints, s
     ).sort("index")
     if not rows["engagement"].count():
         return rows.drop("engagement")
-    # Only a post that was shown has a count, so a gap would give the answer away. It gets a like post's count.
+    # Only a post that was shown has a count, so a gap would give the answer away. It gets a like post's
+    # count.
     rows = rows.with_columns(
         band=_band("hours"), luck=np.random.default_rng(seed).random(rows.height), pooled=0
     )

@@ -33,7 +33,8 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
     rows, dates = candidates.rows, candidates.rows["date"].unique().sort()
     if len(dates) < FEWEST_DAYS:
         raise InputError(
-            f"The feed spans {count(len(dates), 'day')}. It takes {FEWEST_DAYS} to learn on some and check on later ones."
+            f"The feed spans {count(len(dates), 'day')}. It takes {FEWEST_DAYS} to learn on some and check "
+            "on later ones."
         )
     held_out = len(dates) - max(FEWEST_HELD_OUT, round(0.3 * len(dates)))
     earlier, later = (
@@ -45,7 +46,8 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
     )
     if train["shown"].n_unique() < 2:
         raise InputError(
-            f"On the first days, every available post reached {where(k)} or none did. Give a smaller --top, or --posts."
+            f"On the first days, every available post reached {where(k)} or none did. Give a smaller --top, "
+            "or --posts."
         )
     # Threads cost more than they gain on tables this small, and their number must not change a result.
     with threadpool_limits(1):
@@ -95,25 +97,31 @@ def _report(
     drivers, check = table.filter(verdict=DRIVES), validation.row(0, named=True)
     if drivers.height:
         outcome = (
-            f"On the last {check['days']} days, which it had not seen, the model's error is {percent(check['gain'])} below that of "
-            f"age alone (95% interval {percent(check['low'])} to {percent(check['high'])})."
+            f"On the last {check['days']} days, which it had not seen, the model's error is "
+            f"{percent(check['gain'])} below that of age alone (95% interval {percent(check['low'])} to "
+            f"{percent(check['high'])})."
         )
     else:
-        outcome = f"On the last {check['days']} days, no model did surely better than age alone, so there is no explanation beyond age."
+        outcome = (
+            f"On the last {check['days']} days, no model did surely better than age alone, so there is no "
+            "explanation beyond age."
+        )
     return Report(
         "What drives this ranking?",
         {"influence": table, "validation": validation},
         [
             Finding(
                 "ranking_driver",
-                f"{MEANINGS[row['feature']]} moves the modelled chance that a recent post reaches {where(k)} by {points(row['influence'])[1:]} "
-                f"points on average (95% interval {row['low'] * 100:.1f} to {row['high'] * 100:.1f}).",
+                f"{MEANINGS[row['feature']]} moves the modelled chance that a recent post reaches "
+                f"{where(k)} by {points(row['influence'])[1:]} points on average (95% interval "
+                f"{row['low'] * 100:.1f} to {row['high'] * 100:.1f}).",
             )
             for row in drivers.iter_rows(named=True)
         ],
         [
             outcome,
-            f"Tried besides age: {listing(candidates.features) or 'nothing, because nothing else is known of the posts'}.",
+            "Tried besides age: "
+            f"{listing(candidates.features) or 'nothing, because nothing else is known of the posts'}.",
         ],
         list(_warnings(candidates, feed, drivers["feature"].to_list())),
         [
@@ -124,24 +132,38 @@ def _report(
             )
         ],
         [
-            f"Each snapshot's candidates are the {candidates.window} newest posts of the followed sources. Boosted trees learn which of them reach "
-            f"{where(k)}. Age is both hours and the number of newer posts. Engagement is the latest count taken no later than the snapshot, "
-            "ranked among posts of the same age.",
-            "Features are chosen on the earlier days, and the model is checked against age alone on the later ones, by log loss with the day as "
-            "the unit. Influence is the Shapley value of `model influence`; its interval holds for this model, not for the choice of model.",
+            f"Each snapshot's candidates are the {candidates.window} newest posts of the followed sources. "
+            f"Boosted trees learn which of them reach {where(k)}. Age is both hours and the number of newer "
+            "posts. Engagement is the latest count taken no later than the snapshot, ranked among posts of "
+            "the same age.",
+            "Features are chosen on the earlier days, and the model is checked against age alone on the "
+            "later ones, by log loss with the day as the unit. Influence is the Shapley value of `model "
+            "influence`; its interval holds for this model, not for the choice of model.",
         ],
         {
-            "influence": "Drivers first, then age. A feature that did not help on later days is not in the model, and has 0.",
+            "influence": (
+                "Drivers first, then age. A feature that did not help on later days is not in the model, "
+                "and has 0."
+            ),
             "validation": "Log loss on the held-out days, and the model's gain over age alone.",
         },
     )
 
 
 def _warnings(candidates: Candidates, feed: Feed, drivers: list[str]) -> Iterator[str]:
-    yield "This explains a model of the platform, not the platform. A feature may stand in for one that was not recorded."
+    yield (
+        "This explains a model of the platform, not the platform. A feature may stand in for one that was "
+        "not recorded."
+    )
     yield from candidates.warnings
     if not feed.catalogue.listed:
-        yield "With no --posts, only posts that some viewer saw are candidates, so what hides a post from everyone is missed."
+        yield (
+            "With no --posts, only posts that some viewer saw are candidates, so what hides a post from "
+            "everyone is missed."
+        )
     labels = [viewer.label for viewer in feed.viewers]
     if "leaning" in drivers and len(set(labels)) == len(labels):
-        yield "Each leaning has one viewer, so it cannot be told from anything else that sets that account apart."
+        yield (
+            "Each leaning has one viewer, so it cannot be told from anything else that sets that account "
+            "apart."
+        )

@@ -12,8 +12,13 @@ from skewscope.report.wording import listing, percent
 SHOWN, POINTS, POOR_FIT = 12, 1000, 0.8
 NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
 CAPTIONS = {
-    "fit": "How well each rule reproduces the measured feed: correlation and root mean square error of occupancy.",
-    "whatif": "The prediction at `new_k`, beside the rule's value for the feed as it is and the measurement at `k`.",
+    "fit": (
+        "How well each rule reproduces the measured feed: correlation and root mean square error of "
+        "occupancy."
+    ),
+    "whatif": (
+        "The prediction at `new_k`, beside the rule's value for the feed as it is and the measurement at `k`."
+    ),
 }
 
 
@@ -38,7 +43,8 @@ def whatif_report(
     )
     rules = fit.filter(k=k).sort("fit_error", maintain_order=True)
     warnings = [
-        f"No rule fits this feed well (best r = {best:.2f}), so the predictions describe the rules, not the platform."
+        f"No rule fits this feed well (best r = {best:.2f}), so the predictions describe the rules, not the "
+        "platform."
         for best in rules["fit_r"].drop_nulls().top_k(1)
         if best < POOR_FIT
     ]
@@ -52,7 +58,8 @@ def whatif_report(
         figures=[
             Figure(
                 "Occupancy under each rule",
-                f"Bars are the predicted posts in {where(new_k)}, and dots those measured in {where(k)}: means over the viewers.",
+                f"Bars are the predicted posts in {where(new_k)}, and dots those measured in {where(k)}: "
+                "means over the viewers.",
                 lambda: _predictions(means, list(factors)),
             ),
             Figure(
@@ -62,11 +69,13 @@ def whatif_report(
             ),
         ],
         method=[
-            "A source's rate λ is its distinct posts in the top K per snapshot. FIFO: N = Kλ/Σλ and π = 1 − (1 − λ/Σλ)^K. "
-            "Time to live: N = λT and π = 1 − exp(−λT), with T fitted to the measured total and scaled with K. "
-            f"α-fair (α = {alpha:g}): each slot goes to a source with a chance in proportion to λ^(1/α); under equal shares, "
-            "to every source with λ above 0 alike. Removing the filter gives the sources their shares of all posts, at the same total rate.",
-            "These are predictions of simple models that ignore the time of day. Their error is in the fit, so they have no intervals.",
+            "A source's rate λ is its distinct posts in the top K per snapshot. FIFO: N = Kλ/Σλ and π = 1 "
+            "− (1 − λ/Σλ)^K. Time to live: N = λT and π = 1 − exp(−λT), with T fitted to the measured "
+            f"total and scaled with K. α-fair (α = {alpha:g}): each slot goes to a source with a chance in "
+            "proportion to λ^(1/α); under equal shares, to every source with λ above 0 alike. Removing the "
+            "filter gives the sources their shares of all posts, at the same total rate.",
+            "These are predictions of simple models that ignore the time of day. Their error is in the "
+            "fit, so they have no intervals.",
         ],
         captions=CAPTIONS,
     )
@@ -83,9 +92,10 @@ def _summary(
             .row(0, named=True)
         )
         yield (
-            f"Under {NAMES[rule]} ({'no fit can be told' if r is None else f'fit r = {r:.3f}'}), {row['source']} would hold "
-            f"{row['occupancy']:.2f} posts of {where(new_k)} and be seen in {percent(row['visibility'])} of snapshots; "
-            f"measured in {where(k)}: {row['measured_occupancy']:.2f} and {percent(row['measured_visibility'])}."
+            f"Under {NAMES[rule]} ({'no fit can be told' if r is None else f'fit r = {r:.3f}'}), "
+            f"{row['source']} would hold {row['occupancy']:.2f} posts of {where(new_k)} and be seen in "
+            f"{percent(row['visibility'])} of snapshots; measured in {where(k)}: "
+            f"{row['measured_occupancy']:.2f} and {percent(row['measured_visibility'])}."
         )
 
 

@@ -180,8 +180,8 @@ class Trial:
         share = float(np.mean(thresholds < 1))
         if not 0 < share + self.effect < np.isfinite(thresholds).mean():
             raise InputError(
-                f"{self.setting.names[self.source]} has {percent(share)} of the top {self.k}, which cannot shift by "
-                f"{self.effect:g}. Give a smaller --effect, or another --source."
+                f"{self.setting.names[self.source]} has {percent(share)} of the top {self.k}, which cannot "
+                f"shift by {self.effect:g}. Give a smaller --effect, or another --source."
             )
         return float(np.quantile(thresholds, share + self.effect, method="lower"))
 

@@ -58,7 +58,8 @@ def plan_study(
         raise InputError("--effect and --power are shares: 0.1 is ten points, and 0.8 is 80%.")
     if not (2 <= len(setting.rates) <= MOST_SOURCES and 1 <= setting.rates.sum() <= MOST_POSTS_PER_DAY):
         raise InputError(
-            f"A plan takes 2 to {MOST_SOURCES:,} sources, with 1 to {MOST_POSTS_PER_DAY:,} posts a day in all."
+            f"A plan takes 2 to {MOST_SOURCES:,} sources, with 1 to {MOST_POSTS_PER_DAY:,} posts a day in "
+            "all."
         )
     if not (0 <= setting.hidden <= 0.9 and 0 <= setting.taste <= 3):
         raise InputError("--hidden is from 0 to 0.9, and --taste from 0 to 3.")
@@ -100,7 +101,8 @@ def plan_study(
         {"design": design.drop("k", "source", "effect", "factor"), "power": table},
         summary=list(_advice(table, design, power, float(shares[tested]))),
         warnings=[
-            "Real feeds vary from day to day in more ways than a simulation does. Take the design as a minimum."
+            "Real feeds vary from day to day in more ways than a simulation does. Take the design as a "
+            "minimum."
         ],
         figures=[
             Figure(f"Power of feed {command}", caption, partial(_chart, table.filter(command=command), power))
@@ -110,15 +112,19 @@ def plan_study(
             )
         ],
         method=[
-            f"The platform has {count(len(shares), 'source')} that publish {setting.rates.sum():,.0f} posts a day, with daily rhythms "
-            f"and busy days. It hides {percent(setting.hidden)} of posts from each viewer at random, and viewers' own factors for a source "
-            f"spread by {setting.taste:.2f} on a log scale. Snapshots are spread from 7:05 to 19:05.",
-            f"One long study is simulated, in which the source is boosted or demoted by the `factor` that gives the effect. {STUDIES} studies of "
-            f"each design are drawn from its days and viewers, and tested as the commands do with --top {designs.k}. "
-            "`low` and `high` bound the error of that drawing.",
+            f"The platform has {count(len(shares), 'source')} that publish {setting.rates.sum():,.0f} posts "
+            f"a day, with daily rhythms and busy days. It hides {percent(setting.hidden)} of posts from "
+            f"each viewer at random, and viewers' own factors for a source spread by {setting.taste:.2f} on "
+            "a log scale. Snapshots are spread from 7:05 to 19:05.",
+            "One long study is simulated, in which the source is boosted or demoted by the `factor` that "
+            f"gives the effect. {STUDIES} studies of each design are drawn from its days and viewers, and "
+            f"tested as the commands do with --top {designs.k}. `low` and `high` bound the error of that "
+            "drawing.",
         ],
         captions={
-            "design": "The design with fewest viewers, then days, then snapshots, whose power is surely enough.",
+            "design": (
+                "The design with fewest viewers, then days, then snapshots, whose power is surely enough."
+            ),
             "power": "Every design.",
         },
     )
@@ -143,7 +149,10 @@ def _simulate(designs: Designs, seed: int, trial: Trial) -> list[dict[str, Any]]
 
 def _advice(table: pl.DataFrame, design: pl.DataFrame, power: float, share: float) -> Iterator[str]:
     source, effect, k = table.select("source", "effect", "k").row(0)
-    yield f"The aim: to find a shift of {points(effect)} points in {where(k)} for {source}, which publishes {percent(share)} of the posts."
+    yield (
+        f"The aim: to find a shift of {points(effect)} points in {where(k)} for {source}, which publishes "
+        f"{percent(share)} of the posts."
+    )
     for command in ("audit", "compare"):
         enough = design.filter(command=command)
         row = (
@@ -151,13 +160,17 @@ def _advice(table: pl.DataFrame, design: pl.DataFrame, power: float, share: floa
         ).row(-1, named=True)
         viewers = count(row["viewers"], "viewer") + (" in two halves" if command == "compare" else "")
         text = (
-            f"{viewers}, {count(row['days'], 'day')} and {count(row['snapshots_per_day'], 'snapshot')} a day, with a power of "
-            f"{percent(row['power'])} (95% interval {percent(row['low'])} to {percent(row['high'])})"
+            f"{viewers}, {count(row['days'], 'day')} and {count(row['snapshots_per_day'], 'snapshot')} a "
+            f"day, with a power of {percent(row['power'])} (95% interval {percent(row['low'])} to "
+            f"{percent(row['high'])})"
         )
         if enough.height:
             yield f"For `feed {command}`, take {text}."
         else:
-            yield f"For `feed {command}`, no design surely reaches {percent(power)}. The best is {text}. Try more --viewers or --days."
+            yield (
+                f"For `feed {command}`, no design surely reaches {percent(power)}. The best is {text}. Try "
+                "more --viewers or --days."
+            )
 
 
 def _chart(table: pl.DataFrame, power: float) -> list[charts.Chart]:
