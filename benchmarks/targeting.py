@@ -1,5 +1,7 @@
 """Audiences, proxies, look-alikes and delivery, beside pandas, AIF360, fairlearn and pysubgroup."""
 
+import os
+import tempfile
 from math import comb
 
 from benchmarks import targeting_inputs as inputs
@@ -64,6 +66,9 @@ def rows(scratch):
             peers.delivery,
             folder,
         )
+    with inputs.ad_library(scratch / "500") as api:
+        note = "from a server on loopback; real use waits on the API"
+        yield Row("ads fetch", "Python", "500 ads", time_python(fetch, api, scratch), note=note)
 
 
 def _targets(peers):
@@ -133,6 +138,13 @@ def call(command, path, options):
     from skewscope import ads
 
     return lambda: getattr(ads, command)(path, **options)
+
+
+def fetch(api, scratch):
+    from skewscope import ads
+
+    os.environ |= {"META_ACCESS_TOKEN": "made-up", "NO_PROXY": "127.0.0.1"}
+    return lambda: ads.fetch(tempfile.mkdtemp(dir=scratch), country="DE", search="jobs", api=api)
 
 
 def in_memory(size, options):

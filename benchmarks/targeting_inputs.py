@@ -1,7 +1,11 @@
 """Made-up people, lists and Ad Library pages for the benchmarks of ad targeting."""
 
 import json
+from contextlib import contextmanager
 from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+from urllib.parse import parse_qsl
 
 import numpy as np
 
@@ -80,3 +84,25 @@ def write_pages(folder, ads):
         ]
         (folder / f"page-{start}.json").write_text(json.dumps({"data": page}))
     return folder
+
+
+@contextmanager
+def ad_library(folder):
+    """The address of a local server that gives the pages of `folder`, one after another."""
+    pages = [json.loads(path.read_text()) for path in sorted(folder.iterdir())]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            at = int(dict(parse_qsl(self.path)).get("after", 0))
+            paging = {"cursors": {"after": str(at + 1)}, "next": "more"} if at + 1 < len(pages) else {}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(pages[at] | {"paging": paging}).encode())
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
