@@ -120,7 +120,7 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
     """The columns, or None if the file needs the slow reader, which can name the line at fault."""
     # One spare column takes a trailing separator, and shows a row that has too many cells.
     spare = "\0"
-    schema = {name: coded_text() if coded else pl.String for name in [*names, spare]}
+    schema = dict.fromkeys([*names, spare], pl.String)
     try:
         frame = (
             pl.scan_csv(
@@ -132,12 +132,13 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
                 glob=False,
                 missing_columns="insert",
             )
-            .select(cs.by_name(*columns, spare))
+            .select(cs.by_name(columns), pl.col(spare).is_null())
+            .cast({name: coded_text() for name in columns if coded})
             .collect()
         )
     except pl.exceptions.PolarsError:
         return None
-    return frame.drop(spare) if frame[spare].null_count() == frame.height else None
+    return frame.drop(spare) if frame[spare].all() else None
 
 
 def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Wanted) -> pl.DataFrame:

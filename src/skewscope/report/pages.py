@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+import polars as pl
+from markupsafe import Markup, escape
 
 from skewscope.report.result import Figure, Report
 from skewscope.report.wording import cell, count, flatten
@@ -50,6 +51,19 @@ def _drawable(part: Any) -> Any:
     return [_drawable(item) for item in part] if isinstance(part, list | tuple) else part
 
 
+def _prose(text: str) -> Markup:
+    """Escaped text, in which the name of a `command` or `column` is set as code."""
+    return Markup(re.sub(r"`([a-z_ -]+)`", r"<code>\1</code>", escape(text)))
+
+
+def _excerpt(table: pl.DataFrame) -> pl.DataFrame:
+    if table.height > ROWS_SHOWN and "verdict" in table.columns:
+        return table[
+            (table["verdict"].cast(pl.String) == "cannot tell").rank("ordinal").arg_sort().head(ROWS_SHOWN)
+        ]
+    return table.head(ROWS_SHOWN)
+
+
 def _plain(text: Any) -> str:
     """Text that Markdown will show as typed."""
     escaped = re.sub(
@@ -67,7 +81,9 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=cell, plain=_plain, counted=count, flatten=flatten)
+    environment.filters.update(
+        cell=cell, plain=_plain, prose=_prose, excerpt=_excerpt, counted=count, flatten=flatten
+    )
     environment.globals.update(
         FINDINGS_OPEN=FINDINGS_OPEN, FINDINGS_SHOWN=FINDINGS_SHOWN, ROWS_OPEN=ROWS_OPEN, ROWS_SHOWN=ROWS_SHOWN
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.stats.arrays import Floats, divide
+from skewscope.stats.arrays import Floats
 
 SHORTEST = 3  # rows on each side of a change
 PERMUTATIONS, AT_ONCE = 999, 37
@@ -18,14 +18,19 @@ class ChangePoint:
 
 
 def change_points(series: Floats, random: np.random.Generator, *, level: float) -> list[ChangePoint]:
-    """`series` has one row for each independent period. With no change, one is found with chance `level`."""
+    """`series` has one row for each independent period. With no change, one is found with chance `level`.
+
+    The series should be on one scale: those that vary more than the mean are favoured, as one that shifts does.
+    """
     rows = len(series)
     if rows < 2 * SHORTEST:
         return []
     centred = series - series.mean(0)
-    scaled = divide(centred, np.sqrt((centred**2).sum(0)), 0)[:, np.ptp(series, axis=0) > 1e-9]
-    if not scaled.size:
+    varied = np.flatnonzero(np.ptp(series, axis=0) > 1e-9)
+    if not len(varied):
         return []
+    squares = (centred[:, varied] ** 2).sum(0)
+    scaled = centred[:, varied] / np.sqrt(squares + squares.mean())
     cuts = np.arange(SHORTEST, rows - SHORTEST + 1)
     weight = np.sqrt(rows / (cuts * (rows - cuts)))
 
@@ -41,9 +46,7 @@ def change_points(series: Floats, random: np.random.Generator, *, level: float) 
             return []
     cut, column = np.unravel_index(found.argmax(), found.shape)
     row = int(cuts[cut])
-    point = ChangePoint(
-        row, int(np.flatnonzero(np.ptp(series, axis=0) > 1e-9)[column]), as_large / (PERMUTATIONS + 1)
-    )
+    point = ChangePoint(row, int(varied[column]), as_large / (PERMUTATIONS + 1))
     later = [
         ChangePoint(row + other.row, other.column, other.p)
         for other in change_points(series[row:], random, level=level)
