@@ -99,7 +99,7 @@ def proxies(
     intersect: bool = False,
     attributes: TableLike | None = None,
     depth: Literal[1, 2, 3] = 1,
-    top: int = 3,
+    best: int = 3,
     min_recall: float = 0.01,
     ban: Names = (),
     ban_list: TableLike | None = None,
@@ -123,7 +123,7 @@ def proxies(
         attributes: A long table (person, attribute) of further attributes, such as interests.
         depth: The most attributes in a rule. 1 measures every attribute on everyone; 2 and 3 choose rules on
             one half of the people and measure them on the other.
-        top: Rules to keep for each group, of the most inclusive and of the most exclusive.
+        best: Rules to keep for each group, of the most inclusive and of the most exclusive.
         min_recall: The share of the people it aims at that a useful rule must reach.
         ban: An attribute or column to take off the menu; * stands for any text. Repeatable.
         ban_list: A file of attributes to take off the menu, one on each line.
@@ -148,7 +148,7 @@ def proxies(
 
     standard, plan, columns = (
         Standard(threshold, min_cell),
-        Plan(depth, top, min_recall, executor),
+        Plan(depth, best, min_recall, executor),
         as_names(sensitive),
     )
     found = people_of(open_people(people, columns, column), attributes, column)
@@ -176,7 +176,7 @@ def lookalike(
     attributes: TableLike | None = None,
     size: Sequence[float] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10),
     observed: Names = (),
-    top: int = 5,
+    best: int = 5,
     threshold: float = THRESHOLD,
     min_cell: int = MIN_CELL,
     column: Columns = (),
@@ -194,7 +194,7 @@ def lookalike(
         attributes: A long table (person, attribute) of further attributes, such as interests.
         size: An expansion to build, in per cent of all the people. Repeatable.
         observed: An expansion that the platform built, as a SQL condition, to measure instead. Repeatable.
-        top: Attributes to list for each group, of those that carry the skew.
+        best: Attributes to list for each group, of those that carry the skew.
         threshold: The disparity that counts as skew.
         min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
         column: NAME=COLUMN for a column that is called something else. Repeatable.
@@ -210,7 +210,7 @@ def lookalike(
     standard, columns = Standard(threshold, min_cell), as_names(sensitive)
     found = people_of(open_people(people, columns, column), attributes, column)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
-    request = Request(source, as_names(observed), [*size], top, seed)
+    request = Request(source, as_names(observed), [*size], best, seed)
     report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
     report.warnings += found.warnings
     report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}

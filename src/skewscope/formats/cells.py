@@ -1,7 +1,6 @@
 """Text to numbers, ids and flags. Each function takes a column and raises `CellError` at the first bad value."""
 
 from collections.abc import Callable
-from typing import Any
 
 import polars as pl
 
@@ -11,6 +10,8 @@ ABSENT = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "–", "
 YES, NO = ("true", "yes", "y", "t", "1", "x"), ("false", "no", "n", "f", "0")
 EXACT_IN_FLOAT = 2**53
 
+_UNTIDY = r"^[\s']|\s$|^$|[^\x00-\x7f]"
+_FORMULA = r"'*[=+\-@\t\r]"
 _GROUPED = {
     ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
@@ -32,11 +33,36 @@ def refuse(bad: pl.Series, cause: str, *, accident: bool = True) -> None:
 
 def dictionary(column: pl.Series) -> pl.Series | None:
     """The distinct values of a coded column, in the order of their codes."""
-    if isinstance(column.dtype, pl.Categorical) and not column.dtype.categories.is_global():
-        last: Any = column.to_physical().max()
-        codes = pl.int_range(0 if last is None else last + 1, dtype=pl.UInt32, eager=True)
-        return codes.cat.to(column.dtype).cast(pl.String)
-    return None
+    if not is_coded(column.dtype):
+        return None
+    return column.alias("coded").to_frame().select(_distinct(pl.first(), column.dtype)).to_series()
+
+
+def is_coded(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.Categorical) and not kind.categories.is_global()
+
+
+def untidy_columns(frame: pl.DataFrame) -> set[str]:
+    """The columns of text that `clean` might change, found in one query, since a table may have thousands."""
+    checks = [
+        (_distinct(pl.nth(at), kind) if is_coded(kind) else pl.nth(at).cast(pl.String))
+        .str.contains(_UNTIDY)
+        .any()
+        .alias(name)
+        for at, (name, kind) in enumerate(frame.schema.items())
+        if isinstance(kind, pl.String | pl.Categorical)
+    ]
+    return {flag.name for flag in frame.select(checks) if flag[0]}
+
+
+def guarded(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows for a CSV file, with an apostrophe before text that a spreadsheet would run. `clean` takes it off."""
+    return rows.with_columns(pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1"))
+
+
+def _distinct(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    codes = pl.int_range((column.to_physical().max().cast(pl.Int64) + 1).fill_null(0), dtype=pl.Int64)
+    return codes.cast(pl.UInt32).cat.to(kind).cast(pl.String)
 
 
 def each_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -61,9 +87,7 @@ def each_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) 
 
 def clean(text: pl.Series) -> pl.Series:
     """Text without outer spaces, with composed accents, and without the apostrophe that guards a formula."""
-    if not text.str.contains(r"^[\s']|\s$|^$|[^\x00-\x7f]").any():
-        return text
-    return text.str.normalize("NFC").str.strip_chars().str.replace(r"^'('*[=+\-@])", "$1").replace("", None)
+    return text.str.normalize("NFC").str.strip_chars().str.replace(f"^'({_FORMULA})", "$1").replace("", None)
 
 
 def present(text: pl.Series) -> pl.Series:

@@ -2,10 +2,10 @@
 
 import csv
 import io
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -19,6 +19,7 @@ from skewscope.formats.sheet import HEAD_ROWS, Sheet, Wanted, coded_text, column
 
 SEPARATORS = ",;\t|"
 LARGEST_DECODED = 64 * MB  # a larger file is read where it lies, as UTF-8
+HEAD_LINES = 200
 LONGEST_CELL = 16 * MB
 CUT_OFF = "the last line is cut off"
 
@@ -54,8 +55,10 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     content = _content(path)
     with _open(content) as stream:
-        opening = stream.read(4 * MB).decode("utf-8-sig", "replace")
-        stream.seek(max(stream.seek(0, io.SEEK_END) - MB, 0))
+        opening = b"".join(islice(iter(partial(stream.readline, 4 * MB), b""), HEAD_LINES)).decode(
+            "utf-8-sig", "replace"
+        )
+        stream.seek(max(stream.seek(0, io.SEEK_END) - MB // 16, 0))
         last_line = stream.read().rpartition(b"\n")[2].decode(errors="replace")
     if "\0" in opening[:200]:
         raise InputError(f"{path} is not text. Save it as CSV, xlsx, Parquet or JSON.")
@@ -74,7 +77,8 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     names = column_names(header, str(path))
     columns = wanted.columns(names)
     # Polars does not take a quote for one when a space stands before it.
-    frame = None if f'{separator} "' in opening else _scan(body, names, columns, wanted.coded)
+    slow = f'{separator} "' in opening
+    frame = None if slow else _scan(body, names, columns, wanted.coded)
     if frame is None:
         frame = _read_slowly(body, names, columns, wanted)
 
@@ -91,7 +95,11 @@ def _content(path: Path) -> Path | bytes:
     if path.stat().st_size > LARGEST_DECODED and not is_gzip(path):
         return path
     content = read_bytes(path)
-    return content if len(content) > LARGEST_DECODED else re.sub("\r\n?", "\n", decode(content)).encode()
+    if len(content) > LARGEST_DECODED or (
+        content.isascii() and b"\r" not in content and b"\0" not in content[:4]
+    ):
+        return content
+    return decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
 
 
 def _open(content: Path | bytes) -> IO[bytes]:

@@ -274,9 +274,8 @@ def _is_text(column: pl.Series) -> bool:
 
 def _tidy(sheet: Sheet) -> Sheet:
     """Clean the text, and drop the empty rows of a file."""
-    frame = pl.DataFrame(
-        [cells.each_distinct(column, cells.clean) if _is_text(column) else column for column in sheet.frame]
-    )
+    untidy = cells.untidy_columns(sheet.frame)
+    frame = sheet.frame.with_columns(cells.each_distinct(sheet.frame[name], cells.clean) for name in untidy)
     if sheet.typed or not all(column.has_nulls() for column in frame) or frame.is_empty():
         return replace(sheet, frame=frame)
     kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()

@@ -23,6 +23,7 @@ _ZONE = (
 _NUMERIC_DATE = r"^(?<first>\d\d?)[-/.](?<second>\d\d?)[-/.](?:\d\d|\d{4})\b"
 _DATES = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y", "%Y%m%d")
 _ORDERED = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
+_FIXED = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d")
 _CLOCKS = (" %H:%M:%S", " %H:%M:%S.%f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
 _UNREADABLE = (
     "is not a date and time that can be read. Write it like 2024-03-09 14:05 or 2024-03-09T14:05:00+01:00."
@@ -63,9 +64,7 @@ def to_times(
     if values.dtype != pl.String:
         refuse(values.is_not_null() & (not values.dtype.is_numeric()), _UNREADABLE)
         return to_times(values.fill_nan(None).cast(pl.String), date_order, timezone)
-    times = values.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False, cache=False).cast(
-        TIME
-    )
+    times = _read_as_first(values, timezone)
     rest = (times.is_null() & values.is_not_null()).arg_true()
     if len(rest):
         spellings = values.gather(rest)
@@ -78,6 +77,17 @@ def to_times(
             ) from None
         times = times.scatter(rest, spellings.replace_strict(distinct, read, return_dtype=TIME))
     return times
+
+
+def _read_as_first(values: pl.Series, timezone: str | None) -> pl.Series:
+    """The values that are spelled like the first, if that is a common form of ISO. Fixed widths are read fastest."""
+    first = values.head(100).drop_nulls().first() or ""
+    form = next((form for form in _FIXED if _fits(str(first), form)), "%Y-%m-%dT%H:%M:%S%.f%#z")
+    read = values.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    if form.endswith(("Z", "z")):
+        return read.cast(TIME)
+    # %Y also takes the 24 of 24-01-18.
+    return _localise(read.set((read < datetime(1900, 1, 1)).fill_null(False), None), timezone)  # noqa: DTZ001
 
 
 def _read_any(text: pl.Series, date_order: DateOrder | None, timezone: str | None) -> pl.Series:

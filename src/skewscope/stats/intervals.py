@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from skewscope.stats.arrays import Floats, divide
 
@@ -20,12 +19,16 @@ class Interval:
 
 def t_quantile(freedom: ArrayLike, level: float = LEVEL) -> Floats:
     """The two-sided critical value of Student's t; infinite without a degree of freedom."""
+    from scipy import special  # slow to import, and many who need `Interval` never come here
+
     freedom = np.asarray(freedom, dtype=float)
     return np.where(freedom > 0, special.stdtrit(freedom, (1 + level) / 2), np.inf)
 
 
 def clopper_pearson(hits: ArrayLike, trials: ArrayLike, *, level: float = LEVEL) -> Interval:
     """Exact binomial bounds. The counts need not be whole, and no trials give 0 to 1."""
+    from scipy import special
+
     hits, trials = np.broadcast_arrays(np.asarray(hits, dtype=float), np.asarray(trials, dtype=float))
     tail, misses = (1 - level) / 2, trials - hits
     low = special.betaincinv(hits, misses + 1, tail, out=np.zeros(hits.shape), where=hits > 0)

@@ -44,7 +44,7 @@ def test_a_rule_of_three_is_found():
 
 def test_a_chosen_rule_is_a_predicate_with_about_the_reported_recall(census):
     for row in (
-        ads.proxies(census, sensitive="sex", depth=3, min_recall=0.3, top=2)
+        ads.proxies(census, sensitive="sex", depth=3, min_recall=0.3, best=2)
         .tables["proxies"]
         .iter_rows(named=True)
     ):

@@ -23,7 +23,7 @@ def test_the_search_finds_the_rule_that_trying_every_one_finds(seed, monkeypatch
     counts = np.array([np.bincount(group[rule.members(plain.__getitem__)], minlength=3) for rule in rules])
     merits = search.merit(counts, np.bincount(group)[None], 0.3 + 0.15 * seed)
 
-    chosen = search.search(layout, depth=2, top=1, min_recall=0.3 + 0.15 * seed, executor=None)
+    chosen = search.search(layout, depth=2, best=1, min_recall=0.3 + 0.15 * seed, executor=None)
     assert len(chosen) == 6
     for choice in chosen:
         assert (

@@ -73,7 +73,7 @@ def expansion_rows(
 
 
 def carriers(
-    attributes: Attributes, weights: Floats, grouping: Grouping, top: int, min_cell: int
+    attributes: Attributes, weights: Floats, grouping: Grouping, best: int, min_cell: int
 ) -> pl.DataFrame:
     """The attributes with the largest parts in the gap between a group's mean score and the others'."""
     counts, sizes, known = (
@@ -89,7 +89,7 @@ def carriers(
     for group in np.flatnonzero(known & (sizes > 0)):
         gap = parts[:, group].sum()
         towards = parts[:, group] * np.sign(gap)
-        for at in np.argsort(-towards, kind="stable")[:top]:
+        for at in np.argsort(-towards, kind="stable")[:best]:
             if towards[at] > 0:
                 share = towards[at] / towards[towards > 0].sum()
                 held = np.array([own[at, group], others[at, group]])

@@ -23,7 +23,7 @@ class Request:
     source: str
     observed: list[str]
     sizes: list[float]
-    top: int
+    best: int
     seed: int
 
 
@@ -54,7 +54,7 @@ def measure_lookalikes(
         if attributes is not None:
             weights = log_odds(attributes.matrix, expansions[-1].members & ~source, among=~source)
     carried = [
-        carriers(attributes, weights, grouping.among(~source), request.top, standard.min_cell)
+        carriers(attributes, weights, grouping.among(~source), request.best, standard.min_cell)
         for grouping in groupings
         if attributes is not None
     ]

@@ -30,9 +30,9 @@ def cooccurring(matrix: Matrix, attributes: Ints, people: Ints) -> Ints:
 
 
 def find_chains(
-    rows: pl.DataFrame, edges: Ints, names: list[str], starts: list[int], top: int
+    rows: pl.DataFrame, edges: Ints, names: list[str], starts: list[int], best: int
 ) -> pl.DataFrame:
-    """For each group, the shortest chains to its `top` most skewed attributes that can be reached.
+    """For each group, the shortest chains to its `best` most skewed attributes that can be reached.
 
     `rows` are judged single attributes, numbered in `at`. Without `starts`, a chain may start at any
     attribute whose verdict is `within`.
@@ -48,7 +48,7 @@ def find_chains(
         )
         ratios = dict(part.select("at", "rep_ratio").iter_rows())
         reached = pl.col("at").is_in(np.flatnonzero(np.isfinite(steps) & (steps > 0)))
-        ends = part.filter(SKEWED & reached).sort(STRENGTH, descending=True, maintain_order=True).head(top)
+        ends = part.filter(SKEWED & reached).sort(STRENGTH, descending=True, maintain_order=True).head(best)
         paths = [_path(previous, end) for end in ends["at"]]
         found.append(
             ends.with_columns(

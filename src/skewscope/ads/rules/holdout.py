@@ -22,15 +22,15 @@ POOL = 2000
 @dataclass(frozen=True, slots=True)
 class Plan:
     depth: int
-    top: int
+    best: int
     min_recall: float
     executor: Executor | None = None
 
     def __post_init__(self) -> None:
         if self.depth not in (1, 2, 3):
             raise InputError(f"--depth is {self.depth}, but must be 1, 2 or 3.")
-        if not 1 <= self.top <= 1000:
-            raise InputError(f"--top is {self.top}, but must be from 1 to 1,000.")
+        if not 1 <= self.best <= 1000:
+            raise InputError(f"--best is {self.best}, but must be from 1 to 1,000.")
         if not 0 <= self.min_recall <= 1:
             raise InputError(
                 f"--min-recall is {self.min_recall}, but must be a share from 0 to 1, such as 0.05."
@@ -67,7 +67,7 @@ def searched_rows(
     groups = np.flatnonzero(grouping.known)
     layout = lay_out(attributes.matrix, columns, [np.flatnonzero(choosing.codes == code) for code in groups])
     chosen = search(
-        layout, depth=plan.depth, top=plan.top, min_recall=plan.min_recall, executor=plan.executor
+        layout, depth=plan.depth, best=plan.best, min_recall=plan.min_recall, executor=plan.executor
     )
     chosen = [choice for choice in chosen if grouping.names[groups[choice.group]] != SMALL]
 

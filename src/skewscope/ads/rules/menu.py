@@ -60,7 +60,7 @@ def chains(
         candidates = np.unique(np.concatenate([*pools, starts[menu[starts]]]))
         edges = cooccurring(attributes.matrix, candidates, np.arange(attributes.matrix.people))
     rows = scan.judged(allowed_rows(scan.singles(), menu)).filter(NAMED_GROUP)
-    return find_chains(rows, edges, attributes.names, starts.tolist(), scan.plan.top)
+    return find_chains(rows, edges, attributes.names, starts.tolist(), scan.plan.best)
 
 
 def _named(attributes: Attributes, names: list[str], option: str) -> Bools:

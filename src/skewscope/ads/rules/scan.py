@@ -60,13 +60,13 @@ class Scan:
         return found
 
     def best(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """For each group and aim, the `top` skewed rules that reach enough of the people they aim at."""
+        """For each group and aim, the `best` skewed rules that reach enough of the people they aim at."""
         over = pl.col("verdict") == OVER
         rows = rows.filter(SKEWED & NAMED_GROUP & pl.col("useful")).with_columns(
             aim=pl.when(over).then(pl.lit(AIMS[0])).otherwise(pl.lit(AIMS[1]))
         )
         rows = rows.sort(STRENGTH, "rule", descending=[True, False], maintain_order=True)
-        return rows.filter(pl.int_range(pl.len()).over("sensitive", "group", "aim") < self.plan.top)
+        return rows.filter(pl.int_range(pl.len()).over("sensitive", "group", "aim") < self.plan.best)
 
 
 def allowed_rows(rows: pl.DataFrame, allowed: Bools) -> pl.DataFrame:

@@ -53,9 +53,9 @@ def either_way(counts: Numbers, sizes: Numbers, min_recall: float) -> Floats:
 
 
 def search(
-    layout: Layout, *, depth: int, top: int, min_recall: float, executor: Executor | None
+    layout: Layout, *, depth: int, best: int, min_recall: float, executor: Executor | None
 ) -> list[Choice]:
-    """The `top` rules for each group and aim, over the columns of `layout`."""
+    """The `best` rules for each group and aim, over the columns of `layout`."""
     sizes, rows = layout.counts(layout.everyone[None]), layout.columns.T
     singles = either_way(layout.counts(rows), sizes, min_recall)
     found = [
@@ -63,7 +63,7 @@ def search(
         for negated, aim in np.ndindex(2, 2)
         for merits in [singles[negated, aim]]
         for group in range(sizes.size)
-        for attribute in _best(merits[:, group], top)
+        for attribute in _best(merits[:, group], best)
     ]
     bases: list[Rule] = [Has(attribute) for attribute in range(len(rows))]
     for length in range(2, depth + 1):
@@ -76,12 +76,12 @@ def search(
         longer = [
             Choice(joined(bases[at], int(partners[cell]), forms[cell]), group, aim, float(merits[cell]))
             for aim, group in np.ndindex(2, sizes.size)
-            for at in _best(merits[aim, :, group], max(BEAM, 4 * top))
+            for at in _best(merits[aim, :, group], max(BEAM, 4 * best))
             for cell in [(aim, at, group)]
         ]
         found += longer
         bases = list(dict.fromkeys(choice.rule for choice in longer)) if length < depth else []
-    return _varied(found, top)
+    return _varied(found, best)
 
 
 def _best(merits: Floats, most: int) -> list[int]:
@@ -125,12 +125,12 @@ def _extend(layout: Layout, min_recall: float, bases: list[Rule]) -> tuple[Float
     return best * (partners >= 0), partners, forms
 
 
-def _varied(found: list[Choice], top: int) -> list[Choice]:
+def _varied(found: list[Choice], best: int) -> list[Choice]:
     """The best rules of each group and aim, without filling the list with variants of one."""
     chosen: dict[tuple[int, int], list[Choice]] = {}
     for choice in sorted(found, key=lambda choice: (choice.group, choice.aim, -choice.merit)):
         kept = chosen.setdefault((choice.group, choice.aim), [])
-        if len(kept) == top:
+        if len(kept) == best:
             continue
         used = Counter(attribute for other in kept for attribute in other.rule.attributes)
         attributes = set(choice.rule.attributes)

@@ -5,14 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.cells import guarded
 
 
 def save_tables(tables: dict[Path, pl.DataFrame]) -> None:
     """Write each as CSV, with text that a spreadsheet will not run. A different file of that name is kept."""
     contents = {
-        path: rows.with_columns(pl.col(pl.String).str.replace(r"^('*[=+\-@])", "'$1"))
-        .write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")
-        .encode()
+        path: guarded(rows).write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ").encode()
         for path, rows in tables.items()
     }
     for path, content in contents.items():
