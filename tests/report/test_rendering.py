@@ -19,7 +19,7 @@ HOSTILE = {
 
 @pytest.fixture(scope="module")
 def report():
-    study = small(days=14, boost={"source 02": 6, "source 01": 0.1})
+    study = small(days=14, boost={"source 02": 6, "source 01": 0.01})
     return feed.audit(
         study.impressions.with_columns(pl.col("source").replace(HOSTILE), viewer="<b>" + pl.col("viewer"))
     )

@@ -202,7 +202,7 @@ def _side_effect_finding(rows: list[dict[str, Any]]) -> Finding:
     )
     return Finding(
         "side_effect",
-        f"{count(len(rows), 'source')} {change} share, but no more than {cause} others explains; the "
+        f"{count(len(rows), 'source')} {change} share, but no more than {cause} others could explain; the "
         f"clearest case is {most['source']} in {where(most['k'])} of viewer {most['viewer']} "
         f"({points(most['bias'])} points, {interval(most['low'], most['high'])}).",
     )
