@@ -33,9 +33,7 @@ TYPED_AS = {
 _OUTPUT = Group("Output", sort_key=1)
 
 
-def _option(
-    name: str, kind: Any, default: Any, text: str, group: Group = _OUTPUT
-) -> inspect.Parameter:
+def _option(name: str, kind: Any, default: Any, text: str, group: Group = _OUTPUT) -> inspect.Parameter:
     annotation = Annotated[kind, Parameter(help=text, group=group, negative=(), show_default=False)]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
@@ -43,7 +41,9 @@ def _option(
 _OUT = _option("out", list[Path] | None, None, "Save the report as .html, .json, .md or .xlsx. Repeatable.")
 _JSON = _option("json", bool, False, "Print the report as JSON, and nothing else.")
 _FAIL = _option("fail_on_finding", bool, False, "Exit with status 3 if anything is found.")
-_SCHEDULER = _option("scheduler", str | None, None, "Run on the Dask cluster at this address.", Group("Cluster", sort_key=2))
+_SCHEDULER = _option(
+    "scheduler", str | None, None, "Run on the Dask cluster at this address.", Group("Cluster", sort_key=2)
+)
 
 
 def bind(function: Callable[..., Any]) -> Callable[..., int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.feed.timeline import Timeline
-from skewscope.stats.arrays import Floats, Ints, divide
+from skewscope.stats.arrays import Bools, Floats, Ints, divide
 from skewscope.stats.clustered import merge_clusters, share_interval
 from skewscope.stats.intervals import Interval
 
@@ -62,7 +62,7 @@ def _at_depth(line: Timeline, rows: Ints, sources: Ints, local: Ints) -> Exposur
     time_bits, source_bits = snapshots.bit_length(), width.bit_length()
     showings = _distinct((line.post[rows].astype(np.int64) << source_bits | source) << time_bits | snapshot)
     post, when = showings >> time_bits, showings & ((1 << time_bits) - 1)
-    debuts = np.flatnonzero(np.diff(post, prepend=-1))
+    debuts = np.flatnonzero(_starts(post))
     unique_posts = np.bincount(post[debuts] & ((1 << source_bits) - 1), minlength=width)
     present = np.bincount(_distinct(source << time_bits | snapshot) >> time_bits, minlength=width)
 
@@ -88,4 +88,10 @@ def _at_depth(line: Timeline, rows: Ints, sources: Ints, local: Ints) -> Exposur
 
 def _distinct(keys: Ints) -> Ints:
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys[_starts(keys)]
+
+
+def _starts(ordered: Ints) -> Bools:
+    new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
+    return new

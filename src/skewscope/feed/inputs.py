@@ -1,7 +1,6 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from skewscope.formats.files import Problem, read_json, stem_of
 from skewscope.formats.rosters import read_lookup, read_sources, read_viewers
 from skewscope.formats.tables import each_input, read_tables
 from skewscope.options import Tables
-from skewscope.report.provenance import start_hashing
 from skewscope.study.exporting import MANIFEST
 from skewscope.study.loading import is_study, load
 
@@ -27,7 +25,7 @@ class Inputs:
 
     impressions: list[Any]  # paths, data frames, or `FeedRows` that are tidy already
     reading: Reading
-    digests: Callable[[], list[dict[str, Any]]]
+    hashed: list[Any]  # the files or frames whose digests stand for the impressions
     tables: dict[str, FeedRows] = field(default_factory=dict)  # posts, sources, viewers, lookup, snapshots
     problems: list[Problem] = field(default_factory=list)
 
@@ -58,7 +56,7 @@ def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inp
             for item in each_input(impressions)
             if not isinstance(item, Path) or item in paths or item.resolve() not in named
         ]
-        inputs = Inputs(files, reading, start_hashing(files))
+        inputs = Inputs(files, reading, files)
         if len(items) == len(paths) == 1 and paths[0].is_dir():
             inputs, beside = _from_folder(paths[0], inputs)
             tables = beside | tables
@@ -83,13 +81,11 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         role: FeedRows(str(path), rows) for role in _DESCRIBING if (rows := getattr(study, role)).height
     }
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
-    digests = start_hashing(
-        [study.impressions.drop("text", "url"), *(table.rows for table in tables.values())]
-    )
+    hashed = [study.impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(
         [FeedRows(str(path), study.impressions)],
         replace(reading, timezone=reading.timezone or study.timezone),
-        digests,
+        hashed,
         tables,
         [Problem(*row) for row in study.problems.iter_rows()],
     )

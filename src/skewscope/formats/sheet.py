@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import polars as pl
 
@@ -32,7 +33,7 @@ class Wanted:
         return [name for name in names if name in kept] or names[:1]
 
     def matches(self, row: Row) -> int:
-        return len(self.names & {key(cell) for cell in row if cell})
+        return len(self.names & {key(cell) for cell in row if cell and len(cell) < 100})
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Sheet:
     typed: bool = False  # the columns came with types of their own
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """`Seen At`, `seen_at` and `seenAt` are one name."""
     return re.sub(r"[\s_\-\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())

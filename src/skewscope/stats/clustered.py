@@ -51,8 +51,8 @@ def paired_interval(
 
 def merge_clusters(counts: Numbers, cluster: Numbers) -> Numbers:
     """Add up the rows that share a `cluster`, which must be sorted."""
-    starts = np.flatnonzero(np.diff(cluster, prepend=cluster[:1] - 1))
-    return counts if len(starts) == len(cluster) else np.add.reduceat(counts, starts)
+    new = cluster[1:] != cluster[:-1]
+    return counts if new.all() else np.add.reduceat(counts, np.append(0, np.flatnonzero(new) + 1))
 
 
 def _design_effect(counts: Numbers, slots: Numbers, slot_variance: Floats) -> Floats:
@@ -60,6 +60,9 @@ def _design_effect(counts: Numbers, slots: Numbers, slot_variance: Floats) -> Fl
     total, clusters = float(slots.sum()), np.count_nonzero(slots)
     if clusters < 2:
         return np.ones_like(slot_variance)
-    residuals = counts - np.multiply.outer(slots, counts.sum(0) / total)
-    squares = np.einsum("ij,ij->j", residuals, residuals) * clusters / (clusters - 1)
+    mean, slots = counts.sum(0) / total, slots.astype(float)
+    squares = np.einsum("ij,ij->j", counts, counts) - mean * (
+        2 * np.einsum("i,ij->j", slots, counts) - mean * (slots**2).sum()
+    )
+    squares = np.maximum(squares, 0) * clusters / (clusters - 1)
     return divide(squares, total * np.where(slot_variance > 1e-12, slot_variance, 0), 1)
