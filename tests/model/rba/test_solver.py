@@ -130,3 +130,14 @@ def test_more_outputs_than_the_instances_can_fill_are_given_up_one_by_one():
     scores = np.log(np.eye(4)[[0, 1, 2, 3, 0, 1, 2, 3], :, None] * [0.5, 0.2] + 0.01)
     solution = solved(Candidates.of_matrix(scores), np.array([[1, 1], [1, 1], [2, 1], [3, 1]]))
     assert (solution.unmet.tolist(), solution.proven) == ([False, False, False, True], True)
+
+
+def test_the_dual_bound_is_tight_where_a_floor_on_an_outputs_size_binds():
+    counts, scores = simulated(400, 4, 2, 0)
+    instance, score, cells = as_options(scores)
+    problem = Candidates.of(instance, *np.divmod(cells.indices, 2), score, shape=counts.shape)
+    target = counts / counts.sum(1, keepdims=True)
+    solution = solve(problem, Constraints(target, 0.05, np.full(4, 98)))
+    given_up = solution.original.score.sum() - solution.picks.score.sum()
+    assert not solution.unmet.any()
+    assert 0 <= solution.bound - solution.picks.score.sum() < 0.02 * given_up

@@ -52,7 +52,7 @@ def minimise_dual(problem: Problem, constraints: Constraints, pool: Options) -> 
 def _descend(
     pool: Options, constraints: Constraints, start: Floats, radius: Floats, softness: float
 ) -> Floats:
-    """L-BFGS on Σ τ log Σ exp((score − penalty) / τ) + multipliers · floors, within `radius` of `start`."""
+    """L-BFGS on Σ τ log Σ exp((score − penalty) / τ) − multipliers · floors, within `radius` of `start`."""
     shape = constraints.target.shape
     contested = pool.each(pool.sizes > 1)
     settled = (pool.cells.T @ ~contested).reshape(shape)
@@ -70,7 +70,7 @@ def _descend(
         weights = np.exp(logits)
         totals = np.bincount(owner, weights, len(top))
         value = softness * (np.log(totals) + top).sum() - (shift * settled).sum()
-        return value + ((multipliers - start) * constraints.floors).sum(), weights / totals[owner]
+        return value - ((multipliers - start) * constraints.floors).sum(), weights / totals[owner]
 
     # Dividing by the square root of the curvature puts rare and common outputs on one scale.
     chances = soften(start)[1]
