@@ -161,7 +161,7 @@ def test_a_repost_among_the_posts_is_a_share():
     ("change", "message"),
     [
         ({"ratings": RATINGS}, "Give one of them"),
-        ({"method": "best"}, 'no method "best"'),
+        ({"method": "best"}, 'method cannot be "best"'),
         ({"reader": "nobody"}, "no reader nobody"),
         ({"posts": POSTS.drop("source")}, 'no column "source"'),
         ({"posts": POSTS.vstack(POSTS.head(1).with_columns(source=pl.lit("x")))}, "row 261.*another author"),

@@ -7,7 +7,7 @@ import os
 from typing import Literal
 
 from skewscope.errors import InputError
-from skewscope.options import SEED, Executor, Names, Reference, References, TableLike, as_names
+from skewscope.options import SEED, Executor, Names, Reference, References, TableLike
 from skewscope.report import Report, command
 
 
@@ -52,7 +52,8 @@ def influence(
         inputs: The columns that the model takes. The default is those it was fitted on, or else all.
         tie: Columns that move as one input, such as `education,education_num` or `race=race_*`.
         sets: For the method `set`: inputs to replace together, such as `age,education`. Repeatable.
-        given: For the method `marginal`: the inputs that are replaced already.
+            The default is every pair of up to 20 inputs.
+        given: For the method `marginal`: the inputs that are replaced already. The default is all others.
         positive: The class whose score or rate is explained. The default is the second of two.
         threshold: The score from which the decision is positive. The default is the model's own decision.
         tolerance: Sample until no 95% interval reaches further than this; 0 asks for exact values. The
@@ -60,26 +61,25 @@ def influence(
         samples: Make this many draws for each row or group, however wide the intervals are then.
         epsilon: Make the report differentially private with this budget.
         score_range: With epsilon: bounds on the model's scores that are known without the data.
-        frame: What a file of data becomes. The default is pandas or numpy for an estimator, else polars.
+        frame: What a file of data becomes. The default is what an estimator was fitted on; a function gets
+            polars, or pandas if it works only with that.
         trust_model: Load a pickle, or a skops file with unknown types. Either can run any code.
         seed: Fixes the sampling, and never the privacy noise.
         executor: Where to run the model. The result is the same as that of a local run.
     """
     from skewscope.model.qii import loading, reporting
     from skewscope.model.qii.estimation import estimate
-    from skewscope.model.qii.inputs import split_names
     from skewscope.model.qii.privacy import release
-    from skewscope.model.qii.question import Request, pose
+    from skewscope.model.qii.question import Request
 
     _check_precision(tolerance, samples, epsilon, score_range)
     if not isinstance(group, str | None):
         raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
     model = loading.load_model(model, trust_model)
-    people = loading.load_data(data, model, frame, [*split_names(inputs, []), *as_names(group)])
     request = Request(
         method, quantity, group, groups, inputs, tie, sets, given, positive, threshold, epsilon is not None
     )
-    question = pose(model, people, loading.load_rows(rows, people, model), request)
+    people, question = loading.load_question(model, data, rows, frame, request)
     if epsilon is not None:
         return reporting.build_private_report(
             question, release(question, epsilon, score_range, seed, executor)

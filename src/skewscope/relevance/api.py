@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from skewscope.errors import InputError
-from skewscope.options import SEED, Columns, DateOrder, Names, TableLike, as_names
+from skewscope.options import SEED, Columns, DateOrder, Names, TableLike, as_names, check_choice
 from skewscope.report import Report, command
 
 
@@ -40,8 +40,8 @@ def evaluate(
         reader: Evaluate only these readers.
         sentences: A sentence-transformers model, by name or folder, with which the default reads the text.
         column: NAME=COLUMN, for a column that is called something else.
-        date_order: Settles dates such as 01/02/2024.
-        timezone: The zone of times that state none.
+        date_order: How to read a date such as 01/02/2024.
+        timezone: The zone of times that name none.
         seed: Fixes the topic models.
     """
     from skewscope.relevance.community import build_community
@@ -53,11 +53,9 @@ def evaluate(
 
     if episodes is not None and ratings is not None:
         raise InputError("Episodes and ratings are two ways to give the labels. Give one of them.")
-    if protocol not in ("time", "paper"):
-        raise InputError(f'There is no protocol "{protocol}". Choose time or paper.')
-    methods = list(dict.fromkeys(name.lower() for name in as_names(method) or METHODS))
-    if unknown := [name for name in methods if name not in METHODS]:
-        raise InputError(f'There is no method "{unknown[0]}". Choose among {", ".join(METHODS)}.')
+    check_choice("--protocol", protocol, ("time", "paper"))
+    chosen = dict.fromkeys(name.lower() for name in as_names(method) or METHODS)
+    methods = [check_choice("--method", name, list(METHODS)) for name in chosen]
     given = read_inputs(
         posts,
         interactions,

@@ -108,3 +108,9 @@ def test_a_skops_file_with_unknown_code_is_refused(cli):
 def test_a_model_that_is_not_there_is_named(cli, name, cause):
     outcome = cli("model", "influence", "people.csv", "--model", name)
     assert (outcome.status, cause in outcome.err) == (2, True)
+
+
+def test_a_function_written_for_pandas_is_given_a_file_as_pandas(cli, folder, applicants):
+    (folder / "by_years.py").write_text("def score(rows):\n    return rows.loc[:, 'years'].astype(float)\n")
+    found = explained(cli, "by_years.py:score", "--rows", "0", "--tolerance", "0")
+    assert found["years"] == pytest.approx(applicants.years[0] - applicants.years.mean())

@@ -84,7 +84,7 @@ def test_a_row_beyond_the_data_brings_a_warning(lender, applicants):
         ({"group": "gender"}, 'no column "gender"'),
         ({"group": "sex", "groups": ["man", "girl"]}, 'no group "girl". Its groups are man and woman'),
         ({"group": "income"}, "different values"),
-        ({"method": "set"}, "--sets"),
+        ({"sets": "pet,years"}, "--method set"),
         ({"method": "marginal", "given": "sex"}, 'no input "sex"'),
         ({"method": "lime"}, "shapley, banzhaf"),
         ({"tie": ["pet,years", "pet,income"]}, "two ties"),
@@ -103,3 +103,14 @@ def test_letter_case_does_not_split_a_group(lender, applicants):
     clean, messy = (model.influence(lender, data, group="sex", samples=50) for data in (applicants, typed))
     assert messy.tables["influence"].equals(clean.tables["influence"])
     assert messy.warnings == []
+
+
+def test_set_and_marginal_influence_need_no_further_option():
+    data = pd.DataFrame({"a": [1, 0, 0, 1], "b": [1, 1, 0, 0], "c": [1, 0, 1, 0]})
+
+    def measured(method):
+        report = model.influence(lambda rows: rows.a * rows.b + 2 * rows.c, data, rows=0, method=method)
+        return dict(report.tables["influence"].select("feature", "influence").rows())
+
+    assert measured("set") == pytest.approx({"a + b": 0.75, "a + c": 1.5, "b + c": 1.5})
+    assert measured("marginal") == pytest.approx({"a": 0.25, "b": 0.25, "c": 1})

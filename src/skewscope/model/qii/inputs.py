@@ -9,12 +9,12 @@ import numpy as np
 from skewscope.errors import InputError
 from skewscope.formats.tables import find_column, keys_of
 from skewscope.model.qii.measures import Banzhaf, Contrasts, Measure, Shapley
-from skewscope.options import Names, as_names
+from skewscope.options import Names, as_names, check_choice
 from skewscope.report.wording import listing
 from skewscope.stats.arrays import Bools, Ints
 
 METHODS = ("shapley", "banzhaf", "unary", "set", "marginal")
-MOST_INPUTS = 2_000
+MOST_INPUTS, MOST_PAIRED = 2_000, 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,24 +65,21 @@ def choose_measure(
     method: str, inputs: Inputs, sets: Names | Sequence[Names], given: Names
 ) -> tuple[Measure, list[str]]:
     """The measure, and the name of each of its results."""
-    if method not in METHODS:
-        raise InputError(f'There is no method "{method}". Choose one of {", ".join(METHODS)}.')
-    for option, value, needs, example in (
-        ("sets", sets, "set", "age,education"),
-        ("given", given, "marginal", "age"),
-    ):
-        if bool(len(value)) != (method == needs):
-            raise InputError(
-                f"--method {needs} and --{option} go together: --method {needs} --{option} {example}."
-            )
+    check_choice("--method", method, METHODS)
+    for option, value, needs in (("sets", sets, "set"), ("given", given, "marginal")):
+        if len(value) and method != needs:
+            raise InputError(f"--{option} is for --method {needs}. Add that, or leave it out.")
     count, names = len(inputs.names), np.array(inputs.names)
+    alone = np.eye(count, dtype=bool)
     if method == "set":
-        chosen = np.array([inputs.chosen(members) for members in ([sets] if isinstance(sets, str) else sets)])
+        chosen = _sets(inputs, sets)
         return Contrasts.between(np.zeros_like(chosen), chosen), [" + ".join(names[row]) for row in chosen]
+    if method == "marginal" and not len(given):
+        return Contrasts.between(~alone, np.ones_like(alone)), inputs.names
     if method == "marginal":
         if (before := inputs.chosen(given)).all():
             raise InputError("--given names every input, so none is left to measure.")
-        after = np.eye(count, dtype=bool)[~before] | before
+        after = alone[~before] | before
         return Contrasts.between(np.broadcast_to(before, after.shape), after), names[~before].tolist()
     measure = (
         Contrasts.unary(count)
@@ -92,6 +89,16 @@ def choose_measure(
         else Banzhaf(count)
     )
     return measure, inputs.names
+
+
+def _sets(inputs: Inputs, sets: Names | Sequence[Names]) -> Bools:
+    """The sets that were named, or else every pair of inputs."""
+    if len(sets):
+        return np.array([inputs.chosen(members) for members in ([sets] if isinstance(sets, str) else sets)])
+    if not 1 < (count := len(inputs.names)) <= MOST_PAIRED:
+        raise InputError("Name the inputs to replace together, such as --sets age,education.")
+    alone, (first, second) = np.eye(count, dtype=bool), np.triu_indices(count, 1)
+    return alone[first] | alone[second]
 
 
 def split_names(names: Names, known: list[str]) -> list[str]:

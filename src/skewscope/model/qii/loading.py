@@ -1,18 +1,24 @@
 """Models, data and rows as they are named on the command line."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skewscope.errors import InputError, import_extra
+from skewscope.errors import InputError, MissingExtraError, import_extra
 from skewscope.formats.files import read_bytes
 from skewscope.formats.frames import is_frame
 from skewscope.formats.tables import read_table
 from skewscope.model.qii.frames import Frame
+from skewscope.model.qii.inputs import split_names
 from skewscope.model.qii.onnx import OnnxModel
+from skewscope.model.qii.question import Question, Request, pose
+from skewscope.model.qii.scoring import ModelRaisedError
 from skewscope.model.references import import_object
+from skewscope.options import as_names, check_choice
+from skewscope.report.wording import listing
 from skewscope.stats.arrays import Ints
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
@@ -35,6 +41,27 @@ def load_model(model: Any, trust: bool) -> Any:
     if not (module and name):
         raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
     return import_object(str(model))
+
+
+def load_question(
+    model: Any, data: Any, rows: Any, library: str | None, request: Request
+) -> tuple[Frame, Question]:
+    """A function does not say which kind of frame it takes, so a file is offered as polars, then pandas."""
+    expect = [*split_names(request.inputs, []), *as_names(request.group)]
+
+    def ask(library: str | None) -> tuple[Frame, Question]:
+        people = load_data(data, model, library, expect)
+        return people, pose(model, people, load_rows(rows, people, model), request)
+
+    if library is not None:
+        return ask(check_choice("--frame", library, ("polars", "pandas", "numpy")))
+    try:
+        return ask(None)
+    except ModelRaisedError:
+        if isinstance(data, str | os.PathLike) and not hasattr(model, "get_params"):
+            with suppress(ModelRaisedError, MissingExtraError):
+                return ask("pandas")
+        raise
 
 
 def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> Frame:
@@ -83,7 +110,7 @@ def _positions(rows: Any, size: int) -> Ints:
     if chosen.size and (chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= size):
         raise InputError(
             f"--rows takes positions in the data, from 0 to {size - 1:,}, or a table of rows. "
-            f"It was given {', '.join(map(str, chosen[:8]))}."
+            f"It was given {listing(chosen, 8)}."
         )
     return np.array(list(dict.fromkeys(chosen.tolist())), int)
 

@@ -13,7 +13,7 @@ from skewscope.model.qii.groups import Grouping, group_sides
 from skewscope.model.qii.inputs import Inputs, choose_measure, column_named, split_names, tie_inputs
 from skewscope.model.qii.measures import Measure
 from skewscope.model.qii.scoring import Scorer, Wanted, scorer_for
-from skewscope.options import Names
+from skewscope.options import Names, check_choice
 from skewscope.stats.arrays import Bools, Floats, Ints
 
 WANTED: dict[str, Wanted] = {
@@ -120,9 +120,7 @@ def _quantity(request: Request, has_rows: bool) -> str:
     default = (
         "score" if has_rows else "average" if not request.group else "rate" if one_group else "disparity"
     )
-    quantity = request.quantity or default
-    if quantity not in WANTED:
-        raise InputError(f'There is no quantity "{quantity}". Choose one of {", ".join(WANTED)}.')
+    quantity = check_choice("--quantity", request.quantity or default, list(WANTED))
     if has_rows != (quantity in ("score", "decision")):
         step = "Leave out --rows." if has_rows else "Say which with --rows."
         raise InputError(

@@ -15,6 +15,10 @@ from skewscope.stats.arrays import Floats, Numbers
 Wanted = Literal["score", "decision", "positive"]
 
 
+class ModelRaisedError(InputError):
+    """The model could not score the table that it was given."""
+
+
 @dataclass(frozen=True, slots=True)
 class Scorer:
     call: Callable[[Any], Any]
@@ -66,7 +70,7 @@ class Scorer:
         except InputError:
             raise
         except Exception as error:
-            raise InputError(
+            raise ModelRaisedError(
                 f"The model raised {type(error).__name__}: {error}\nIt was given a {library} table of "
                 f"{height:,} rows that mix the values of the data. If it does not take every column, name "
                 "those that it takes with --inputs."

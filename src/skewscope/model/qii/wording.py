@@ -24,7 +24,10 @@ _MEASURES = {
     ),
     "unary": "Unary influence replaces one input at a time, so inputs that back each other up get little.",
     "set": "Set influence replaces the inputs of a set together, from the same row.",
-    "marginal": "Marginal influence is the change from replacing one more input after the given ones.",
+    "marginal": (
+        "Marginal influence is the change from replacing one more input after the given ones or, where none "
+        "is given, after all the others."
+    ),
 }
 _INTERVENTION = (
     "An intervention replaces some inputs, together, with those of a random row of the data. Influence is "
