@@ -187,3 +187,14 @@ def test_coverage_is_the_union_of_its_stretches(tmp_path_factory, stretches):
     hours = {h for start, length in stretches for h in range(start, start + length)}
     assert [h for stretch in stored for h in stretch] == sorted(hours)
     assert len(stored) == sum(h - 1 not in hours for h in hours)
+
+
+def test_an_export_of_published_posts_needs_no_flag(study, tmp_path):
+    export, seen = tmp_path / "crowdtangle.csv", tmp_path / "seen.csv"
+    export.write_text(
+        "Page Name,Post Created,URL\nDaily,2024-03-01 09:00:00 UTC,https://www.facebook.com/1/posts/22\n"
+    )
+    impressions().write_csv(seen)
+    skewscope.study.add(study, [export, seen])
+    assert load(study).posts["post"].to_list() == ["22"]
+    assert_holds(study, impressions())

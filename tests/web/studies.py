@@ -9,7 +9,8 @@ from contextlib import contextmanager
 import polars as pl
 
 import skewscope
-from skewscope.study.posts import add_interactions, add_published, add_sources
+from skewscope.study.posts import add_interactions, add_published
+from skewscope.study.sources import add_sources
 from skewscope.study.store import open_store, transaction
 from tests.relevance.simulated import town
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.formats import feeds, rosters
+from skewscope.formats import captures, feeds, rosters
 from skewscope.formats.feeds import FeedRows
 from skewscope.formats.names import check_renamed
 from skewscope.formats.schema import INTERACTIONS
-from skewscope.formats.tables import read_table
+from skewscope.formats.tables import each_input, read_table
 from skewscope.options import Columns, Tables, column_map
 from skewscope.report import Report
 from skewscope.report.wording import count, listing
@@ -29,6 +29,7 @@ def read_files(
     given: Mapping[str, Tables], column: Columns, viewer: str | None, **when: Any
 ) -> dict[str, FeedRows]:
     """Read each kind of input that was given."""
+    given = _with_lists_as_posts(given)
     lookup = rosters.read_lookup(given["lookup"], column=column) if "lookup" in given else None
     options = {"column": column, "lookup": lookup and lookup.rows, **when}
     readers = {
@@ -101,6 +102,17 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
         warnings=warnings,
         captions={"added": "Rows read, and those among them that were new or changed."},
     )
+
+
+def _with_lists_as_posts(given: Mapping[str, Tables]) -> dict[str, Tables]:
+    """An export of what pages published says so itself, and needs no --posts."""
+    files = {kind: each_input(given[kind]) if kind in given else [] for kind in ("impressions", "posts")}
+    unsorted, files["impressions"] = files["impressions"], []
+    for item in unsorted:
+        files["posts" if isinstance(item, Path) and captures.lists_posts(item) else "impressions"].append(
+            item
+        )
+    return {kind: items for kind, items in {**given, **files}.items() if kind not in files or files[kind]}
 
 
 def _read_interactions(files: Tables, **options: Any) -> FeedRows:

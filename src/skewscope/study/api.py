@@ -54,7 +54,8 @@ def add(
 
     Args:
         study: The study, or its TOML file.
-        impressions: What viewers saw: captures or tables, as for `feed audit`.
+        impressions: What viewers saw: captures or tables, as for `feed audit`. An export of published
+            posts, such as CrowdTangle's, is stored as posts.
         posts: All that the sources published.
         sources: The followed sources, with labels and aliases.
         viewers: The viewers, with labels.

@@ -7,13 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.cells import guarded
 from skewscope.study.loading import StudyTables
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"
-
-# What a spreadsheet would run, and what would be taken for such a cell once it is escaped.
-_FORMULA = r"^('*[=+\-@\t\r])"
 
 
 def write_folder(tables: StudyTables, folder: Path, suffix: str, *, pseudonymised: bool) -> dict[str, int]:
@@ -56,4 +54,4 @@ def _earlier_export(folder: Path) -> list[Path]:
 def _as_text(rows: pl.DataFrame) -> pl.DataFrame:
     if "aliases" in rows.columns:
         rows = rows.with_columns(pl.col("aliases").list.join("|").replace("", None))
-    return rows.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    return guarded(rows)

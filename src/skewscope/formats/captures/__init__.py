@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -17,16 +18,18 @@ from skewscope.formats.captures import (
     zeeschuimer,
 )
 from skewscope.formats.captures.capture import Capture, Keep
+from skewscope.formats.captures.exports import Export
 from skewscope.formats.files import Problem, open_bytes, suffix_of
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
 from skewscope.options import DateOrder
 
-__all__ = ["Capture", "Problem", "read_capture", "read_source_list", "table_capture"]
+__all__ = ["Capture", "Problem", "lists_posts", "read_capture", "read_source_list", "table_capture"]
 
 DOCUMENTS = (har, zeeschuimer, reply, graph_api, yttrex)
 EXPORTS = (fbtrex.EXPORT, yttrex.EXPORT, crowdtangle.EXPORT, content_library.EXPORT)
 HEAD, TABLE_HEAD = 256_000, 16_000
+_BINARY = (".parquet", ".xlsx", ".xlsm")
 
 
 def read_capture(
@@ -36,24 +39,14 @@ def read_capture(
 
     `keep` names the columns that are wanted, so that a reader may skip the others.
     """
-    if suffix_of(path) in (".parquet", ".xlsx", ".xlsm"):
+    if suffix_of(path) in _BINARY:
         return None
     head = _head(path)
-    for document in DOCUMENTS:
-        if suffix_of(path) not in (".csv", ".tsv") and document.recognises(head, path):
-            return document.read(path, keep)
-    words = key(head[:TABLE_HEAD].replace("\0", ""))  # UTF-16 pads each letter of a header with a zero
-    for export in EXPORTS:
-        if not export.may_be_in(words):
-            continue
-        table = read_table(
-            path,
-            role=export.kind,
-            expect=chain(*export.columns.values()),
-            date_order=date_order,
-            timezone=timezone,
-            tolerant=True,
-        )
+    if document := _document(head, path):
+        found: Capture = document.read(path, keep)
+        return found
+    for export in _likely_exports(head):
+        table = _table(path, export, date_order=date_order, timezone=timezone)
         if export.fits(table.sheet.columns):
             capture = export.read(table, keep)
             is_reducer = export is fbtrex.EXPORT and '"visualizationDiff"' in head
@@ -61,6 +54,20 @@ def read_capture(
                 return replace(capture, rows=fbtrex.with_texts(capture.rows, path))
             return capture
     return None
+
+
+def lists_posts(path: Path) -> bool:
+    """Whether a file is a capture of what sources published, rather than of what a feed showed."""
+    if suffix_of(path) in _BINARY:
+        return False
+    head = _head(path)
+    if document := _document(head, path):
+        return document is graph_api
+    return any(
+        export.fits(_table(path, export).sheet.columns)
+        for export in _likely_exports(head)
+        if export.kind == "posts"
+    )
 
 
 def table_capture(table: Table, keep: Keep = None) -> Capture | None:
@@ -72,6 +79,21 @@ def read_source_list(path: Path) -> pl.DataFrame | None:
     """Tracking Exposed's list of pages as `schema.SOURCES`, or None for any other file."""
     is_list = suffix_of(path) == ".json" and '"pageurl"' in _head(path).lower()
     return fbtrex.read_pages(path) if is_list else None
+
+
+def _document(head: str, path: Path) -> Any:
+    if suffix_of(path) in (".csv", ".tsv"):
+        return None
+    return next((document for document in DOCUMENTS if document.recognises(head, path)), None)
+
+
+def _likely_exports(head: str) -> list[Export]:
+    words = key(head[:TABLE_HEAD].replace("\0", ""))  # UTF-16 pads each letter of a header with a zero
+    return [export for export in EXPORTS if export.may_be_in(words)]
+
+
+def _table(path: Path, export: Export, **when: Any) -> Table:
+    return read_table(path, role=export.kind, expect=chain(*export.columns.values()), tolerant=True, **when)
 
 
 def _head(path: Path) -> str:
