@@ -13,7 +13,12 @@ from skewscope.stats.arrays import Floats, Ints
 # A limit on nodes gives the same result on any machine. The limits on time are for what it does not stop.
 SECONDS_A_CALL, SECONDS_IN_ALL = 8.0, 24.0
 MOST_PRESOLVED = 10_000  # variables: a larger presolve can run far past the time limit
-_OPTIONS = {"output_flag": False, "mip_max_nodes": 2000, "mip_rel_gap": 0.0}
+_OPTIONS = {
+    "output_flag": False,
+    "mip_max_nodes": 2000,
+    "mip_rel_gap": 0.0,
+    "mip_find_analytic_centre": False,  # with it, a problem at a margin of 0 runs far past the time limit
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,15 +42,16 @@ class Search:
             )
             if not self.broken.any():
                 return True
+            # A sweep moves one instance for each output, so a few large outputs are quicker left to HiGHS.
+            if attempt and self.problem.shape[0] <= FEW_OUTPUTS and self._repair(REPAIRING_MOVES[0])[0]:
+                return not self.broken.any()
         for limit in REPAIRING_MOVES:
             if self.patience.seconds <= 0:
                 break
             small = self.problem.available.sum() <= limit or len(self.chosen) <= SMALL
             self._widen(np.where(self.broken | small, np.inf, 4 * self.reach), thorough=True)
-            moves, everything = self._cheapest(limit)
-            found = repair(self.pool, self.chosen, moves, self.constraints, self._precision(), self.patience)
-            if found.picks is not None:
-                self._choose(found.picks)
+            repaired, everything = self._repair(limit)
+            if repaired:
                 return not self.broken.any()
             if everything and small:
                 break
@@ -85,6 +86,14 @@ class Search:
         if found.picks is not None:
             self._choose(found.picks)
         return found.proven and everything and self.complete and bool(np.isinf(self.reach).all())
+
+    def _repair(self, limit: int) -> tuple[bool, bool]:
+        """Whether HiGHS found picks among the cheapest moves, and whether those were all the moves."""
+        moves, everything = self._cheapest(limit)
+        found = repair(self.pool, self.chosen, moves, self.constraints, self._precision(), self.patience)
+        if found.picks is not None:
+            self._choose(found.picks)
+        return found.picks is not None, everything
 
     def _precision(self) -> float:
         return max(PRECISION * abs(self.picks.score.sum()), 1e-9)
