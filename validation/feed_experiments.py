@@ -222,3 +222,45 @@ def check_rules_against_events():
             float(error),
             at_most=0.02,
         )
+
+
+def check_before_and_after_on_a_slow_feed():
+    studies = (
+        feed.simulate(viewers=1, days=56, posts_per_day=8, snapshots_per_day=2, depth=10, seed=seed)
+        for seed in range(150)
+    )
+    found = [bool(feed.compare(study.impressions, split="2026-03-30").findings) for study in studies]
+    witness = "150 studies with no change and 8 posts a day"
+    yield Check(
+        "feed compare: before and after",
+        witness,
+        "studies with any finding",
+        float(np.mean(found)),
+        at_most=0.085,
+    )
+
+
+def check_groups_with_unequal_snapshots():
+    found = []
+    for seed in range(100):
+        study = feed.simulate(
+            viewers=14,
+            treated=4,
+            days=3,
+            snapshots_per_day=10,
+            depth=10,
+            hidden=0.9,
+            posts_per_day=3000,
+            seed=seed,
+        )
+        luck = np.random.default_rng(seed).integers(2**32)
+        thin = (pl.col("viewer") > "v04") | (
+            (pl.col("viewer") + pl.col("snapshot")).hash(int(luck)).rank("dense").over("viewer") <= 3
+        )
+        found.append(
+            bool(feed.compare(study.impressions.filter(thin), viewers=study.viewers, groups=GROUPS).findings)
+        )
+    witness = "100 A/A studies of 4 viewers with 3 snapshots and 10 with 30"
+    yield Check(
+        "feed compare: findings", witness, "studies with any finding", float(np.mean(found)), at_most=0.095
+    )

@@ -197,3 +197,12 @@ def test_the_italian_study_runs_and_its_wrong_clocks_are_found(cli, shared_data,
     assert counts(report, "short_snapshots") == {"Antonietta": 31}
     assert sum(counts(report, "unknown_sources").values()) == 18
     assert sum(counts(report, "repeated_posts").values()) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_hiding_the_largest_source_accuses_no_other(seed):
+    report = audit_of(small(days=21, boost={"source 01": 0}, seed=seed))
+    assert [finding.code for finding in report.findings if finding.code.startswith("source")] == [
+        "source_buried"
+    ]
+    assert "side_effect" in [finding.code for finding in report.findings]

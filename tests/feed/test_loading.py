@@ -1,5 +1,7 @@
 """A feed gives the same audit in whatever shape it is handed over."""
 
+from datetime import UTC, datetime
+
 import openpyxl
 import polars as pl
 import pytest
@@ -31,6 +33,10 @@ RESAVED = {
         TIMES.dt.convert_time_zone("Asia/Kolkata").dt.to_string("%F %T%:z")
     ),
     "positions from 0": lambda rows: rows.with_columns(pl.col("position") - 1),
+    "one viewer from 0": lambda rows: rows.with_columns(pl.col("position") - (pl.col("viewer") == "v02")),
+    "1970 for no time": lambda rows: rows.with_columns(
+        pl.col("published_at").fill_null(datetime(1970, 1, 1, tzinfo=UTC))
+    ),
     "no snapshot id": lambda rows: rows.drop("snapshot"),
     "ids that restart each day": lambda rows: rows.with_columns(snapshot=pl.col("seen_at").dt.hour()),
     "date and time apart": lambda rows: rows.with_columns(
@@ -146,7 +152,9 @@ def test_spellings_resolve_to_one_source_and_look_alikes_are_only_suggested(stud
 
 def test_a_wide_table_of_links_takes_its_sources_from_their_domains(tmp_path):
     (tmp_path / "w.csv").write_text(
-        "time,Rank 1,Rank 2\n2026-03-02 10:00,https://www.bbc.co.uk/a,https://edition.cnn.com/b\n2026-03-03 10:00,,https://news.bbc.co.uk/c\n"
+        "time,Rank 1,Rank 2\n2026-03-02 "
+        "10:00,https://www.bbc.co.uk/a,https://edition.cnn.com/b\n2026-03-03 "
+        "10:00,,https://news.bbc.co.uk/c\n"
     )
     exposure = feed.audit(tmp_path / "w.csv", top=[1, 2]).tables["exposure"]
     assert exposure.select("source", "k", "impressions").rows() == [
@@ -177,6 +185,10 @@ def test_a_cut_off_last_line_is_counted_with_its_place(study, tmp_path):
         ),
         (lambda rows: rows.with_columns(pl.col("position") - 2), "not a position"),
         (lambda rows: rows.with_columns(post=pl.lit("1.23457E+18")), "rounded"),
+        (
+            lambda rows: rows.with_columns(post=pl.col("post").rank("dense").over("source")),
+            "several sources and times",
+        ),
         (lambda rows: rows.with_columns(viewer=pl.lit("one")), "several posts in the same position"),
     ],
 )
@@ -184,3 +196,18 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, change, cause):
     change(small(hidden=0.5).impressions).write_csv(tmp_path / "feed.csv")
     with pytest.raises(InputError, match=cause):
         feed.audit(tmp_path / "feed.csv")
+
+
+def test_a_pandas_index_is_part_of_the_table_and_mixed_objects_are_text(study, clean):
+    rows = study.impressions.to_pandas()
+    rows["post"] = [int(post[1:]) if post[-1] in "02468" else post for post in rows["post"]]
+    assert_same_tables(feed.audit(rows.set_index(["viewer", "snapshot"])), clean)
+
+
+def test_a_column_that_numbers_the_rows_is_not_taken_for_the_post(study, clean):
+    rows = (
+        study.impressions.with_row_index("id")
+        .with_columns(url="https://example.org/" + pl.col("post"))
+        .drop("post")
+    )
+    assert feed.audit(rows).tables["exposure"].equals(clean.tables["exposure"])

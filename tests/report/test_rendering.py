@@ -19,7 +19,7 @@ HOSTILE = {
 
 @pytest.fixture(scope="module")
 def report():
-    study = small(days=14, boost={"source 02": 6, "source 01": 0.01})
+    study = small(days=14, boost={"source 02": 6, "source 01": 0.25})
     return feed.audit(
         study.impressions.with_columns(pl.col("source").replace(HOSTILE), viewer="<b>" + pl.col("viewer"))
     )
@@ -33,7 +33,8 @@ def test_the_page_works_offline_without_scripts_on_a_phone_and_text_stays_text(r
     page.goto(path.as_uri())
     assert requests == [path.as_uri()]
     assert page.locator("script, img, svg b").count() == 0
-    assert HOSTILE["source 01"] in page.locator(".findings").first.inner_text()
+    assert HOSTILE["source 01"] in page.locator("main").text_content()
+    assert "=1+1" in page.locator(".findings").first.inner_text()
     assert page.locator("svg text", has_text="=1+1").count() > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     headings = page.locator("h2").all_inner_texts()

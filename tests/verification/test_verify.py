@@ -73,3 +73,15 @@ def test_a_report_that_must_not_or_cannot_be_rerun_is_refused(saved, cli, proven
     outcome = cli("verify", saved)
     assert outcome.status == 2
     assert cause in outcome.err
+
+
+def test_a_warning_that_was_taken_out_is_found(saved):
+    edit(saved, lambda report: report["warnings"].pop())
+    assert skewscope.verify(saved).failed
+
+
+def test_reports_saved_in_the_data_folder_are_not_taken_for_data(tmp_path, cli):
+    small().impressions.write_csv(tmp_path / "feed.csv")
+    outs = [word for suffix in ("json", "xlsx") for word in ("--out", tmp_path / f"r.{suffix}")]
+    assert cli("feed", "audit", tmp_path, "--top", 1, *outs).status == 0
+    assert cli("verify", tmp_path / "r.json").status == 0

@@ -38,7 +38,7 @@ def compare(
     from skewscope.feed.comparing.run import compare_feeds
     from skewscope.feed.loading import load_feed
 
-    extra = [] if by.lower() in ("source", "label") else [by]
+    extra = [] if by.lower() == "source" or (by.lower() == "label" and sources is not None) else [by]
     return compare_feeds(
         depths(top), load_feed(impressions, locals(), extra=extra), groups, by.lower(), split, seed
     )

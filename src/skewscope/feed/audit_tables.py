@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.feed.bias import Bias, within_crowding
+from skewscope.feed.bias import Bias
 from skewscope.feed.exposure import Exposure, fifo_model, gini
 from skewscope.feed.loading import Feed
 from skewscope.feed.measuring import Audit, Measured
@@ -18,18 +18,21 @@ from skewscope.stats.corrections import benjamini_hochberg
 
 LEVEL = 0.05
 BOOSTED, BURIED, CANNOT_TELL = "boosted", "buried", "cannot tell"
-MOST_WITH_ZEROS = (
-    1000  # sources; past this, a viewer has rows only for the followed ones and those in the top K
-)
+MOST_WITH_ZEROS, MOST_PAIRS = 1000, 100_000
 MOST_PROBLEMS = 1000
+
+
+def has_zeros(viewers: int, sources: int) -> bool:
+    """Whether a table has a row for every source and viewer, or only for the sources that a viewer saw or follows."""
+    return sources <= MOST_WITH_ZEROS and viewers * sources <= MOST_PAIRS
 
 
 def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     sources = audit.catalogue.sources
-    few = len(sources.names) <= MOST_WITH_ZEROS
-    followed = audit.followed[:0] if audit.catalogue.no_baseline else audit.followed
+    few = has_zeros(len(measured), len(sources.names))
     parts = []
     for at, one in enumerate(measured):
+        followed = audit.followed[:0] if one.follows is None else np.flatnonzero(one.follows)
         for k, top in zip(audit.top, one.exposure, strict=True):
             codes = (
                 np.arange(len(sources.names))
@@ -66,7 +69,9 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
         if one.follows is not None and one.bias:
             shown = np.flatnonzero(one.follows[audit.followed]) if by == "source" else np.arange(len(names))
             results = one.bias if by == "source" else one.label_bias
-            parts += [_bias_rows(bias, shown, at, k) for k, bias in zip(audit.top, results, strict=False)]
+            for depth, bias in enumerate(results):
+                marks = {"side_effect": one.side_effects[depth][shown]} if by == "source" else {}
+                parts.append(_bias_rows(bias, shown, at, audit.top[depth]) | marks)
     if not parts:
         return None
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
@@ -266,7 +271,6 @@ def _exposure_rows(top: Exposure, codes: Ints, viewer: int, k: int, snapshots: i
 def _bias_rows(bias: Bias, shown: Ints, viewer: int, k: int) -> dict[str, Any]:
     numbers = {name: getattr(bias, name)[shown] for name in ("observed", "expected", "low", "high", "p")}
     return numbers | {
-        "side_effect": within_crowding(bias)[shown],
         "viewer": np.full(len(shown), viewer, np.int32),
         "name": shown.astype(np.int32),
         "k": np.full(len(shown), k),

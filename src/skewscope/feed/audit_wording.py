@@ -261,15 +261,16 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
             catalogue.no_baseline
             or catalogue.no_replay
             or (
-                "There is no bias table, because the pool of posts does not cover the snapshots. Check "
-                "that --posts spans the same days, and has the same ids or times, as the impressions."
+                "There is no bias table, because the pool of posts does not cover any slot of the top K. "
+                "Check that the posts were published before they were seen, and that any --posts has the "
+                "same days and ids or times."
             )
         )
         return
     if without := [one.viewer.name for one in measured if not one.bias]:
         yield (
-            f"{listing(without)}: no bias, because the feed has no followed sources or the pool does not "
-            "cover it."
+            f"{listing(without)}: no bias table, because the feed has no followed sources or the pool does "
+            "not cover it."
         )
     if audit.method == "paper":
         yield (

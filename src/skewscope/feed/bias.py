@@ -8,7 +8,7 @@ from skewscope.feed.exposure import days_in_block
 from skewscope.feed.pool import DAY
 from skewscope.feed.replay import Slots
 from skewscope.feed.thinning import kept_share, thinning_shifts
-from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.arrays import Floats, Ints, divide
 from skewscope.stats.clustered import merge_clusters, paired_interval
 from skewscope.stats.intervals import Interval, percentile_interval
 
@@ -111,24 +111,6 @@ def replay_bias(tally: Tally, dates: Ints) -> Bias:
         p = np.maximum(p, np.where(bounds.estimate * other.estimate > 0, other_p, 1))
         low, high = np.minimum(low, other.low), np.maximum(high, other.high)
     return Bias(observed, expected, low, high, np.where(observed + expected > 0, p, np.nan))
-
-
-def within_crowding(bias: Bias) -> Bools:
-    """Whether each bias is of the size that making room for others, or filling their room, would explain.
-
-    Shares add up to one, so boosting one source lowers all the rest by about one ratio, the typical source's.
-    Sources that publish at the same hours lose more, so up to the square of that ratio is put down to it.
-    """
-    tested = np.flatnonzero(bias.expected > 0)
-    if len(tested) < 3:
-        return np.zeros(len(bias.expected), bool)
-    ratio, weight = bias.observed[tested] / bias.expected[tested], np.sqrt(bias.expected[tested])
-    order = np.argsort(ratio, kind="stable")
-    typical = ratio[order[np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)]]
-    if typical == 0:  # most sources were never shown, which is more than crowding
-        return np.zeros(len(bias.expected), bool)
-    reach = (typical**2 - 1) * bias.expected
-    return ((bias.high < 0) & (bias.high >= reach)) | ((bias.low > 0) & (bias.low <= reach))
 
 
 def paper_bias(unique_posts: Ints, published: Ints, random: np.random.Generator) -> Bias:

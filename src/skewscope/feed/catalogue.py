@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from skewscope.errors import InputError
 from skewscope.feed.pool import DAY, HOUR, Pool
 from skewscope.feed.roster import Sources, feed_kind, name_sources
 from skewscope.feed.survey import entry_of, time_of
@@ -18,6 +19,8 @@ OPEN_FEEDS |= {"trending", "trends", "discover", "whats-hot", "related", "recomm
 # Good–Turing: the share of posts that are their source's only one is the chance that the next is from a
 # stranger.
 MOST_STRANGERS, FEWEST_TO_TELL = 0.25, 15
+
+MOST_SHARED_IDS = 0.01
 
 NO_FOLLOWED_SOURCES = (
     "There is no bias table, because {}: there is no list of posts that a newest-first feed would have "
@@ -66,6 +69,7 @@ def build_catalogue(
         if listing is None
         else _coded(listing, sources)
     )
+    _refuse_shared_ids(own)
     own = own.filter(sources.followed[own["code"].to_numpy()]).drop_nulls("entry")
     own = own.sort("time", "code", "entry", nulls_last=True).unique(
         "entry", keep="first", maintain_order=True
@@ -97,7 +101,11 @@ def build_catalogue(
 
 
 def _listing(posts: pl.DataFrame) -> pl.DataFrame:
-    posts = conform(posts, {**posts.schema, **POSTS}).filter(~pl.col("sponsored").fill_null(False))
+    posts = (
+        conform(posts, {**posts.schema, **POSTS})
+        .filter(~pl.col("sponsored").fill_null(False))
+        .drop_nulls("source")
+    )
     return posts.with_columns(
         entry=entry_of(posts),
         time=time_of(posts),
@@ -124,6 +132,18 @@ def _spellings(entries: pl.DataFrame, listing: pl.DataFrame | None) -> pl.DataFr
 def _coded(rows: pl.DataFrame, sources: Sources) -> pl.DataFrame:
     """A repost is in the feed because its sharer is followed, so it is the sharer's."""
     return rows.with_columns(code=sources.codes(rows["shared_by"].fill_null(rows["source"])))
+
+
+def _refuse_shared_ids(posts: pl.DataFrame) -> None:
+    """An id with several sources and times stands for several posts, as where each source numbers its own."""
+    again = posts.filter(pl.col("entry").is_duplicated()).drop_nulls("entry")
+    spread = again.group_by("entry").agg(sources=pl.n_unique("code"), times=pl.n_unique("time"))
+    shared = spread.filter(pl.col("sources") > 1, pl.col("times") > 1)["entry"]
+    if len(shared) > max(2, MOST_SHARED_IDS * posts["entry"].n_unique()):
+        raise InputError(
+            f'{len(shared):,} post ids, such as "{shared.sort()[0]}", each belong to posts of several sources and times. '
+            "Name a column that is unique across sources, such as the link, with --column post=NAME."
+        )
 
 
 def _why_no_baseline(published: Ints, assumed: bool, open_feeds: list[str]) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from skewscope.feed.bias import Bias, paper_bias, replay_bias, tallies
 from skewscope.feed.catalogue import Catalogue
+from skewscope.feed.crowding import side_effects
 from skewscope.feed.exposure import Exposure, measure_exposure
 from skewscope.feed.quality import Fault, faults
 from skewscope.feed.replay import Lineup, followed_by, line_up, pair
@@ -35,6 +36,7 @@ class Measured:
     follows: Bools | None = None
     bias: list[Bias] = field(default_factory=list)  # for each depth; over the followed sources
     label_bias: list[Bias] = field(default_factory=list)
+    side_effects: list[Bools] = field(default_factory=list)
     units: int = 0  # independent days, or blocks of days, behind the bias
 
 
@@ -93,6 +95,7 @@ class Audit:
             if self.method == "paper":
                 measured.follows = followed_by(line, catalogue)
                 self._by_paper(line, measured.follows, measured)
+                measured.side_effects = side_effects(measured.bias)
             elif catalogue.no_replay is None:
                 lineup = line_up(line, catalogue)
                 measured.follows = lineup.follows
@@ -114,8 +117,17 @@ class Audit:
         sources, labels = (
             self._columns if lineup.pool is self.catalogue.pool else self._columns_of(lineup.pool.source)
         )
-        by_source = tallies(slots, line.day, sources, (len(line.dates), len(self.followed)), self.top)
+        shape = len(line.dates), len(self.followed)
+        by_source = tallies(slots, line.day, sources, shape, self.top)
         measured.bias = [replay_bias(tally, line.dates) for tally in by_source]
+
+        def without(causes: Bools) -> list[Bias]:
+            others = ~causes[sources]
+            rest = pair(line, lineup.only(line, others), self.top[-1])
+            counts = tallies(rest, line.day, sources[others], shape, self.top) if len(rest.rank) else []
+            return [replay_bias(tally, line.dates) for tally in counts]
+
+        measured.side_effects = side_effects(measured.bias, without)
         if width := len(self.catalogue.sources.label_names):
             by_label = tallies(slots, line.day, labels, (len(line.dates), width + 1), self.top)
             measured.label_bias = [replay_bias(tally, line.dates) for tally in by_label]

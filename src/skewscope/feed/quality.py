@@ -24,8 +24,9 @@ CHECKS = {
     ),
     "clock_corrected": (
         "snapshot",
-        "taken by a clock that was off",
-        "The replay uses the times that the posts in them imply.",
+        "whose time does not fit the posts in them",
+        "A wrong clock or time zone does that, as does a platform that holds all posts back. The replay "
+        "uses the times that the posts imply.",
     ),
     "misdated_snapshots": (
         "snapshot",

@@ -1,6 +1,6 @@
 """Pair each slot of a viewer's feed with the post that a newest-first feed held there at that moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,14 @@ class Lineup:
     rank: Ints  # their ranks, from 1
     outside: Bools  # for each impression: of a followed source, but not in the pool
     repeated: Bools  # for each impression: shown further up in the same snapshot
+
+    def only(self, line: Timeline, kept: Bools) -> "Lineup":
+        """The lineup if the pool had only the posts in `kept`."""
+        own, out = kept[self.post], np.zeros(len(line.row), bool)
+        out[self.row[~own]] = True
+        rank = self.rank - (line.position - line.ranks_without(out))[self.row]
+        post = (np.cumsum(kept) - 1)[self.post[own]]
+        return replace(self, pool=self.pool.only(kept), row=self.row[own], post=post, rank=rank[own])
 
 
 @dataclass(frozen=True, slots=True)

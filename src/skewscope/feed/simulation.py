@@ -93,9 +93,10 @@ def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, reach: int | N
     candidates = np.where(newest >= 0, visible[np.maximum(newest, 0)], -1)
     if np.ptp(factor[visible]) == 0:
         return candidates[:, :depth]
-    age = np.where(
-        newest >= 0, (moments[:, None] - posts.time[candidates] + SECOND) / factor[candidates], np.inf
-    )
+    with np.errstate(divide="ignore"):  # where there is no post
+        age = np.where(
+            newest >= 0, (moments[:, None] - posts.time[candidates] + SECOND) / factor[candidates], np.inf
+        )
     return np.take_along_axis(candidates, np.argsort(age, axis=1, kind="stable")[:, :depth], axis=1)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from skewscope.formats.cells import dictionary
-from skewscope.formats.feeds import FeedRows, Reading, as_text, combine, impression_parts
+from skewscope.formats.feeds import FeedRows, Reading, as_text, combine, extra_name, impression_parts
 from skewscope.formats.files import is_gzip, suffix_of
 from skewscope.formats.sheet import coded_text
 from skewscope.options import Executor
@@ -59,7 +59,7 @@ def read_piece(item: Any, reading: Reading) -> FeedRows:
         return parts[0]
     read = combine(parts)
     wanted = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
-    optional = {*(reading.keep or ()), *map(str.lower, reading.extra), "feed"}
+    optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed"}
     rows = pl.DataFrame(
         [
             column.cast(pl.String).cast(coded_text())

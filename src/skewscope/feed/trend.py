@@ -12,7 +12,7 @@ from skewscope.stats.clustered import merge_clusters, paired_interval
 from skewscope.stats.intervals import Interval
 
 FOLLOWED_OVER_TIME = 40  # sources
-CHANGE_LEVEL = 0.01
+CHANGE_LEVEL, LEAST_CHANGE = 0.01, 0.02
 _EXACT = 2.0**16  # multiples of its inverse add up to the same sum in any order
 
 
@@ -77,8 +77,19 @@ def find_changes(daily: Daily, seed: int) -> list[Change]:
     for at, point in enumerate(points):
         depth, source = divmod(point.column, daily.counts.shape[3])
         before, after = (_bias(daily, np.arange(*edges[side : side + 2]), depth) for side in (at, at + 1))
+        if not _is_clear(before, after, source):
+            continue
         changes.append(Change(int(daily.dates[edges[at + 1]]), depth, source, before, after, point.p))
     return changes
+
+
+def _is_clear(before: Interval, after: Interval, source: int) -> bool:
+    """A shift worth a sentence: not tiny, and beyond the bounds of at least one of the periods."""
+    was, now = before.estimate[source], after.estimate[source]
+    within = (
+        before.low[source] <= now <= before.high[source] and after.low[source] <= was <= after.high[source]
+    )
+    return abs(now - was) >= LEAST_CHANGE and not within
 
 
 def _bias(daily: Daily, days: Ints, depth: int) -> Interval:

@@ -149,7 +149,7 @@ def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = F
     if whole:
         fits = {mark: reading for mark, reading in fits.items() if (reading % 1 == 0).all()} or fits
     first, *other = [fits[decimal]] if decimal in fits else fits.values()
-    refuse(first.is_null() & text.is_not_null(), "is not a number. Correct it, or leave the cell empty.")
+    refuse(first.is_null() & text.is_not_null(), "is not a number. Correct it.")
     if other and text.str.contains(",").any() | whole:
         refuse(
             first != other[0],

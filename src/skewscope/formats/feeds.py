@@ -22,6 +22,7 @@ from skewscope.options import Columns, DateOrder, Tables, column_map
 from skewscope.report.wording import count
 
 DEEPEST_POSITION = 1_000_000
+_DAY = 86_400_000_000
 _ALWAYS = {"viewer", "feed", "snapshot", "seen_at", "position", "post", "source"}
 _REQUIRED = {"viewer", "snapshot", "seen_at", "position"}
 _IDS = {"viewer", "snapshot", "post", "source", "source_id", "shared_by"}
@@ -136,7 +137,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
     when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
     # Whoever names columns means the file to be read as the plain table that it is.
     plain = bool(renamed.keys() & aliases.keys()) or bool(
-        {*map(str.lower, reading.extra)} - IMPRESSIONS.keys()
+        {*map(str.lower, reading.extra)} - {"label", *IMPRESSIONS}
     )
     if isinstance(item, Path) and not (plain and suffix_of(item) in (".csv", ".tsv")):  # noqa: SIM102
         if capture := captures.read_capture(item, keep=keep, **when):
@@ -182,7 +183,11 @@ def as_text(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _wanted_names(found: dict[str, str], keep: set[str] | None) -> dict[str, str]:
-    stand_ins = set() if {"post", "source"} <= found.keys() else {"url", "text", "source_id", "published_at"}
+    stand_ins = (
+        set()
+        if "source" in found and key(found.get("post", "id")) != "id"
+        else {"url", "text", "source_id", "published_at"}
+    )
     return {name: column for name, column in found.items() if keep is None or name in keep | stand_ins}
 
 
@@ -222,10 +227,12 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
             raise table.missing(name)
     if table.frame.is_empty():
         return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
-    rows = pl.DataFrame(_column(table, name, column).alias(name) for name, column in found.items())
+    rows = pl.DataFrame(_column(table, name, found).alias(name) for name in found)
     for name in reading.extra:
-        if name.lower() not in found:
-            rows = rows.with_columns(table.text(table.require(name, option=False)).alias(name.lower()))
+        if name.lower() not in found and (own := table.find(name)):
+            rows = rows.with_columns(table.text(own).alias(extra_name(name)))
+    if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
+        rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
     notes = []
     if wide:
         if "snapshot" not in found:
@@ -236,15 +243,32 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
 
 
-def _column(table: Table, name: str, column: str) -> pl.Series:
-    required = name in _REQUIRED
+def extra_name(name: str) -> str:
+    """The name of a column that was asked for, which must not take the place of one of ours."""
+    return name.lower() if name.lower() in IMPRESSIONS else f"own {name.lower()}"
+
+
+def _numbers_rows(rows: pl.DataFrame) -> bool:
+    """Whether `id` counts rows, as in a database's export: it never repeats, although posts do."""
+    same = ["url"] if "url" in rows.columns else ["source", "published_at"]
+    if not set(same) <= set(rows.columns) or rows["post"].n_unique() < rows.height:
+        return False
+    posts = rows[same].drop_nulls()
+    return posts.n_unique() < 0.95 * posts.height
+
+
+def _column(table: Table, name: str, found: dict[str, str]) -> pl.Series:
+    column, required = found[name], name in _REQUIRED
     if name == "position":
-        return _positions(table, column)
+        return _positions(table, column, found.get("viewer"))
     if name in _IDS:
         return table.ids(column, required=required)
     kind = IMPRESSIONS.get(name, TIME)
     if kind == TIME:
-        return _with_date(table, column).times(column, required=required)
+        times = _with_date(table, column).times(column, required=required)
+        # The first of January 1970 is how many programs write that a time is unknown.
+        unknown = times.to_physical().abs() < _DAY
+        return times.set(unknown.fill_null(False), None) if not required and unknown.any() else times
     if kind == pl.Boolean:
         return table.flags(column, yes=_PAID, no=_UNPAID)
     return table.integers(column) if kind == pl.Int64 else table.text(column)
@@ -262,19 +286,24 @@ def _with_date(table: Table, column: str) -> Table:
     return replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(joined.alias(column))))
 
 
-def _positions(table: Table, column: str) -> pl.Series:
+def _positions(table: Table, column: str, viewer: str | None) -> pl.Series:
     positions = table.integers(column, required=True)
     lowest, highest = positions.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
     if lowest < 0 or highest > DEEPEST_POSITION:
         row = (~positions.is_between(0, DEEPEST_POSITION)).arg_true()[0]
         raise table.error(row, column, f"is not a position from 1 to {DEEPEST_POSITION:,}. Correct it.")
-    if lowest == 0 and 4 * (positions == 0).sum() < (positions == 1).sum():
+    if lowest > 0:
+        return positions.cast(pl.Int32)
+    # Each viewer may have been recorded by another tool.
+    rows = pl.DataFrame({"position": positions, "viewer": table.frame[viewer] if viewer else 0})
+    rows = rows.with_columns(
+        **{name: (pl.col("position") == at).sum().over("viewer") for at, name in enumerate(("zeros", "ones"))}
+    )
+    if (stray := (positions == 0) & (4 * rows["zeros"] < rows["ones"])).any():
         raise table.error(
-            (positions == 0).arg_true()[0],
-            column,
-            "counts from 0, but most snapshots count from 1. Make them agree.",
+            stray.arg_true()[0], column, ("counts from 0, but most snapshots count from 1. Make them agree.")
         )
-    return positions.cast(pl.Int32) + int(lowest == 0)
+    return (positions + (rows["zeros"] > 0)).cast(pl.Int32)
 
 
 def _with_post_and_source(

@@ -17,6 +17,7 @@ MB = 1 << 20
 LARGEST_IN_MEMORY = 4096 * MB
 # Real tables pack 5 to 50 times. An archive may unpack to any size up to FREE_UNPACKING.
 LARGEST_RATIO, FREE_UNPACKING = 200, 64 * MB
+REPORT_MARK = b"skewscope report"
 DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".ndjson", ".jsonl", ".har")
 
 
@@ -39,13 +40,26 @@ def stem_of(path: Path) -> str:
 
 
 def files_below(folder: Path) -> list[Path]:
-    """The files in a folder and its subfolders, in a fixed order, without hidden files and Office's lock files."""
+    """The files in a folder and its subfolders, in a fixed order, without hidden files, lock files and our reports."""
     return sorted(
         path
         for path in folder.rglob("*")
         if path.is_file()
+        and not _is_report(path)
         and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
     )
+
+
+def _is_report(path: Path) -> bool:
+    """People save a report beside its data, where it must not be taken for more data."""
+    if path.suffix == ".xlsx" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == REPORT_MARK
+    if path.suffix not in (".json", ".html"):
+        return False
+    with path.open("rb") as file:
+        head = file.read(300)
+    return head.startswith(b'{"tables": {') or REPORT_MARK in head
 
 
 def expand(source: PathLike, suffixes: tuple[str, ...] = DATA_SUFFIXES) -> list[Path]:

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.files import Problem, parse_json, read_text, stem_of
+from skewscope.formats.files import Problem, parse_json, read_text, stem_of, suffix_of
 from skewscope.formats.sheet import Sheet, Wanted, column_names
 
 BATCH = 50_000
@@ -24,7 +24,9 @@ def read_records(path: Path, wanted: Wanted, role: str) -> Sheet:
     problems: list[Problem] = []
     lines: list[int] = []
     first_line = text[: max(text.find("\n"), 0)].strip()
-    if first_line.startswith("{") and first_line.endswith("}"):
+    if (first_line.startswith("{") and first_line.endswith("}")) or (
+        suffix_of(path) != ".json" and text[0] not in "{["
+    ):
         records = _lines(path, text, lines, problems if wanted.tolerant else None)
     else:
         records = iter(_list_in(parse_json(text, path), path, role))

@@ -17,7 +17,7 @@ from skewscope.errors import InputError
 from skewscope.formats import cells
 from skewscope.formats.delimited import read_delimited
 from skewscope.formats.files import Problem, expand, is_gzip, read_bytes, stem_of, suffix_of
-from skewscope.formats.frames import to_polars
+from skewscope.formats.frames import to_polars, with_index
 from skewscope.formats.sheet import Sheet, Wanted, coded_text, key
 from skewscope.formats.times import check_zone, order_of, to_times
 from skewscope.options import Columns, DateOrder, Tables, column_map
@@ -237,7 +237,7 @@ def each_input(source: Tables) -> list[Any]:
 
 def _sheets(item: Any, role: str, wanted: Wanted) -> list[Sheet]:
     if not isinstance(item, Path):
-        return [_native(f"the {role} frame", role, to_polars(item).lazy(), wanted)]
+        return [_native(f"the {role} frame", role, to_polars(with_index(item)).lazy(), wanted)]
     match suffix_of(item):
         case ".xlsx" | ".xlsm":
             from skewscope.formats.workbook import read_workbook

@@ -3,11 +3,13 @@
 import io
 import json
 import math
+import zipfile
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
+from skewscope.formats.files import REPORT_MARK
 from skewscope.report.result import Report
 from skewscope.report.wording import flatten
 
@@ -65,6 +67,8 @@ def render_workbook(report: Report) -> bytes:
             for line, row in enumerate(_times_as_text(table).iter_rows(), start=1):
                 for at, value in enumerate(row):
                     _write_cell(sheet, line, at, value)
+    with zipfile.ZipFile(out, "a") as archive:
+        archive.comment = REPORT_MARK
     return out.getvalue()
 
 

@@ -143,10 +143,10 @@ def _hash_files(value: Any) -> list[dict[str, Any]]:
 
 def _hash_frames(value: Any) -> list[dict[str, Any]]:
     """Hash the sorted hashes of a frame's rows, so that the digest does not depend on their order."""
-    from skewscope.formats.frames import is_frame, to_polars
+    from skewscope.formats.frames import is_frame, to_polars, with_index
 
     digests = []
-    for frame in map(to_polars, filter(is_frame, _items(value))):
+    for frame in (to_polars(with_index(item)) for item in _items(value) if is_frame(item)):
         rows = frame.hash_rows().sort().to_numpy().data if frame.width else b""
         digest = hashlib.sha256(repr(frame.columns).encode())
         digest.update(rows)

@@ -52,7 +52,7 @@ def cell(value: Any) -> str:
             return f"{value:.1e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
         case datetime():
             return value.strftime("%Y-%m-%d %H:%M %Z").strip()
-        case list():
+        case _ if isinstance(value, list) or hasattr(value, "to_list"):
             return ", ".join(map(cell, value))
     return str(value)
 

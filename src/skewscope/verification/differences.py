@@ -22,6 +22,8 @@ def compare_reports(saved: dict[str, Any], again: dict[str, Any], moved: dict[st
             ("table", name, *_rows(saved["tables"].get(name, []), again["tables"].get(name, []), moved))
         )
     checks.append(("list", "findings", *_rows(saved["findings"], again["findings"], moved)))
+    warnings = ([{"text": text} for text in report.get("warnings") or ()] for report in (saved, again))
+    checks.append(("list", "warnings", *_rows(next(warnings), next(warnings), moved)))
     wrong = [check for check in checks if check[3]]
     values = count(sum(check[2] for check in checks if check[0] == "table"), "value")
     return Report(

@@ -116,3 +116,9 @@ def test_identical_feeds_overlap_fully_and_feeds_of_other_times_have_no_overlap(
 def test_a_comparison_that_cannot_be_made_is_refused(study, options, cause):
     with pytest.raises(InputError, match=cause):
         compared(study, **options)
+
+
+@pytest.mark.parametrize("name", ["entry", "label"])
+def test_any_column_of_the_impressions_can_be_compared(study, name):
+    rows = study.impressions.with_columns(pl.col("source").alias(name))
+    assert verdict(compared(study, impressions=rows, by=name, sources=None), "source 04") == "more in A"

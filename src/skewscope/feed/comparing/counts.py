@@ -35,7 +35,7 @@ def seen_by(line: Timeline, by: str, depth: int) -> Seen:
     elif by in line.table.columns:
         value = line.column(by).gather(rows).cast(pl.String).fill_null(NONE)
     else:
-        raise InputError(f'The impressions have no values in a column "{by}". Give another with --by.')
+        value = pl.repeat(NONE, len(rows), eager=True)
     return Seen(
         line.viewer,
         value,

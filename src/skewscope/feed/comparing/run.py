@@ -14,6 +14,7 @@ from skewscope.feed.comparing.telling import Comparison
 from skewscope.feed.loading import Feed
 from skewscope.feed.roster import Viewer
 from skewscope.formats.cells import CellError
+from skewscope.formats.feeds import extra_name
 from skewscope.formats.times import to_times
 from skewscope.report import Report
 from skewscope.report.wording import listing
@@ -30,8 +31,7 @@ def compare_feeds(
         raise InputError(
             "Say what to compare: two groups of viewers with --groups A B, or two periods with --split DATE."
         )
-    if by == "label" and not len(feed.catalogue.sources.label_names):
-        raise InputError("--by label needs the labels of the sources. Give them with --sources.")
+    column = _column(feed, by)
     names = (
         [_members(feed.viewers, group) for group in groups]
         if groups
@@ -39,23 +39,25 @@ def compare_feeds(
     )
     if len(names) == 2 and names[0] != names[1] and (both := names[0] & names[1]):
         raise InputError(f"Viewer {min(both)} is in both groups. Give groups that do not overlap.")
-    viewers = feed.only(set().union(*names)).each_viewer(partial(seen_by, by=by, depth=top[-1]))
-    values, codes = encode(viewers, by, feed.catalogue.sources)
+    viewers = feed.only(set().union(*names)).each_viewer(partial(seen_by, by=column, depth=top[-1]))
+    values, codes = encode(viewers, column, feed.catalogue.sources)
     if values.is_empty():
         raise InputError(f"No impression is in the top {top[-1]}. Give a deeper --top.")
     counter, moment = Counter(viewers, codes, len(values), top), _moment(split, feed)
     members = [[at for at, seen in enumerate(viewers) if seen.viewer.name in group] for group in names]
 
-    if not groups:
-        assert moment is not None
-        a, b = counter.by_day(moment)
-    else:
+    def sides(counter: Counter) -> tuple[Side, Side]:
+        if not groups:
+            assert moment is not None
+            return counter.by_day(moment)
         a, b = (counter.by_viewer(group, own, moment) for group, own in zip(groups, members, strict=True))
-        if names[0] == names[1]:
-            if len(members[0]) < 2:
-                raise InputError(f'An A/A check needs two viewers or more, and "{groups[0]}" has one.')
-            a, b = halves(a, seed)
-    differences, test = contrast(a, b, values, top, seed)
+        return halves(a, seed) if names[0] == names[1] else (a, b)
+
+    if groups and names[0] == names[1] and len(members[0]) < 2:
+        raise InputError(f'An A/A check needs two viewers or more, and "{groups[0]}" has one.')
+    a, b = sides(counter)
+    evened = counter.evened(members if groups else None, moment, seed)
+    differences, test = contrast(a, b, values, top, seed, sides(evened) if evened else None)
     overall = {
         "a": a.name,
         "b": b.name,
@@ -72,7 +74,28 @@ def compare_feeds(
     if 1 < len(viewers) <= MOST_OVERLAPPED:
         tables["overlap"] = _overlap_table(viewers, top[-1])
     warnings = list(_warnings(feed, viewers, members, top[-1]))
+    if evened:
+        warnings.append(
+            "One side has many more snapshots, and so steadier shares. The test uses a like number from "
+            "each, drawn at random; the shares use all."
+        )
     return feed.completed(Comparison(tables, by, top, changes=bool(groups and split)).report(warnings))
+
+
+def _column(feed: Feed, by: str) -> str:
+    if by == "source" or (by == "label" and len(feed.catalogue.sources.label_names)):
+        return by
+    read = feed.tables["impressions"]
+    if extra_name(by) in read.rows.columns:
+        return extra_name(by)
+    if by == "label":
+        raise InputError("--by label needs the labels of the sources. Give them with --sources.")
+    known = (
+        f"Its columns are {listing(read.columns, 25)}."
+        if read.columns
+        else ("A study or a capture has only the standard columns.")
+    )
+    raise InputError(f'{read.name} has no column "{by}" with values. {known} Give another with --by.')
 
 
 def _members(viewers: Sequence[Viewer], group: str) -> set[str]:
@@ -94,11 +117,14 @@ def _moment(split: str | None, feed: Feed) -> int | None:
     if split is None:
         return None
     try:
-        return to_times(
+        moment = to_times(
             pl.Series([str(split)]), feed.reading.date_order, feed.reading.timezone
         ).to_physical()[0]
     except CellError as error:
         raise InputError(f'--split: "{split}" {error.cause}') from None
+    if moment is None:
+        raise InputError(f'--split: "{split}" is not a date. Write it like 2024-03-09.')
+    return moment
 
 
 def _aa_checks(sides: Sequence[Side], values: pl.Series, top: tuple[int, ...], seed: int) -> pl.DataFrame:

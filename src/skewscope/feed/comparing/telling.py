@@ -73,9 +73,14 @@ class Comparison:
         shares = f"{percent(row['share_a'])} of {where(row['k'])}"
         if self.overall["unit"] == "day":
             shares += f" before the split and {percent(row['share_b'])} after it"
+        elif "before_a" in row:
+            shares += (
+                f" for {a}, after {percent(row['before_a'])} before the split, and "
+                f"{percent(row['share_b'])} for {b}, after {percent(row['before_b'])}"
+            )
         else:
             shares += f" for {a} and {percent(row['share_b'])} for {b}"
-        gap = "the changes since before the split differ by " if self.changes else ""
+        gap = "the changes differ by " if self.changes else ""
         bounded = min(self.overall["units_a"], self.overall["units_b"]) > 1
         return (
             f"{name} filled {shares} ({gap}{points(row['difference'])} points, "
@@ -89,9 +94,7 @@ class Comparison:
         )
         yield from (Finding("difference", self._sentence(row)) for row in told.iter_rows(named=True))
         if self.overall["p"] < LEVEL and told.is_empty():
-            text = (
-                f"The feeds differ (p = {self.overall['p']:.2g}), though no single {self.by} can be told to. "
-            )
+            text = f"The feeds differ (p = {self.overall['p']:.2g}), though no single {self.by} stands out. "
             yield Finding("feeds_differ", text + f"The largest difference: {self._sentence(self._largest)}")
 
     @cached_property
@@ -111,7 +114,7 @@ class Comparison:
             else "cannot be told apart, which does not show that they are the same"
         )
         yield (
-            f"A is {sides['a']} ({count(sides['units_a'], sides['unit'])}) and B is {sides['b']} "
+            f"Side A is {sides['a']} ({count(sides['units_a'], sides['unit'])}) and side B is {sides['b']} "
             f"({count(sides['units_b'], sides['unit'])}). By {self.by}, their feeds {verdict} (p = "
             f"{sides['p']:.2g})."
         )
@@ -146,7 +149,8 @@ class Comparison:
         )
         return [
             f"The unit is the {unit}: each gives one number for each {self.by} and depth, {measure}, and "
-            "all count equally. Ads count like other posts. Intervals are Welch's.",
+            "all count equally. Several days count as one where posts stay on show that long. Ads count "
+            "like other posts. Intervals are Welch's.",
             f"The {unit}s are dealt to the two sides "
             f"{'in every possible way' if self.overall['exact'] else '9,999 times at random'}. p-values are "
             "corrected over all values and depths by Westfall and Young's step-down, and are never below "

@@ -31,7 +31,7 @@ def gather_candidates(feed: Feed, k: int, seed: int) -> Candidates:
     catalogue = feed.catalogue
     if why := catalogue.no_baseline or catalogue.no_replay:
         raise InputError(why.replace("There is no bias table", "The ranking cannot be explained"))
-    sightings = pl.concat(feed.each_viewer(lambda line: _sightings(line, catalogue)), how="diagonal")
+    sightings = pl.concat(feed.each_viewer(lambda line: _sightings(line, catalogue)), how="diagonal_relaxed")
     top = sightings.filter(pl.col("rank") <= k)
     if top.is_empty():
         raise InputError(
@@ -57,7 +57,7 @@ def _sightings(line: Timeline, catalogue: Catalogue) -> pl.DataFrame:
     known = [line.column(name).gather(lineup.row) for name in ("type", *COUNTS) if name in line.table.columns]
     rows = pl.DataFrame(
         {
-            "viewer": line.viewer.name,
+            "viewer": pl.repeat(line.viewer.name, len(moment), eager=True),
             "place": line.place[lineup.row],
             "moment": moment,
             "rank": lineup.rank,

@@ -66,3 +66,16 @@ def select_features(train: pl.DataFrame, check: pl.DataFrame, features: Sequence
         if name in chosen and gain(chosen - {name}, name) < LEAST_GAIN:
             chosen.remove(name)
     return [name for name in features if name in chosen]
+
+
+def confirm_features(earlier: pl.DataFrame, later: pl.DataFrame, chosen: Sequence[str]) -> list[str]:
+    """Of several features, those that still add something of their own on the held-out days."""
+    if len(chosen) < 2:
+        return list(chosen)
+
+    def loss(features: Sequence[str]) -> float:
+        return float(Model.fit(earlier, features).losses(later).mean())
+
+    whole, by_age = loss(chosen), loss([])
+    own = {name: loss([other for other in chosen if other != name]) - whole for name in chosen}
+    return [name for name in chosen if own[name] >= LEAST_GAIN * by_age or own[name] == max(own.values())]

@@ -10,7 +10,7 @@ from skewscope.errors import InputError
 from skewscope.feed.audit_tables import CANNOT_TELL
 from skewscope.feed.audit_wording import where
 from skewscope.feed.explaining.candidates import AGE, Candidates, gather_candidates
-from skewscope.feed.explaining.learning import LEAST_GAIN, Model, select_features
+from skewscope.feed.explaining.learning import LEAST_GAIN, Model, confirm_features, select_features
 from skewscope.feed.loading import Feed
 from skewscope.model import influence
 from skewscope.report import Figure, Finding, Report, charts
@@ -18,6 +18,7 @@ from skewscope.report.wording import count, listing, percent, points
 from skewscope.stats.intervals import mean_interval
 
 FEWEST_DAYS, FEWEST_HELD_OUT, EXPLAINED_ROWS = 6, 3, 600
+CLEAR_GAIN = 0.1
 DRIVES, BASELINE = "drives", "baseline"
 MEANINGS = {
     "type": "A post's type",
@@ -52,10 +53,13 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
     # Threads cost more than they gain on tables this small, and their number must not change a result.
     with threadpool_limits(1):
         chosen = select_features(train, check, candidates.features)
+        chosen = confirm_features(earlier, later, chosen)
         by_age = Model.fit(earlier, [])
         full = Model.fit(earlier, chosen) if chosen else by_age
         validation = _validate(by_age, full, later)
-        if not (validation["low"][0] > 0 and validation["gain"][0] >= LEAST_GAIN):
+        gain, low, worst = validation.select("gain", "low", "worst_day").row(0)
+        # Three days give a wide interval even to a model that wins each of them by far.
+        if not (gain >= LEAST_GAIN and (low > 0 or worst >= CLEAR_GAIN)):
             chosen, full = [], by_age
         table = _influence(full, later, chosen, candidates.features, seed)
     return feed.completed(_report(table, validation, candidates, feed, k))
@@ -66,11 +70,11 @@ def _validate(by_age: Model, full: Model, later: pl.DataFrame) -> pl.DataFrame:
     age_loss, full_loss = (
         np.bincount(day, model.losses(later)) / np.bincount(day) for model in (by_age, full)
     )
-    gain = mean_interval((age_loss - full_loss) / age_loss.mean())
+    ratios = np.log(full_loss / age_loss)
+    bounds = mean_interval(ratios)
+    gains = 1 - np.exp([bounds.estimate, bounds.high, bounds.low, ratios.max()])
     row = {"days": len(age_loss), "age_loss": age_loss.mean(), "model_loss": full_loss.mean()}
-    return pl.DataFrame(
-        [row | {"gain": float(gain.estimate), "low": float(gain.low), "high": float(gain.high)}]
-    )
+    return pl.DataFrame([row | dict(zip(("gain", "low", "high", "worst_day"), gains, strict=True))])
 
 
 def _influence(

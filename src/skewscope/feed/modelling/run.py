@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed.audit_tables import MOST_WITH_ZEROS
+from skewscope.feed.audit_tables import has_zeros
 from skewscope.feed.exposure import measure_exposure
 from skewscope.feed.loading import Feed
 from skewscope.feed.modelling.rules import RULES, apply_rule
@@ -73,7 +73,7 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
                 if scenario.unfiltered
                 else measured[2]
             )
-            shown = np.flatnonzero((measured[0] + rates > 0) | (len(names) <= MOST_WITH_ZEROS))
+            shown = np.flatnonzero((measured[0] + rates > 0) | has_zeros(len(feed.viewers), len(names)))
             for name in rules:
                 columns = _rule_columns(
                     name, measured[:, shown], (rates * weights)[shown], k, scenario.new_top or k, alpha

@@ -7,7 +7,7 @@ import polars as pl
 from skewscope.feed.audit_wording import where
 from skewscope.report import Figure, Report, charts
 from skewscope.report.charts import Chart
-from skewscope.report.wording import listing, percent
+from skewscope.report.wording import count, listing, percent
 
 SHOWN, POINTS, POOR_FIT = 12, 1000, 0.8
 NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
@@ -93,7 +93,7 @@ def _summary(
         )
         yield (
             f"Under {NAMES[rule]} ({'no fit can be told' if r is None else f'fit r = {r:.3f}'}), "
-            f"{row['source']} would hold {row['occupancy']:.2f} posts of {where(new_k)} and be seen in "
+            f"{row['source']} would hold {row['occupancy']:.2f} of the {count(new_k, 'slot')} and be seen in "
             f"{percent(row['visibility'])} of snapshots; measured in {where(k)}: "
             f"{row['measured_occupancy']:.2f} and {percent(row['measured_visibility'])}."
         )
