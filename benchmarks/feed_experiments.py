@@ -101,7 +101,7 @@ def sklearn_explain(path):
         )
         table = table.merge(rows.query("position <= 10")[["snapshot", "post", "position"]], how="left")
         x = table[["newer"]].assign(
-            source=table["source"].astype("category"),
+            source=table["source"].astype("category").cat.codes,
             age=(table["seen_at"] - table["published_at"]).dt.total_seconds(),
         )
         y, cut = table["position"].notna(), len(table) * 7 // 10

@@ -211,3 +211,18 @@ def test_a_column_that_numbers_the_rows_is_not_taken_for_the_post(study, clean):
         .drop("post")
     )
     assert feed.audit(rows).tables["exposure"].equals(clean.tables["exposure"])
+
+
+def test_a_viewer_spelled_two_ways_is_one_in_a_study_and_its_export(study, tmp_path):
+    rows = study.impressions.with_columns(
+        viewer=pl.when(pl.col("position") == 3).then(pl.col("viewer").str.to_uppercase()).otherwise("viewer"),
+        lang=pl.lit("it"),
+    )
+    skewscope.study.init(tmp_path / "my.study")
+    assert "lang" in skewscope.study.add(tmp_path / "my.study", rows).warnings[0]
+    skewscope.study.export(tmp_path / "my.study", tmp_path / "shared")
+    assert (
+        feed.audit(tmp_path / "shared").tables["viewers"].height
+        == feed.audit(rows).tables["viewers"].height
+        == 6
+    )

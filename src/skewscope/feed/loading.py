@@ -159,5 +159,7 @@ def _measure(
     if isinstance(pieces[0], pl.DataFrame):
         table = pieces[0]
     else:
-        table = stack([_of(read_piece(piece, reading).rows, viewers) for piece in pieces])
+        table = stack(
+            [_of(rows, viewers) for piece in pieces if (rows := read_piece(piece, reading).rows).height]
+        )
     return work(timelines(table, viewers, catalogue, check_zone(reading.timezone)))

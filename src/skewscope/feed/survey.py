@@ -96,6 +96,11 @@ def time_of(rows: pl.DataFrame) -> pl.Expr:
 
 def _survey_group(reading: Reading, held: bool, items: list[Any]) -> Survey:
     pieces = [read_piece(item, reading) for item in items]
+    if not held:  # the second pass reads these
+        pieces = [
+            replace(piece, rows=piece.rows.drop("snapshot", "seen_at", "position", "post", strict=False))
+            for piece in pieces
+        ]
     read = combine(pieces)
     rows = read.rows
     owners = (

@@ -13,8 +13,8 @@ EXACT_IN_FLOAT = 2**53
 _UNTIDY = r"^[\s']|\s$|^$|[^\x00-\x7f]"
 _FORMULA = r"'*[=+\-@\t\r]"
 _GROUPED = {
-    ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
-    ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
+    ".": r"^[+-]?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]+)?$",
+    ",": r"^[+-]?([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?([eE][+-]?[0-9]+)?$",
 }
 
 
@@ -118,14 +118,19 @@ def to_ids(values: pl.Series) -> pl.Series:
             values.fill_nan(None).abs() >= (2**24 if values.dtype == pl.Float32 else EXACT_IN_FLOAT), cause
         )
     text = to_text(values)
-    if not text.str.contains(r"^\d(\d*[.,]\d|[eE]\+|\d{14}0)").any():
-        return text
-    refuse(text.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d?$|^\d{16,}\.0+$"), cause, accident=False)
+    if text.str.contains(r"^[0-9]+([.,][0-9]|[eE]\+)").any():
+        rounded = text.str.contains(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9][0-9]?$|^[0-9]{16,}\.0+$")
+        refuse(rounded, cause, accident=False)
+        text = text.str.replace(r"^([0-9]+)\.0$", "$1")
     # A spreadsheet keeps 15 digits and writes zeros for the rest; by chance, all of several ids would not.
-    long = text.filter(text.str.contains(r"^\d{16,}$")).unique()
-    if long.str.contains(r"^\d{15}0+$").all() and (long.str.len_bytes() - 15).sum() >= 6:
+    long = text.filter(text.str.contains(r"^[0-9]{16,}$"))
+    if (
+        len(long)
+        and long.str.contains(r"^[0-9]{15}0+$").all()
+        and (long.unique().str.len_bytes() - 15).sum() >= 6
+    ):
         refuse(text.is_in(long.implode()), cause, accident=False)
-    return text.str.replace(r"^(\d+)\.0$", "$1")
+    return text
 
 
 def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = False) -> pl.Series:
@@ -137,7 +142,7 @@ def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = F
         )
         return values.cast(pl.Float64).fill_nan(None)
     plain = values.cast(pl.Float64, strict=False)
-    grouped_by_points = whole and decimal is None and values.str.contains(r"\.\d{3}$").any()
+    grouped_by_points = whole and decimal is None and values.str.contains(r"\.[0-9]{3}$").any()
     if plain.null_count() == values.null_count() and not grouped_by_points:
         return plain.fill_nan(None)
     text = present(values).str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("−", "-")
@@ -185,7 +190,7 @@ def infer(values: pl.Series, decimal: str | None = None) -> pl.Series:
     if (
         values.dtype != pl.String
         or values.null_count() == len(values)
-        or values.str.contains(r"^0\d+$|^\+?\d{16}").any()
+        or values.str.contains(r"^0[0-9]+$|^\+?[0-9]{16}").any()
     ):
         return values
     if (whole := values.cast(pl.Int64, strict=False)).null_count() == values.null_count():

@@ -58,7 +58,7 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
     with transaction(db):
         before = db.total_changes()
         for kind, part in read.items():
-            rows, gone = _without_forgotten(db, feeds.as_text(part.rows))
+            rows, gone = _without_forgotten(db, _with_known_spellings(db, feeds.as_text(part.rows)))
             if gone:
                 warnings.append(
                     f"Left out the {kind} of {listing(sorted(gone))}, whom this study was told to forget."
@@ -72,6 +72,15 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
     if len(problems) > SHOWN_PROBLEMS:
         warnings.append(
             f"{count(len(problems) - SHOWN_PROBLEMS, 'more part')} could not be read: see `problems`."
+        )
+    if (
+        (seen := read.get("impressions"))
+        and "position" in seen.mapping
+        and (unused := [name for name in seen.columns if name not in seen.mapping.values()])
+    ):
+        warnings.append(
+            "A study keeps only the standard columns, so these stay in the file alone: "
+            f"{listing(unused, 12)}."
         )
     stored = listing(count(new, kind.removesuffix("s")) for kind, _, new in counts if new)
     renamed = [
@@ -118,6 +127,18 @@ def _with_lists_as_posts(given: Mapping[str, Tables]) -> dict[str, Tables]:
 def _read_interactions(files: Tables, **options: Any) -> FeedRows:
     table = read_table(files, role="interactions", expect=[*ACTOR, *POST], **options)
     return FeedRows(table.name, interaction_rows(table), columns=table.sheet.columns)
+
+
+def _with_known_spellings(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """`Anna` and `anna` are one viewer, with one pseudonym, as they are in an audit of the files."""
+    if "viewer" not in rows.columns:
+        return rows
+    spelling = {name.lower(): name for (name,) in db.execute("SELECT viewer FROM viewers")}
+    names = (
+        rows["viewer"].drop_nulls().value_counts().sort("count", "viewer", descending=[True, False])["viewer"]
+    )
+    others = {name: known for name in names if (known := spelling.setdefault(name.lower(), name)) != name}
+    return rows.with_columns(pl.col("viewer").replace(others)) if others else rows
 
 
 def _without_forgotten(db: Connection, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]:
