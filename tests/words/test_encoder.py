@@ -5,7 +5,9 @@ import pytest
 from skewscope.errors import InputError
 from skewscope.words.encoder import load_encoder
 
-pytest.importorskip("sentence_transformers", reason='the "sentences" extra is not installed: run `make encoder`')
+pytest.importorskip(
+    "sentence_transformers", reason='the "sentences" extra is not installed: run `make encoder`'
+)
 
 
 def test_a_real_sentence_encoder_runs_the_ten_tests(cli):

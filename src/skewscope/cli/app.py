@@ -1,5 +1,6 @@
 """The tree of commands, and the exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -63,4 +64,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # The collector would otherwise walk the libraries' objects many times as they load, and again at exit.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

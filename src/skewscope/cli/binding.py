@@ -70,7 +70,10 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
             return 0
         saved = [report.save(path) for path in outs]
         if chosen.get("json"):
-            sys.stdout.write(report.json() + "\n")
+            from skewscope.report.data import render_json
+
+            sys.stdout.buffer.writelines([render_json(report), b"\n"])
+            sys.stdout.buffer.flush()
         else:
             show_report(report, saved)
         return FAILED if report.failed else FOUND if chosen.get("fail_on_finding") and report.findings else 0

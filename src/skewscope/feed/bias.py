@@ -10,7 +10,7 @@ from skewscope.feed.replay import Slots
 from skewscope.feed.thinning import kept_share, thinning_shifts
 from skewscope.stats.arrays import Floats, Ints, divide
 from skewscope.stats.clustered import merge_clusters, paired_interval
-from skewscope.stats.intervals import Interval, percentile_interval
+from skewscope.stats.intervals import percentile_interval
 
 RESAMPLES = 1000
 
@@ -97,19 +97,29 @@ def replay_bias(tally: Tally, dates: Ints) -> Bias:
     """Equal times may only be rounded ones, so the bounds and p must also hold with ties broken as they were shown."""
     unit = (dates - dates[0]) // tally.block
     slots = merge_clusters(tally.observed.sum(1), unit)
-
-    def test(gained: Floats, lost: Floats) -> tuple[Interval, Floats]:
-        return paired_interval(
-            merge_clusters(gained, unit), merge_clusters(lost, unit), slots, excused=tally.thinning
-        )
-
-    bounds, p = test(tally.gained, tally.lost)
-    observed = divide(tally.observed.sum(0), slots.sum(), 0)
-    expected, low, high = np.maximum(observed - bounds.estimate, 0), bounds.low, bounds.high
+    gained, lost, excused, width = tally.gained, tally.lost, tally.thinning, len(tally.thinning)
+    tied = np.zeros(0, np.intp)
     if tally.as_shown:
-        other, other_p = test(*tally.as_shown)
-        p = np.maximum(p, np.where(bounds.estimate * other.estimate > 0, other_p, 1))
-        low, high = np.minimum(low, other.low), np.maximum(high, other.high)
+        # The few columns that ties touch are tested a second time, beside the others.
+        tied = np.flatnonzero(
+            (gained.sum(0) != tally.as_shown[0].sum(0)) | (lost.sum(0) != tally.as_shown[1].sum(0))
+        )
+        gained, lost = (
+            np.hstack([own, other[:, tied]])
+            for own, other in zip((gained, lost), tally.as_shown, strict=True)
+        )
+        excused = np.append(excused, excused[tied])
+    bounds, p = paired_interval(
+        merge_clusters(gained, unit), merge_clusters(lost, unit), slots, excused=excused
+    )
+    p[tied] = np.maximum(p[tied], np.where(bounds.estimate[tied] * bounds.estimate[width:] > 0, p[width:], 1))
+    low, high, p = bounds.low[:width], bounds.high[:width], p[:width]
+    low[tied], high[tied] = (
+        np.minimum(low[tied], bounds.low[width:]),
+        np.maximum(high[tied], bounds.high[width:]),
+    )
+    observed = divide(tally.observed.sum(0), slots.sum(), 0)
+    expected = np.maximum(observed - bounds.estimate[:width], 0)
     return Bias(observed, expected, low, high, np.where(observed + expected > 0, p, np.nan))
 
 

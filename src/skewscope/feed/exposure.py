@@ -31,6 +31,15 @@ def measure_exposure(line: Timeline, top: tuple[int, ...]) -> list[Exposure]:
     return [_at_depth(line, np.flatnonzero(line.position <= k), sources, local) for k in top]
 
 
+def count_top(line: Timeline, k: int, width: int) -> Ints:
+    """Impressions, snapshots present and distinct posts of each of `width` sources, without the intervals."""
+    rows = np.flatnonzero(line.position <= k)
+    showings = _Showings.of(line.post[rows], line.source[rows], line.snapshot[rows], width, len(line.started))
+    return np.array(
+        [np.bincount(line.source[rows], minlength=width), showings.present, showings.unique_posts]
+    )
+
+
 def fifo_model(rates: Floats, k: int) -> tuple[Floats, Floats]:
     """Occupancy and visibility in a first-in, first-out list of `k` posts (Hargreaves et al., equation 3)."""
     share = divide(rates, rates.sum(-1, keepdims=True), 0)
@@ -50,6 +59,27 @@ def gini(counts: Ints) -> float:
     )
 
 
+@dataclass(frozen=True, slots=True)
+class _Showings:
+    """Each post's appearances, one after another in time."""
+
+    keys: Ints  # those of one post in neighbouring snapshots differ by one
+    snapshot: Ints
+    debuts: Ints  # where each post's appearances begin
+    unique_posts: Ints  # for each source
+    present: Ints
+
+    @classmethod
+    def of(cls, post: Ints, source: Ints, snapshot: Ints, width: int, snapshots: int) -> "_Showings":
+        # One sort does it, on keys that are packed with shifts because division is slow.
+        time_bits, source_bits = snapshots.bit_length(), width.bit_length()
+        keys = _distinct((post.astype(np.int64) << source_bits | source) << time_bits | snapshot)
+        debuts = np.flatnonzero(_starts(keys >> time_bits))
+        unique_posts = np.bincount((keys[debuts] >> time_bits) & ((1 << source_bits) - 1), minlength=width)
+        present = np.bincount(_distinct(source << time_bits | snapshot) >> time_bits, minlength=width)
+        return cls(keys, keys & ((1 << time_bits) - 1), debuts, unique_posts, present)
+
+
 def _at_depth(line: Timeline, rows: Ints, sources: Ints, local: Ints) -> Exposure:
     width, days, snapshots = len(sources), len(line.dates), len(line.started)
     source, snapshot, sponsored = local[line.source[rows]], line.snapshot[rows], line.sponsored[rows]
@@ -58,28 +88,22 @@ def _at_depth(line: Timeline, rows: Ints, sources: Ints, local: Ints) -> Exposur
     slots = hits.sum(1)
     hits[:, -1] = np.bincount(day[sponsored], minlength=days)
 
-    # One sort lines up the showings of each post in time. Shifts, because division is slow.
-    time_bits, source_bits = snapshots.bit_length(), width.bit_length()
-    showings = _distinct((line.post[rows].astype(np.int64) << source_bits | source) << time_bits | snapshot)
-    post, when = showings >> time_bits, showings & ((1 << time_bits) - 1)
-    debuts = np.flatnonzero(_starts(post))
-    unique_posts = np.bincount(post[debuts] & ((1 << source_bits) - 1), minlength=width)
-    present = np.bincount(_distinct(source << time_bits | snapshot) >> time_bits, minlength=width)
-
+    showings = _Showings.of(line.post[rows], source, snapshot, width, snapshots)
+    when, debuts = showings.snapshot, showings.debuts
     date = line.date[when]
-    age = divide(date.sum() - date[debuts] @ np.diff(debuts, append=len(post)), len(post), 0)
+    age = divide(date.sum() - date[debuts] @ np.diff(debuts, append=len(when)), len(when), 0)
     block = line.dates // days_in_block(float(age))
     repeats = float(divide(len(rows), len(debuts), 1))
     share = share_interval(merge_clusters(hits, block), merge_clusters(slots, block), least_effect=repeats)
 
     filled = np.bincount(snapshot, minlength=snapshots + 1) > 0
     comparable = np.count_nonzero(filled[when - 1])
-    turnover = 1 - float(divide(np.count_nonzero(np.diff(showings) == 1), comparable))
+    turnover = 1 - float(divide(np.count_nonzero(np.diff(showings.keys) == 1), comparable))
     return Exposure(
         sources,
         hits[:, :width].sum(0),
-        unique_posts,
-        present,
+        showings.unique_posts,
+        showings.present,
         np.bincount(source[sponsored], minlength=width),
         share,
         turnover,

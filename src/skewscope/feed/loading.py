@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -76,6 +77,7 @@ class Feed:
         needs = [sorted(frozenset().union(*(viewer.pieces for viewer in group))) for group in groups]
         with (
             tempfile.TemporaryDirectory() as scratch,
+            ThreadPoolExecutor(2) as threads,
             progress("Measuring the viewers", len(groups)) as advance,
         ):
             if held:
@@ -86,6 +88,7 @@ class Feed:
                 pieces = self._sorted_by_viewer(groups, Path(scratch))
             else:
                 pieces = ([self.pieces[at] for at in need] for need in needs)
+                executor = executor or threads  # one batch is read while another is measured
             measure = partial(_measure, work, self.catalogue, self.reading)
             for result in ordered_map(measure, zip(groups, pieces, strict=True), executor):
                 advance(1)

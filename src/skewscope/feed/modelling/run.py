@@ -1,15 +1,16 @@
 """Run `feed whatif`: fit each rule to the measured feed, then change its inputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice, product
 
 import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed.audit_tables import has_zeros
-from skewscope.feed.exposure import measure_exposure
+from skewscope.feed.exposure import count_top
 from skewscope.feed.loading import Feed
 from skewscope.feed.modelling.rules import RULES, apply_rule
 from skewscope.feed.modelling.telling import whatif_report
@@ -18,6 +19,8 @@ from skewscope.feed.timeline import Timeline
 from skewscope.options import Names, as_names, check_choice
 from skewscope.report import Report
 from skewscope.stats.arrays import Floats, divide
+
+CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,56 +63,72 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
     names, weights = catalogue.sources.names, np.ones(len(catalogue.sources.names))
     weights[list(factors)] = list(factors.values())
 
-    def of_viewer(line: Timeline) -> pl.DataFrame:
-        published = catalogue.published * followed_by(line, catalogue)
-        parts = []
-        for k, exposure in zip(top, measure_exposure(line, top), strict=True):
-            measured = np.zeros((3, len(names)))
-            measured[:, exposure.sources] = np.array(
-                [exposure.impressions, exposure.present, exposure.unique_posts]
-            ) / len(line.started)
-            rates = (
-                divide(published * measured[2].sum(), published.sum(), 0)
-                if scenario.unfiltered
-                else measured[2]
-            )
-            shown = np.flatnonzero((measured[0] + rates > 0) | has_zeros(len(feed.viewers), len(names)))
-            for name in rules:
-                columns = _rule_columns(
-                    name, measured[:, shown], (rates * weights)[shown], k, scenario.new_top or k, alpha
-                )
-                keys = {
-                    "viewer": line.viewer.name,
-                    "source": names.gather(shown),
-                    "rule": name,
-                    "k": k,
-                    "new_k": scenario.new_top or k,
-                }
-                parts.append(pl.DataFrame(keys | columns))
-        return pl.concat(parts)
+    def of_viewer(line: Timeline) -> Floats:
+        counts = [count_top(line, k, len(names)) / len(line.started) for k in top]
+        return np.concatenate([*counts, [catalogue.published * followed_by(line, catalogue)]])
 
-    table = pl.concat(feed.each_viewer(of_viewer))
-    fit = (
-        table.group_by("rule", "k", maintain_order=True)
-        .agg(
-            fit_r=pl.corr("fitted_occupancy", "measured_occupancy").fill_nan(None),
-            fit_error=((pl.col("fitted_occupancy") - pl.col("measured_occupancy")) ** 2).mean().sqrt(),
-            visibility_r=pl.corr("fitted_visibility", "measured_visibility").fill_nan(None),
-        )
-        .with_columns(pl.selectors.float().round(12))
+    # Viewers are taken a few at a time, so that thousands of them with thousands of sources fit in memory.
+    def of_batch(lines: Iterator[Timeline]) -> list[pl.DataFrame]:
+        parts = []
+        while group := list(islice(lines, max(1, CELLS_AT_ONCE // len(names)))):
+            stacked, viewers = (
+                np.stack(list(map(of_viewer, group)), axis=1),
+                pl.Series([line.viewer.name for line in group]),
+            )
+            for depth, k in enumerate(top):
+                measured, published = stacked[3 * depth : 3 * depth + 3], stacked[-1]
+                rates = measured[2]
+                if scenario.unfiltered:
+                    rates = divide(
+                        published * rates.sum(1, keepdims=True), published.sum(1, keepdims=True), 0
+                    )
+                shown = np.nonzero((measured[0] + rates > 0) | has_zeros(len(feed.viewers), len(names)))
+                keys = pl.DataFrame({"viewer": viewers.gather(shown[0]), "source": names.gather(shown[1])})
+                for name in rules:
+                    columns = _rule_columns(name, measured, rates * weights, k, scenario.new_top or k, alpha)
+                    numbers = {column: values[shown] for column, values in columns.items()}
+                    parts.append(
+                        keys.with_columns(
+                            rule=pl.lit(name),
+                            k=pl.lit(k, pl.Int64),
+                            new_k=pl.lit(scenario.new_top or k, pl.Int64),
+                            **numbers,
+                        )
+                    )
+        return parts
+
+    parts = [part for batch in feed.each_batch(of_batch) for part in batch]
+    each = len(top) * len(rules)
+    tables, fits = zip(
+        *(_with_fit(pl.concat(parts[at::each]), *pair) for at, pair in enumerate(product(top, rules))),
+        strict=True,
     )
-    table = table.join(fit.drop("visibility_r"), on=["rule", "k"], maintain_order="left")
+    table, fit = pl.concat(tables), pl.concat(fits)
     changes = {names[code]: factor for code, factor in factors.items()}
     return feed.completed(whatif_report(table, fit, changes, scenario.unfiltered, catalogue.listed, alpha))
+
+
+def _with_fit(rows: pl.DataFrame, k: int, rule: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows of one rule at one depth, and how well it fits."""
+    fit = rows.select(
+        rule=pl.lit(rule),
+        k=pl.lit(k, pl.Int64),
+        fit_r=pl.corr("fitted_occupancy", "measured_occupancy").fill_nan(None).round(12),
+        fit_error=((pl.col("fitted_occupancy") - pl.col("measured_occupancy")) ** 2).mean().sqrt().round(12),
+        visibility_r=pl.corr("fitted_visibility", "measured_visibility").fill_nan(None).round(12),
+    )
+    return rows.with_columns(
+        pl.lit(fit[name][0], pl.Float64).alias(name) for name in ("fit_r", "fit_error")
+    ), fit
 
 
 def _rule_columns(
     rule: str, measured: Floats, changed: Floats, k: int, new_k: int, alpha: float
 ) -> dict[str, Floats]:
     occupancy, visibility, rates = measured
-    lifetime = divide(occupancy.sum(), rates.sum(), 0)  # Little's law
-    fitted = apply_rule(rule, rates, k, lifetime, alpha) if len(rates) else (rates, rates)
-    predicted = apply_rule(rule, changed, new_k, lifetime * new_k / k, alpha) if len(rates) else fitted
+    lifetime = divide(occupancy.sum(1, keepdims=True), rates.sum(1, keepdims=True), 0)  # Little's law
+    fitted = apply_rule(rule, rates, k, lifetime, alpha)
+    predicted = apply_rule(rule, changed, new_k, lifetime * new_k / k, alpha)
     return {
         "occupancy": predicted[0],
         "visibility": predicted[1],
