@@ -16,6 +16,16 @@ of the input. † marks a time that is extrapolated from part of the work.
 """
 HEADER = """| command | through | work | skewscope | peer | peer's time | ratio | target | growth |
 |---|---|---|--:|---|--:|--:|--:|--:|"""
+MISSES = """## Why rows miss
+
+- **Small inputs.** A run has a fixed cost of 10 to 60 ms in Python, and of about 0.3 s as a command, for imports,
+  checks, hashes and wording. A pandas script that prints a bare count has less.
+- **Large CSV files.** Reading them with polars takes about a third of pandas' whole time, before any interval is
+  computed. The feed audit then measures one viewer at a time, on one core.
+- **A large folder** is read twice, to hold one batch of viewers at a time. Its peer reads it once, and gives no bias.
+- **Influence** needs 5 to 250 times fewer model evaluations than shap's permutation explainer, least at 100 inputs
+  of a non-linear model. For one row, a fixed 4 ms hides the saving.
+"""
 BILLION = """## A billion impressions
 
 This is an extrapolation from the 100 million above, which peaked at {gigabytes:.1f} GB. Time grows with the rows, so a
@@ -78,7 +88,7 @@ def write_page(rows):
             "",
         ]
     folder = next(row for row in rows if "Parquet files" in row.work)
-    lines += [BILLION.format(minutes=folder.ours.seconds / 6, gigabytes=folder.ours.megabytes / 1000)]
+    lines += [MISSES, BILLION.format(minutes=folder.ours.seconds / 6, gigabytes=folder.ours.megabytes / 1000)]
     (Path(__file__).parents[1] / "docs" / "performance.md").write_text("\n".join(lines))
 
 

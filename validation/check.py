@@ -31,6 +31,6 @@ def check_functions():
     for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if found.name not in ("check", "__main__"):
             module = import_module(f"validation.{found.name}")
-            for name, function in vars(module).items():
+            for name, function in list(vars(module).items()):
                 if name.startswith("check_") and function.__module__ == module.__name__:
                     yield f"{found.name}.{name}", function

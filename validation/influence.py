@@ -57,10 +57,10 @@ def by_definition(x, men, quantity, replaced):
 
 QUANTITIES = {
     "score": {"rows": 3},
-    "decision": {"rows": 3, "threshold": 0.4},
-    "rate": {"group": "sex", "groups": "m", "threshold": 0.4},
-    "disparity": {"group": "sex", "groups": ["m", "f"], "threshold": 0.4},
-    "average": {"threshold": 0.4},
+    "decision": {"rows": 3, "cutoff": 0.4},
+    "rate": {"group": "sex", "groups": "m", "cutoff": 0.4},
+    "disparity": {"group": "sex", "groups": ["m", "f"], "cutoff": 0.4},
+    "average": {"cutoff": 0.4},
 }
 
 

@@ -91,6 +91,8 @@ def _typed(function: Callable[..., Any], parameter: inspect.Parameter) -> inspec
         kind = eval(
             kind, inspect.unwrap(function).__globals__, TYPED_AS
         )  # our own annotations, as `typing` does
+    if kind == list[str] and isinstance(parameter.default, str):
+        parameter = parameter.replace(default=[parameter.default])
     unset = parameter.default is None or parameter.default is False or parameter.default == ()
     if unset:
         kind = Annotated[kind, Parameter(show_default=False, negative=())]

@@ -26,7 +26,7 @@ def influence(
     sets: References = (),
     given: Names = (),
     positive: Reference | None = None,
-    threshold: float | None = None,
+    cutoff: float | None = None,
     tolerance: float | None = None,
     samples: int | None = None,
     epsilon: float | None = None,
@@ -55,7 +55,7 @@ def influence(
             The default is every pair of up to 20 inputs.
         given: For the method `marginal`: the inputs that are replaced already. The default is all others.
         positive: The class whose score or rate is explained. The default is the second of two.
-        threshold: The score from which the decision is positive. The default is the model's own decision.
+        cutoff: The score from which the decision is positive. The default is the model's own decision.
         tolerance: Sample until no 95% interval reaches further than this; 0 asks for exact values. The
             default is 1% of the spread of the model's answers for a person, and 0.5% for a group.
         samples: Make this many draws for each row or group, however wide the intervals are then.
@@ -77,7 +77,7 @@ def influence(
         raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
     model = loading.load_model(model, trust_model)
     request = Request(
-        method, quantity, group, groups, inputs, tie, sets, given, positive, threshold, epsilon is not None
+        method, quantity, group, groups, inputs, tie, sets, given, positive, cutoff, epsilon is not None
     )
     people, question = loading.load_question(model, data, rows, frame, request)
     if epsilon is not None:

@@ -73,10 +73,10 @@ def test_a_probability_decides_at_one_half_and_another_score_needs_a_threshold()
     assert value(lambda x: 1 / (1 + np.exp(-x[:, 0])), X, rows=0, quantity="decision")[
         "baseline"
     ] == pytest.approx(share)
-    assert value(lambda x: x[:, 0], X, rows=0, quantity="decision", threshold=0)["baseline"] == pytest.approx(
+    assert value(lambda x: x[:, 0], X, rows=0, quantity="decision", cutoff=0)["baseline"] == pytest.approx(
         share
     )
-    with pytest.raises(InputError, match="--threshold"):
+    with pytest.raises(InputError, match="--cutoff"):
         value(lambda x: x[:, 0], X, rows=0, quantity="decision")
 
 

@@ -38,7 +38,7 @@ class Request:
     sets: Names | Sequence[Names]
     given: Names
     positive: Any
-    threshold: float | None
+    cutoff: float | None
     private: bool
 
 
@@ -78,7 +78,7 @@ def pose(model: Any, data: Frame, rows: Ints | Frame | None, request: Request) -
     # A private estimate must not let one row's content decide where the others stand.
     order = np.arange(len(frame)) if request.private else keys.sum(1).argsort(kind="stable")
     donors = order[order < len(data)]
-    scorer = scorer_for(model, WANTED[quantity], request.positive, request.threshold)
+    scorer = scorer_for(model, WANTED[quantity], request.positive, request.cutoff)
     answers, decisions = score_rows(frame, scorer, order)
     if not request.private:
         _check_positive(scorer, answers)
@@ -130,19 +130,19 @@ def _quantity(request: Request, has_rows: bool) -> str:
         raise InputError("Explain either some rows (--rows) or a group (--group), one report at a time.")
     if not request.group and (quantity in ("rate", "disparity") or len(request.groups)):
         raise InputError("Name the column that holds the groups with --group, such as --group sex.")
-    if quantity == "score" and request.threshold is not None:
-        raise InputError("--threshold turns scores into decisions. Add --quantity decision, or leave it out.")
+    if quantity == "score" and request.cutoff is not None:
+        raise InputError("--cutoff turns scores into decisions. Add --quantity decision, or leave it out.")
     return quantity
 
 
 def _check_positive(scorer: Scorer, answers: Floats) -> None:
-    if scorer.positive is not None and not scorer.classes and scorer.threshold is None and not answers.any():
+    if scorer.positive is not None and not scorer.classes and scorer.cutoff is None and not answers.any():
         raise InputError(f'The model answers "{scorer.positive}" for no row of the data. Check --positive.')
 
 
 def _cut_in_half(scorer: Scorer, answers: Floats) -> tuple[Scorer, Floats]:
     if answers.min() < 0 or answers.max() > 1:
         raise InputError(
-            "The model gives scores, not decisions. Say from which score it accepts with --threshold."
+            "The model gives scores, not decisions. Say from which score it accepts with --cutoff."
         )
-    return replace(scorer, threshold=0.5), (answers >= 0.5).astype(float)
+    return replace(scorer, cutoff=0.5), (answers >= 0.5).astype(float)

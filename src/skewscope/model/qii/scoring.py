@@ -25,7 +25,7 @@ class Scorer:
     wanted: Wanted
     classes: list[str] | None = None
     positive: str | None = None
-    threshold: float | None = None
+    cutoff: float | None = None
     gives_labels: bool = False
 
     def __call__(self, table: Any) -> tuple[Floats, bool]:
@@ -39,7 +39,7 @@ class Scorer:
         decides = self.wanted != "score"
         if scores.ndim == 2:
             classes = self.classes or [str(at) for at in range(scores.shape[1])]
-            if decides and self.threshold is None:
+            if decides and self.cutoff is None:
                 best = scores.argmax(1)
                 return (best if self.wanted == "decision" else best == self._place(classes)).astype(
                     float
@@ -50,8 +50,8 @@ class Scorer:
             scores = scores if self._place(self.classes) else -scores
         elif self.positive is not None:
             return self._from_labels(answer), True
-        if decides and self.threshold is not None:
-            return (scores >= self.threshold).astype(float), True
+        if decides and self.cutoff is not None:
+            return (scores >= self.cutoff).astype(float), True
         return scores, answer.dtype == bool
 
     def positive_class(self) -> str | None:
@@ -59,8 +59,8 @@ class Scorer:
         return self.positive or (self.classes[1] if self.classes and len(self.classes) == 2 else None)
 
     def decision_name(self, code: float) -> str | None:
-        if self.threshold is not None:
-            return f"{'at least' if code else 'below'} {self.threshold:g}"
+        if self.cutoff is not None:
+            return f"{'at least' if code else 'below'} {self.cutoff:g}"
         return next((name for name in self.classes or () if _code(name) == code), None)
 
     def _answer(self, table: Any) -> Numbers:
@@ -110,7 +110,7 @@ class Scorer:
         return classes.index(str(self.positive))
 
 
-def scorer_for(model: Any, wanted: Wanted, positive: Any = None, threshold: float | None = None) -> Scorer:
+def scorer_for(model: Any, wanted: Wanted, positive: Any = None, cutoff: float | None = None) -> Scorer:
     """Choose the method of an estimator that answers the question, or take a function as it is."""
     name = None if positive is None else label_text(positive)
     labels = getattr(model, "classes_", None)
@@ -118,18 +118,18 @@ def scorer_for(model: Any, wanted: Wanted, positive: Any = None, threshold: floa
     methods = ["predict_proba", "decision_function", "predict"]
     if classes is None and not hasattr(model, "predict_proba"):
         methods = ["predict", "decision_function"]
-    elif wanted != "score" and threshold is None:
+    elif wanted != "score" and cutoff is None:
         methods.reverse()
     for method in methods:
         if hasattr(model, method):
             gives_labels = method == "predict" and hasattr(model, "classes_")
-            return Scorer(getattr(model, method), wanted, classes, name, threshold, gives_labels)
+            return Scorer(getattr(model, method), wanted, classes, name, cutoff, gives_labels)
     if not callable(model):
         raise InputError(
             f"A {type(model).__name__} is not a model. Give a function from a data frame to scores, "
             "or a fitted estimator with predict or predict_proba."
         )
-    return Scorer(model, wanted, None, name, threshold)
+    return Scorer(model, wanted, None, name, cutoff)
 
 
 def label_text(label: Any) -> str:
