@@ -52,22 +52,25 @@ def delivery(
     from skewscope.ads.reach.comparison import breakdowns, delivery_rows
     from skewscope.ads.reach.reporting import report_delivery
     from skewscope.ads.representation.ratios import Standard
-    from skewscope.formats.ads.deliveries import read_deliveries, read_population
+    from skewscope.formats.ads.deliveries import NAMES, read_deliveries, read_population
+    from skewscope.formats.ads.reading import Reading
 
     if sum(option is not None for option in (eligible, population, paired)) > 1:
         raise InputError("Give one baseline: --eligible, --population or --paired.")
-    standard, found = Standard(threshold), read_deliveries(file, column)
+    standard, reading = Standard(threshold), Reading(column)
+    found = read_deliveries(file, reading)
     ads, fallback = arrange(found, frequency), None
     if eligible is not None:
-        people = read_population(eligible, column, by_ad=True)
+        people = read_population(eligible, reading, by_ad=True)
         baseline = baselines.counted_people(ads, people, "the eligible audience", found.warnings)
     elif population is not None:
-        people = read_population(population, column, by_ad=False)
+        people = read_population(population, reading, by_ad=False)
         baseline = baselines.counted_people(ads, people, "the population", found.warnings)
     elif paired is not None:
         baseline = baselines.paired_ad(ads, paired)
     else:
         baseline, fallback = baselines.other_ads(ads), baselines.even_split(ads)
+    reading.check(NAMES)
     rows = delivery_rows(
         ads, baseline, fallback, breakdowns(found, as_names(sensitive), intersect), standard.threshold
     )

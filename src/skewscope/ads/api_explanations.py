@@ -67,7 +67,7 @@ def explanations(
     """
     from skewscope.ads.transparency.ad_report import report_explanations
     from skewscope.ads.transparency.loading import load
-    from skewscope.formats.ads.disclosures import Reading
+    from skewscope.formats.ads.reading import Reading
 
     loaded = load(
         Reading(column, date_order, timezone),
@@ -109,7 +109,7 @@ def profile(
     """
     from skewscope.ads.transparency.loading import load
     from skewscope.ads.transparency.page_report import report_profile
-    from skewscope.formats.ads.disclosures import Reading
+    from skewscope.formats.ads.reading import Reading
 
     reading = Reading(column, date_order, timezone)
     loaded = load(
@@ -151,7 +151,7 @@ def design(
     from skewscope.ads.transparency import experiment
     from skewscope.ads.transparency.experiment_report import report_design
     from skewscope.ads.transparency.loading import load
-    from skewscope.formats.ads.disclosures import Reading
+    from skewscope.formats.ads.reading import Reading
     from skewscope.formats.ads.saving import save_tables
 
     loaded = load(Reading(column, date_order, timezone), profiles=profiles)
@@ -232,7 +232,8 @@ def simulate(
     import numpy as np
 
     from skewscope.ads.transparency import simulation
-    from skewscope.formats.ads.disclosures import Reading, read_campaigns
+    from skewscope.formats.ads.disclosures import read_campaigns
+    from skewscope.formats.ads.reading import Reading
     from skewscope.formats.ads.saving import save_tables
     from skewscope.report.wording import count, listing
 

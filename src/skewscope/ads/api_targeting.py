@@ -58,11 +58,13 @@ def audience(
     from skewscope.ads.population.predicates import names_in
     from skewscope.ads.representation.ratios import Standard
     from skewscope.formats.ads.customers import is_contact_column, read_customers
+    from skewscope.formats.ads.reading import Reading
 
-    standard, columns = Standard(threshold, min_cell), as_names(sensitive)
-    needed = [*names_in(target), *names_in(relevant), *counts.COLUMNS]
-    table = open_people(people, columns, column, needed, is_contact_column if list is not None else None)
+    standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
+    needed = [*names_in(target), *names_in(relevant), *filter(None, (target, relevant)), *counts.COLUMNS]
+    table = open_people(people, columns, reading, needed, is_contact_column if list is not None else None)
     if list is None and counts.holds_counts(table, columns, target):
+        reading.check()
         return counts.report_counts(
             table, columns, target, relevant, counts.Rounding(digits, floor, total), standard
         )
@@ -71,7 +73,7 @@ def audience(
             'Say who is targeted: --target "a SQL condition", or --list FILE for a customer list.'
         )
 
-    found = people_of(table, attributes, column)
+    found = people_of(table, attributes, reading)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
     members = found.relevant(None) if target is None else found.select(target, "--target")
     if list is None:
@@ -79,13 +81,14 @@ def audience(
     else:
         report = measurement.report_list(
             found,
-            read_customers(list, column),
+            read_customers(list, reading),
             narrowed=members,
             groupings=groupings,
             relevant=relevant,
             calling_code=calling_code,
             standard=standard,
         )
+    reading.check()
     report.warnings += found.warnings
     return report
 
@@ -145,21 +148,20 @@ def proxies(
     from skewscope.ads.rules import menu, reporting
     from skewscope.ads.rules.holdout import Plan
     from skewscope.ads.rules.scan import Scan
+    from skewscope.formats.ads.reading import Reading
 
-    standard, plan, columns = (
-        Standard(threshold, min_cell),
-        Plan(depth, best, min_recall, executor),
-        as_names(sensitive),
-    )
-    found = people_of(open_people(people, columns, column), attributes, column)
+    standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
+    plan = Plan(depth, best, min_recall, executor)
+    found = people_of(open_people(people, columns, reading), attributes, reading)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
     scan = Scan(attributes_of(found, columns, min_cell), groupings, plan, standard, seed)
     digest = scan.attributes.start_digest(people, groupings)
     allowed = menu.allowed(scan.attributes, as_names(ban), ban_list, found.warnings)
     report = reporting.report_proxies(scan, allowed, relevant)
     if chains or suggestions is not None or start:
-        table = menu.chains(scan, allowed, suggestions, as_names(start), column, found.warnings)
+        table = menu.chains(scan, allowed, suggestions, as_names(start), reading, found.warnings)
         reporting.add_chains(report, table, given=suggestions is not None)
+    reading.check()
     report.warnings += found.warnings
     report.provenance |= digest()
     return report
@@ -206,12 +208,14 @@ def lookalike(
     from skewscope.ads.expansion.measurement import Request, measure_lookalikes
     from skewscope.ads.population.people import open_people, people_of
     from skewscope.ads.representation.ratios import Standard
+    from skewscope.formats.ads.reading import Reading
 
-    standard, columns = Standard(threshold, min_cell), as_names(sensitive)
-    found = people_of(open_people(people, columns, column), attributes, column)
+    standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
+    found = people_of(open_people(people, columns, reading), attributes, reading)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
     request = Request(source, as_names(observed), [*size], best, seed)
     report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
+    reading.check()
     report.warnings += found.warnings
     report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}
     return report

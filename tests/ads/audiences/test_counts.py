@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from skewscope import ads
 from skewscope.errors import InputError
@@ -98,3 +99,46 @@ def test_a_row_of_totals_is_no_group_and_the_groups_column_may_have_its_own_name
     }
     rows = ads.audience(pl.DataFrame(counts), sensitive="sex").tables["audience"]
     assert (rows.height, rows["low"][0]) == (2, measure([150_000, 100_000])["low"])
+
+
+def test_a_platforms_floor_is_seen_beside_a_censuss_exact_sizes():
+    row = measure([1000, 1000], sizes=[123_456, 1_234_567])
+    assert (row["rep_ratio"], row["verdict"]) == (None, "cannot tell")
+
+
+def test_counts_that_are_rounded_to_three_digits_are_not_exact():
+    row = measure([45_300, 1000], sizes=[1_230_000, 1_100_000])
+    assert (row["targeted_low"], row["targeted_high"], row["rep_ratio"]) == (45_250, 45_399, None)
+
+
+def test_small_exact_counts_are_withheld_as_they_are_for_people():
+    counts = {
+        "a": (123, 3),
+        "b": (1234, 500),
+        "c": (801, 77),
+        "d": (4, 1),
+        "e": (655, 301),
+        "unknown": (50, 21),
+    }
+    people = pl.DataFrame(
+        [(name, at < hits) for name, (size, hits) in counts.items() for at in range(size)],
+        ["group", "hit"],
+        orient="row",
+    )
+    summed = people.group_by("group").agg(group_size=pl.len(), targeted=pl.sum("hit"))
+    expected = ads.audience(people, target="hit", sensitive="group").tables["audience"]
+    assert expected["withheld"].sum() == 3
+    assert_frame_equal(ads.audience(summed).tables["audience"].select(expected.columns), expected)
+
+
+def test_thousands_may_be_marked_by_points():
+    assert measure(["30.000", "500"], sizes=["120.000", "1.100.000"])["targeted"] == 30_000
+
+
+def test_where_some_floors_are_false_no_finding_rests_on_a_floor(colombia):
+    """Santander has 3,500 young Venezuelans, 1,600 of them men, and its women are given as 1,000."""
+    rows = ads.audience(colombia).tables["audience"]
+    assert rows.filter(verdict="under", targeted_low=0).is_empty()
+    place = "age = '13-18' AND location = 'Santander' AND location_types = 'home'"
+    women = rows.filter(relevant=place, rule="behavior = 'Expats (Venezuela)'", group="female")
+    assert women["targeted_high"].item() >= 3500 - 1600

@@ -107,3 +107,23 @@ def test_an_error_about_a_list_quotes_nobody(customers, tmp_path):
     with pytest.raises(InputError, match="Give it a header") as error:
         ads.audience(customers, list=path, sensitive="sex")
     assert "example.org" not in str(error.value)
+
+
+def test_numbers_that_pandas_saved_as_floats_still_match():
+    assert matches({"phone": "15559876543.0"}).person.tolist() == [0]
+    assert matches({"fn": "Zoë", "ln": "Ng", "zip": "1234.0"}).person.tolist() == [2]
+
+
+def test_national_numbers_match_metas_form_without_a_plus():
+    assert matches({"phone": "07911 123456"}, pl.DataFrame({"phone": ["447911123456"]})).person.tolist() == [
+        0
+    ]
+
+
+def test_a_list_may_spell_its_groups_in_another_way():
+    people = pl.DataFrame(
+        {"email": [f"p{at}@example.org" for at in range(80)], "sex": ["female", "male"] * 40}
+    )
+    listed = people.filter(sex="female").with_columns(sex=pl.lit("F"))
+    rows = ads.audience(people, list=listed, sensitive="sex").tables["match"]
+    assert rows.filter(group="female").select("listed", "validated").rows() == [(40, 40)]

@@ -3,7 +3,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from skewscope import ads
+from skewscope.ads.population.catalogue import attributes_of
+from skewscope.ads.population.people import people_of
+from skewscope.ads.population.predicates import select
 from skewscope.errors import InputError
+from skewscope.formats.ads.reading import Reading
+from skewscope.formats.tables import read_table
 
 
 def scan(people, **options):
@@ -88,3 +93,74 @@ def test_a_slip_in_a_column_of_numbers_is_refused_at_its_row(crowd):
     income = pl.when(pl.col("person") == 4).then(pl.lit("about 50")).otherwise(pl.format("{}", "person"))
     with pytest.raises(InputError, match='row 5: "about 50"'):
         scan(crowd.with_columns(income=income))
+
+
+def test_a_negated_rule_selects_the_people_that_were_measured(crowd):
+    people = crowd.select(
+        "sex",
+        income=pl.when(pl.col("trucks") == 1).then(pl.col("person") % 97),
+        code=pl.when(pl.col("yoga") == 1).then(pl.lit("5")).when(pl.col("a") == 1).then(pl.lit("5b")),
+    )
+    attributes = attributes_of(people_of(read_table(people), None, Reading()), ["sex"], 10)
+    assert "code = '5'" in attributes.names
+    for at in range(len(attributes.names)):
+        selected = select(read_table(people), attributes.sql(at, negated=True), "--target").members
+        assert (selected == ~attributes.matrix.flags(at)).all()
+
+
+def test_a_rule_that_is_a_name_with_spaces_can_be_the_target(crowd, long):
+    for people in (
+        crowd.rename({"yoga": "Hot yoga"}),
+        long.with_columns(pl.col("attribute").replace("yoga", "Hot yoga")),
+    ):
+        rows = ads.audience(people, target="Hot yoga", sensitive="sex").tables["audience"]
+        assert rows["targeted"].sum() == crowd["yoga"].sum()
+
+
+@pytest.mark.parametrize("contact", ["p{}@example.org", "+44 20 7946 0{}", "a" * 60 + "{}"])
+def test_contacts_never_become_rules_whatever_their_column_is_called(crowd, contact):
+    people = crowd.select("sex", "yoga", key=pl.format(contact, pl.col("person") // 20))
+    assert set(scan(people)["rule"]) == {"yoga"}
+
+
+def test_row_numbers_of_a_sorted_file_are_no_proxy(crowd):
+    people = crowd.sort("sex").select("sex", "noise0").with_row_index("Unnamed: 0")
+    assert set(scan(people)["rule"]) == {"noise0"}
+
+
+def test_amounts_of_money_are_numbers(crowd):
+    amounts = crowd.select("sex", income=pl.col("person") % 4000 * 7)
+    assert_frame_equal(scan(amounts.with_columns(income=pl.format("${}", "income"))), scan(amounts))
+
+
+def test_a_person_on_several_rows_counts_once(crowd):
+    assert_frame_equal(scan(pl.concat([crowd] * 3)), scan(crowd))
+    with pytest.raises(InputError, match='"yoga" differs'):
+        scan(pl.concat([crowd, crowd.with_columns(yoga=1 - pl.col("yoga"))]))
+
+
+def test_a_long_table_must_name_its_people(crowd, long):
+    with pytest.raises(InputError, match="--column person=NAME"):
+        scan(long.rename({"person": "who"}))
+    assert_frame_equal(scan(long.rename({"person": "who"}), column="person=who"), scan(long))
+
+
+@pytest.mark.parametrize(
+    "word", ["U", "Prefer not to answer", "Not reported", "Don’t know", "declined_to_state", "(blank)"]
+)
+def test_a_group_that_was_not_recorded_is_never_among_the_others(crowd, word):
+    def measured(unknown):
+        people = crowd.with_columns(pl.col("race").replace("z", unknown))
+        return ads.audience(people, target="yoga", sensitive="race").tables["audience"]
+
+    assert_frame_equal(measured(word), measured(None))
+
+
+@pytest.mark.parametrize(
+    ("spellings", "groups"),
+    [(["F", "M", "Women", "male"], ["female", "male"]), (["no", "TRUE", "0", "1.0"], ["no", "yes"])],
+)
+def test_the_spellings_of_one_group_are_one_group(spellings, groups):
+    people = pl.DataFrame({"group": spellings * 50, "hit": [1, 0] * 100})
+    rows = ads.audience(people, target="hit", sensitive="group").tables["audience"]
+    assert rows.select("group", "targeted").rows() == [(groups[0], 100), (groups[1], 0)]

@@ -88,3 +88,24 @@ def test_empty_values_and_values_that_never_occur_are_pointed_out(table):
 def test_any_column_name_can_be_quoted(name):
     table = read_table(pl.DataFrame({name: [0, 1]}))
     assert select(table, quoted(name), "--target").members.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "predicate", ["renter", "renter = 1", "renter = 'yes'", "renter = TRUE", "renter <> 0"]
+)
+def test_a_flag_is_the_same_in_every_spelling(predicate):
+    table = read_table(pl.DataFrame({"renter": ["yes", "TRUE", "1.0", "No", "0", "Unknown"]}))
+    assert select(table, predicate, "--target").members.nonzero()[0].tolist() == [0, 1, 2]
+
+
+def test_dates_are_never_ordered_by_their_letters():
+    table = read_table(pl.DataFrame({"joined": ["25/12/2019", "01/02/2021"]}))
+    with pytest.raises(InputError, match="2024-01-31"):
+        select(table, "joined > '2020-01-01'", "--target")
+
+
+@pytest.mark.parametrize("predicate", ["state <> 'XX'", "state IN ('NC', 'XX')", "state NOT IN ('XX')"])
+def test_a_value_that_nobody_has_is_pointed_out(table, predicate):
+    assert select(table, predicate, "--target").warnings == [
+        "In --target, no row of \"state\" has the value 'xx'."
+    ]

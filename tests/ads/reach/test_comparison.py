@@ -120,3 +120,14 @@ def test_the_truck_driver_ad_against_the_preschool_ad(data):
 def test_a_faulty_request_names_its_cause(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         ads.delivery(save(tmp_path, *NEUTRAL), **options)
+
+
+def test_a_finding_holds_of_an_ad_that_reached_more_of_the_group_than_of_the_others():
+    reach = {"ad": ["a", "a", "b", "b"], "gender": ["female", "male"] * 2, "reach": [400, 600, 100, 900]}
+    assert (
+        ads.delivery(pl.DataFrame(reach), paired="b")
+        .findings[0]
+        .text.startswith(
+            'Compared with the paired ad b, the ad "a" reached a smaller share of men: 600, or 60% of its reach, against 90%'
+        )
+    )

@@ -136,3 +136,44 @@ def test_the_order_of_rows_changes_nothing():
 def test_a_faulty_table_names_its_cause(rows, options, message):
     with pytest.raises(InputError, match=message):
         ads.explanations(rows, **options)
+
+
+@pytest.mark.parametrize("empty", ["NA", "--", "n/a", "null"])
+def test_the_spellings_of_an_empty_cell_are_no_clause_role_or_attribute(empty):
+    def audit(blank):
+        return ads.explanations(
+            table("ad viewer attribute role", f"a v Golf {blank}; a w {blank} {blank}"),
+            campaigns=table("ad attribute clause", f"a Golf {blank}; a Tea {blank}"),
+        ).tables["counterexamples"]
+
+    assert audit(empty).rows() == audit("-").rows()
+
+
+def test_a_clause_called_none_is_refused():
+    with pytest.raises(InputError, match="no clause, or an exclusion"):
+        ads.explanations(
+            table("ad viewer attribute", "a v Golf"), campaigns=table("ad attribute clause", "a Golf None")
+        )
+
+
+def test_wording_that_was_not_understood_fails_nothing():
+    known = (
+        "One reason you're seeing this ad is that Shop wants to reach people interested in Golf. Report ad"
+    )
+    texts = pl.DataFrame(
+        {"ad": "a", "viewer": ["v", "w"], "text": ["Du interessierst dich für Golf.", known]}
+    )
+    campaigns = table("ad attribute", "a Golf")
+    report = ads.explanations(texts, campaigns=campaigns)
+    assert (report.findings, verdicts(report)["completeness"]) == ([], "holds")
+    assert (
+        verdicts(ads.explanations(texts.head(1), campaigns=campaigns))["completeness"] == "cannot be assessed"
+    )
+
+
+def test_rows_that_were_stamped_one_by_one_are_one_explanation():
+    rows = "a v Golf 2024-01-01_10:00:00.9; a v Tea 2024-01-01_10:00:01.1"
+    campaigns = table("ad attribute", "a Golf; a Tea")
+    assert ads.explanations(table("ad viewer attribute seen_at", rows), campaigns=campaigns).findings == []
+    with pytest.raises(InputError, match=r"row 3.*gives no time"):
+        ads.explanations(table("ad viewer attribute seen_at", rows + "; a v Jazz -"))

@@ -78,3 +78,18 @@ def test_an_attribute_that_only_an_ad_between_two_snapshots_reveals_came_and_wen
     )
     assert broken(report, "temporal_completeness") == [("v", "tea")]
     assert broken(report, "snapshot_completeness") == [("v", "debts")]
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "verdict"),
+    [
+        ("reason", "You liked Golf Weekly on 3 May 2018", "holds"),
+        ("reason", "You liked the Page Google Ads", "holds"),
+        ("reason", "You liked something that may be about golf", "fails"),
+        ("activity", "NA", "fails"),
+        ("activity", "Unknown", "fails"),
+    ],
+)
+def test_specificity_goes_by_what_is_named(column, text, verdict):
+    page = pl.DataFrame({"viewer": "v", "attribute": "Golf", column: text})
+    assert verdicts(ads.profile(page))["specificity"] == verdict

@@ -127,3 +127,72 @@ def test_an_ad_is_one_in_any_letter_case_and_an_empty_reach_is_pointed_out(tmp_p
     (tmp_path / "a.csv").write_text(REPORT.replace("x,65+,male,40", "X,65+,male,"))
     assert reach(tmp_path, "x") == {"female": 40, "male": 20}
     assert "1 row has no reach" in ads.delivery(tmp_path).warnings[0]
+
+
+def written(folder, text, name="report.csv"):
+    (path := folder / name).write_text(text.replace(" | ", "\n") + "\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ad,gender,reach | a,female,12.000 | a,male,950",
+        "Kampagnenname;Name der Anzeigengruppe;Geschlecht;Reichweite | k;a;weiblich;12.000 | k;a;männlich;950",
+        "ad,gender,reach | a,female,12000 | a,male,950 | Total,female,12000 | Total,male,950",
+        "ad,gender,reach | a,female,12000 | a,male,950 | a,female,12000 | a,male,950",
+        "ad,gender,reach | a,female,6000 | a,male,950 | a,female,6000",
+    ],
+)
+def test_a_report_gives_its_reach_however_it_was_saved(tmp_path, text):
+    assert reach(written(tmp_path, text)) == {"female": 12_000, "male": 950}
+
+
+def test_ads_of_one_name_are_told_apart_by_their_ids(tmp_path):
+    text = (
+        "Ad name,Ad ID,Gender,Reach | New,1,female,900 | New,1,male,100 | New,2,female,100 | New,2,male,900"
+    )
+    assert reach(written(tmp_path, text), "New (2)") == {"female": 100, "male": 900}
+
+
+def test_reports_of_different_countries_add_up(tmp_path):
+    files = [
+        written(
+            tmp_path, f"ad,country,gender,reach | a,{code},female,{women} | a,{code},male,50", f"{code}.csv"
+        )
+        for code, women in (("DE", 100), ("FR", 20))
+    ]
+    assert reach([*files, files[0]]) == {"female": 120, "male": 100}
+
+
+@pytest.fixture
+def by_both(tmp_path):
+    cells = (f"a,{gender},{age},500" for gender in ("female", "male") for age in ("18-24", "25-34"))
+    return written(tmp_path, " | ".join(["ad,gender,age,reach", *cells]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "group;people | female;1.200 | male;800 | 18-24;500 | 25-34;1.500",
+        "gender,age,share | female,,60 | male,,40 | ,18-24,25.000 | ,25-34,75",
+    ],
+)
+def test_a_population_may_give_genders_and_ages_in_separate_rows(tmp_path, by_both, text):
+    rows = ads.delivery(by_both, population=written(tmp_path, text, "people.csv")).tables["delivery"]
+    assert rows["expected"].to_list() == pytest.approx([0.6, 0.4, 0.25, 0.75])
+
+
+def test_a_subtotal_of_ages_is_refused(tmp_path, by_both):
+    people = written(tmp_path, "age,people | 18-24,10 | 25-34,10 | 18-34,20", "people.csv")
+    with pytest.raises(InputError, match="18-24 and 18-34, which overlap"):
+        ads.delivery(by_both, population=people)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"), [("reach=Poeple", "no table has"), ("raech=People", "not one of")]
+)
+def test_a_slip_in_a_columns_name_leaves_no_guess_in_its_place(tmp_path, column, message):
+    report = written(tmp_path, "ad,gender,impressions,People | a,female,10,5 | a,male,30,6")
+    with pytest.raises(InputError, match=message):
+        ads.delivery(report, column=column)

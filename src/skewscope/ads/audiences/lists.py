@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from skewscope.ads.population.groups import Grouping, levels
+from skewscope.ads.population.groups import Grouping, levels, meaning
 from skewscope.formats.tables import Table
 from skewscope.stats.arrays import Bools, Ints
 from skewscope.stats.intervals import clopper_pearson
@@ -28,12 +28,12 @@ def match_table(
         found = np.where(person >= 0, grouping.codes[person], -1)
         column = listed.find(grouping.sensitive)
         claims, claim = levels(listed.frame[column].gather(records)) if column else ([], person)
-        claims = [name.lower() for name in claims]
         for code in np.flatnonzero(grouping.known):
             name = grouping.names[code]
-            if column and name.lower() not in claims:
+            alike = [at for at, other in enumerate(claims) if meaning(other) == meaning(name)]
+            if column and not alike:
                 continue
-            chosen: Bools = claim == claims.index(name.lower()) if column else np.ones(len(person), np.bool_)
+            chosen: Bools = np.isin(claim, alike) if column else np.ones(len(person), np.bool_)
             agree = None if (grouping.sensitive, name) in withheld else int((found[chosen] == code).sum())
             rows.append(
                 (grouping.sensitive, name, int(chosen.sum()), int((person[chosen] >= 0).sum()), agree)

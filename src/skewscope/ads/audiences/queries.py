@@ -45,7 +45,7 @@ def pair_queries(
     if queries.unusable:
         warnings.append(
             f"Left out: {count(queries.unusable, 'estimate')} that are empty, or stand at the platform's "
-            "floor although daily users or narrower queries show the audience to be larger."
+            "floor in a file where daily users or narrower queries show that floor given for larger audiences."
         )
     for grouped in dict.fromkeys(map(field, sensitive or ["gender"])):
         groups = _disjoint(queries.settings[grouped])

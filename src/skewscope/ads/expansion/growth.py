@@ -99,7 +99,7 @@ def carriers(
                     (
                         grouping.sensitive,
                         grouping.names[group],
-                        attributes.names[at] if weights[at] > 0 else f"NOT {attributes.sql(at)}",
+                        attributes.names[at] if weights[at] > 0 else attributes.sql(at, negated=True),
                         share,
                         abs(weights[at]),
                         *rates,

@@ -19,15 +19,24 @@ from skewscope.stats.arrays import Bools, Ints
 
 @dataclass(frozen=True, slots=True)
 class Attributes:
-    """`origins` holds the column that each attribute comes from; a 0/1 column or an interest is its own."""
+    """`origins` holds the column that each attribute comes from; a 0/1 column or an interest is its own.
+
+    `with_gaps` are the origins in which some people have no value to compare.
+    """
 
     names: list[str]
     origins: list[str]
     matrix: Matrix
     notes: list[str]
+    with_gaps: frozenset[str]
 
-    def sql(self, at: int) -> str:
-        return quoted(self.names[at]) if self.names[at] == self.origins[at] else self.names[at]
+    def sql(self, at: int, negated: bool = False) -> str:
+        name, origin = self.names[at], self.origins[at]
+        text = quoted(name) if name == origin else name
+        if not negated:
+            return text
+        # SQL's NOT would leave out the people without a value, who do not have the attribute either.
+        return f"({text}) IS NOT TRUE" if origin in self.with_gaps else f"NOT {text}"
 
     def named(self, patterns: list[str]) -> tuple[Bools, list[str]]:
         """The attributes that `patterns` name (singly, by column or with `*`), and the unused patterns."""

@@ -8,22 +8,22 @@ import numpy as np
 import polars as pl
 
 from skewscope.ads.population.attributes import Attributes
-from skewscope.ads.population.columns import distinct_values, flags_in, numbers_in
+from skewscope.ads.population.columns import MOST_MISSING_MARKS, distinct_values, flags_in, numbers_in
 from skewscope.ads.population.groups import levels
 from skewscope.ads.population.matrix import Matrix, in_threads, pack, words_for
 from skewscope.ads.population.people import PERSON, People
 from skewscope.ads.population.predicates import literal, quoted
 from skewscope.errors import InputError
-from skewscope.formats.ads.customers import personal_columns
+from skewscope.formats.ads.customers import are_contacts, personal_columns
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count, listing
 from skewscope.stats.arrays import Ints
 
-MOST_LEVELS = (
-    30  # numbers with more distinct values than this are cut at their deciles, unless they are codes
-)
+# Numbers with more distinct values than this are cut at their deciles, unless they are codes.
+MOST_LEVELS = 30
 _CODES = re.compile(r"zip|post(al)?code|code$|^column\d+$")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 class NoAttributesError(InputError):
@@ -43,6 +43,7 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
     flags, bits = _packed_flags(table, [part.name for part in columns])
 
     cuts: list[tuple[str, str, Ints]] = []
+    with_gaps = set()
     names, origins, lists = (
         people.interests.names.copy(),
         people.interests.names.copy(),
@@ -52,13 +53,24 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
         column = values.name
         kinds = values.n_unique() if values.dtype.is_numeric() else len(distinct_values(values))
         is_code = _CODES.search(key(column)) or re.search(r"[ _]id$|[a-z]I[dD]$", column)
-        if kinds > MOST_LEVELS and not is_code and (numbers := numbers_in(table, column)) is not None:
-            cuts += _thresholds(column, numbers)
+        if not values.dtype.is_numeric() and are_contacts(distinct_values(values)):
+            personal.add(column)
+        elif kinds > MOST_LEVELS and not is_code and (numbers := numbers_in(table, column)) is not None:
+            if _are_serial(numbers):
+                personal.add(column)
+            else:
+                cuts += _thresholds(column, numbers)
+                with_gaps |= {column} if numbers.has_nulls() else set()
         elif kinds > max(size // 2, MOST_LEVELS):
             personal.add(column)
         else:
             found, codes = levels(values)
-            names += [f"{quoted(column)} = {literal(level)}" for level in found]
+            texts, marks = [*map(literal, found)], [level for level in found if not _NUMBER.fullmatch(level)]
+            # A number without quotes compares only with a column that reads as numbers.
+            if len(marks) > MOST_MISSING_MARKS or re.search(r"\d", "".join(marks)):
+                texts, marks = [text if text[0] == "'" else f"'{text}'" for text in texts], []
+            with_gaps |= {column} if codes.min() < 0 or 0 < len(marks) < len(found) else set()
+            names += [f"{quoted(column)} = {text}" for text in texts]
             origins += [column] * len(found)
             order = np.argsort(codes.astype(np.int16) if len(found) < 1 << 15 else codes, kind="stable")
             starts = np.searchsorted(codes[order], np.arange(len(found) + 1))
@@ -84,6 +96,7 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
         [*flags, *(origin for _, origin, _ in cuts), *compress(origins, common)],
         Matrix(size, bits, np.concatenate([[0], np.cumsum(lengths[common])]), holders),
         notes,
+        frozenset(with_gaps),
     )
 
 
@@ -98,6 +111,13 @@ def _packed_flags(table: Table, columns: list[str]) -> tuple[dict[str, None], In
 
     found = in_threads(packed, range(len(columns)), table.frame.height)
     return dict.fromkeys(compress(columns, found)), bits if all(found) else bits[np.array(found)]
+
+
+def _are_serial(numbers: pl.Series) -> bool:
+    """Whole numbers that never repeat, in so narrow a range that any measured ones would: a row's number."""
+    values = numbers.drop_nulls().to_numpy()
+    crowded = len(values) ** 2 > 20 * np.ptp(values)
+    return bool(crowded and (values % 1 == 0).all() and numbers.drop_nulls().n_unique() == len(values))
 
 
 def _thresholds(column: str, numbers: pl.Series) -> Iterator[tuple[str, str, Ints]]:

@@ -4,12 +4,14 @@ import re
 
 import polars as pl
 
+from skewscope.ads.population.groups import NO_VALUE
 from skewscope.formats import cells
 from skewscope.formats.tables import Table
 
 # Surveys mark a missing number with a letter or a word. More kinds of word than this make a column text.
 MOST_MISSING_MARKS = 3
 NEARLY_ALL = 0.95  # where this share of a column's values are numbers, the rest are slips
+_CURRENCIES = "$€£¥ \u00a0"
 _MEANINGS = dict.fromkeys(cells.YES, True) | dict.fromkeys(cells.NO, False) | dict.fromkeys(cells.ABSENT)
 
 
@@ -35,7 +37,7 @@ def flags_in(table: Table, column: str) -> pl.Series | None:
     words = distinct_values(values)
     if len(words) > 30:
         return None
-    plain = [re.sub(r"(?<=^[01])[.,]0+$", "", (word or "-").lower()) for word in words]
+    plain = [re.sub(NO_VALUE, "-", re.sub(r"(?<=^[01])[.,]0+$", "", (word or "").lower())) for word in words]
     # "x" and "y" both mean yes, but a column of just those two is one of categories.
     if not set(plain) <= _MEANINGS.keys() or set(plain) == {"x", "y"}:
         return None
@@ -57,7 +59,7 @@ def numbers_in(table: Table, column: str) -> pl.Series | None:
     if digits.is_empty() or len(words) - len(digits) > MOST_MISSING_MARKS:
         return None
     try:
-        numbers = cells.to_numbers(digits, table.sheet.decimal)
+        numbers = cells.to_numbers(digits.str.strip_chars(_CURRENCIES), table.sheet.decimal)
     except cells.CellError as error:
         if digits.cast(pl.Float64, strict=False).count() < NEARLY_ALL * len(digits):
             return None

@@ -1,5 +1,6 @@
 """The groups of a sensitive column, within the relevant audience."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.ads.demographics import NOT_KNOWN, gender_of
 from skewscope.formats.cells import dictionary, to_text
 from skewscope.formats.sheet import coded_text
 from skewscope.stats.arrays import Bools, Ints, Numbers
 
 UNKNOWN, SMALL, JOINER = "unknown", "(small groups)", " & "
-NOT_KNOWN = (
-    *("", "-", "--", "?", "n/a", "#n/a", "na", "nan", "null", "missing", "unknown", "not known"),
-    *("undetermined", "unspecified", "not stated", "not given", "declined", "refused", "prefer not to say"),
-)
+# Of an attribute's values only the plainest count as missing: "Unknown Pleasures" is an interest.
+NO_VALUE = r"^(|[-–—?]+|#?n/?a|nan|null|missing|unknown|not (known|stated|given)|prefer not to (say|answer))$"
 MOST_GROUPS = 1000
+_ANSWERS = dict.fromkeys(("y", "true", "1"), "yes") | dict.fromkeys(("n", "false", "0"), "no")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Grouping:
         return self if members.all() else replace(self, codes=np.where(members, self.codes, -1))
 
 
-def levels(values: pl.Series) -> tuple[list[str], Ints]:
+def levels(values: pl.Series, missing: str = NO_VALUE) -> tuple[list[str], Ints]:
     """The distinct values, whatever their letter case, and each row's index (−1 where not known)."""
     if (words := dictionary(values)) is None:
         values = to_text(values).cast(coded_text())
@@ -58,15 +59,31 @@ def levels(values: pl.Series) -> tuple[list[str], Ints]:
     )
     key = pl.col("text").str.to_lowercase()
     spellings = spellings.with_columns(
-        code=pl.when(~key.is_in(NOT_KNOWN), pl.col("rows") > 0).then(key).rank("dense").cast(pl.Int32) - 1
+        code=pl.when(~key.str.contains(missing), pl.col("rows") > 0).then(key).rank("dense").cast(pl.Int32)
+        - 1
     )
     usual = spellings.drop_nulls().sort("code", "rows", "text", descending=[False, True, False])
     names = usual["text"].filter(usual["code"].diff().fill_null(1) > 0).to_list()
     return names, np.append(spellings["code"].fill_null(-1).to_numpy(), np.int32(-1)).take(codes)
 
 
+def meaning(name: str) -> str:
+    """One word for `F` and `Women`, and one for `yes`, `TRUE` and `1.0`."""
+    word = re.sub(r"^(\d+)[.,]0+$", r"\1", name.lower())
+    return gender_of(word) or _ANSWERS.get(word, word)
+
+
+def _one_spelling(names: list[str], codes: Ints) -> tuple[list[str], Ints]:
+    """Merge the spellings of a column that holds just women and men, or just yes and no."""
+    meanings = [*map(meaning, names)]
+    for both in (["female", "male"], ["no", "yes"]):
+        if len(names) > 2 and set(meanings) == set(both):
+            return both, np.array([*map(both.index, meanings), -1], np.int32).take(codes)
+    return names, codes
+
+
 def grouping_of(sensitive: str, values: pl.Series, relevant: Bools) -> Grouping:
-    names, codes = levels(values)
+    names, codes = _one_spelling(*levels(values, NOT_KNOWN))
     if len(names) > MOST_GROUPS:
         raise InputError(
             f'The sensitive column "{sensitive}" has {len(names):,} different values, and the limit is '

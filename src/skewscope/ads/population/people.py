@@ -12,13 +12,14 @@ from skewscope.ads.population.groups import Grouping, grouping_of, intersection,
 from skewscope.ads.population.matrix import Matrix, words_for
 from skewscope.ads.population.predicates import quoted, select
 from skewscope.errors import InputError
+from skewscope.formats.ads.reading import Reading
 from skewscope.formats.sheet import key
-from skewscope.formats.tables import Table, read_table
-from skewscope.options import Columns, TableLike, column_map
+from skewscope.formats.tables import Table
+from skewscope.options import TableLike, column_map
 from skewscope.report.wording import count
 from skewscope.stats.arrays import Bools, Ints
 
-PERSON = ("person", "person_id", "user", "user_id", "viewer", "id")
+PERSON = ("person", "person_id", "user", "user_id", "viewer", "id", "customer_id", "respondent_id")
 ATTRIBUTE = ("attribute", "interest")
 _TEXT = "'(?:[^']|'')*'"
 _ASKS_FOR_ROWS = re.compile(
@@ -58,7 +59,12 @@ class People:
         return found.members
 
     def _spelled_out(self, predicate: str) -> str:
-        """`attribute = 'Golf'` and `attribute IN (…)` ask for a person's rows in the long table."""
+        """`attribute = 'Golf'` and `attribute IN (…)` ask for a person's rows in the long table.
+
+        A name alone needs no quotes, since that is how a table of proxies prints it.
+        """
+        if self.table.find(predicate) or self.interests.holders(predicate) is not None:
+            return quoted(predicate.strip())
 
         def flags(found: re.Match[str]) -> str:
             if not found["names"] or self.table.find(found["column"]) or not self.interests.names:
@@ -104,42 +110,46 @@ class People:
 def open_people(
     source: TableLike,
     sensitive: list[str],
-    column: Columns,
+    reading: Reading,
     only: Sequence[str] | None = None,
     also: Callable[[str], bool] | None = None,
 ) -> Table:
     """The file as it is. With `only`, just those columns are loaded, and those that `also` picks."""
     expect = [*sensitive, *PERSON, *ATTRIBUTE, *(only or ())]
-    wanted = set(map(key, [*expect, *(name for names in column_map(column).values() for name in names)]))
+    wanted = set(
+        map(key, [*expect, *(name for names in column_map(reading.column).values() for name in names)])
+    )
 
     def keep(names: list[str]) -> list[str]:
         return [name for name in names if only is None or key(name) in wanted or (also and also(name))]
 
-    return read_table(source, role="people", expect=expect, column=column, keep=keep, coded=also is None)
+    return reading.table(source, "people", expect, keep=keep, coded=also is None)
 
 
-def people_of(table: Table, attributes: TableLike | None, column: Columns) -> People:
+def people_of(table: Table, attributes: TableLike | None, reading: Reading) -> People:
     """One row for each person, with the attributes of a long table set apart."""
     person, attribute = table.find(*PERSON), table.find(*ATTRIBUTE)
     if attribute and key(attribute) != "attribute" and "attribute" not in table.renamed:
         # "interest" is an ordinary column where each person has one row.
         attribute = attribute if person and table.frame[person].is_duplicated().any() else None
-    pairs, warnings = [], []
-    if attributes is None and not (person and attribute):
-        if person and (repeats := table.frame.height - table.frame[person].n_unique()):
-            warnings.append(
-                f'{count(repeats, "row")} of {table.name} repeat a value of "{person}", and each counts as '
-                "a person. If a row is a person and an attribute, add --column attribute=NAME."
-            )
-        return People(table, _interests([], table.frame.height), warnings)
+    if attribute and not person:
+        raise InputError(
+            f'{table.name} has a column "{attribute}", so a row is taken for a person and an attribute, but '
+            "no column names the person. Add --column person=NAME; or rename it if each row is a person."
+        )
+    if attributes is None and not attribute and not (person and _repeats(table, person)):
+        return People(table, _interests([], table.frame.height))
 
+    pairs, warnings = [], []
     ids = table.ids(table.require(*PERSON), required=True)
     everyone = ids.unique(maintain_order=True)
     row = _index(ids, everyone)
     if attribute:
         pairs.append((row, table.frame[attribute]))
+    elif repeats := len(ids) - len(everyone):
+        warnings.append(f"{count(repeats, 'row')} of {table.name} repeat a person, who counts once.")
     if attributes is not None:
-        long = read_table(attributes, role="attributes", expect=[*PERSON, *ATTRIBUTE], column=column)
+        long = reading.table(attributes, "attributes", [*PERSON, *ATTRIBUTE])
         holder = _index(long.ids(long.require(*PERSON), required=True), everyone)
         if strangers := int((holder < 0).sum()):
             if strangers == len(holder):
@@ -153,6 +163,12 @@ def people_of(table: Table, attributes: TableLike | None, column: Columns) -> Pe
     return People(
         _one_row_each(table, row, len(everyone), attribute), _interests(pairs, len(everyone)), warnings
     )
+
+
+def _repeats(table: Table, person: str) -> bool:
+    """Whether someone has several rows. A column called "user" may well be a flag."""
+    ids = table.frame[person].drop_nulls()
+    return 2 < ids.n_unique() < len(ids)
 
 
 def _index(ids: pl.Series, everyone: pl.Series) -> Ints:
@@ -180,7 +196,8 @@ def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None
         if differs.any():
             raise InputError(
                 f'{table.place(differs.arg_true()[0])}: "{values.name}" differs from another row of the same '
-                "person. Correct it, or remove the column if it does not describe the person."
+                f'person, as "{table.find(*PERSON)}" names them. Correct it or remove the column; or, if each row '
+                "adds one of the person's attributes, name their column with --column attribute=NAME."
             )
         columns.append(kept)
     kept_names = [name for name in table.sheet.columns if name != attribute]

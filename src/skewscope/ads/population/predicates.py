@@ -6,10 +6,11 @@ Names and text compare in any letter case. A name that stands alone is a flag: `
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import polars as pl
 
-from skewscope.ads.population.columns import flags_in, numbers_in
+from skewscope.ads.population.columns import distinct_values, flags_in, numbers_in
 from skewscope.errors import InputError
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count
@@ -29,6 +30,9 @@ _KEYWORDS = {
 _QUERIES = frozenset(("select", "with", "table", "values"))
 _TEXT_FUNCTIONS = ("left", "right", "length", "substr", "substring", "lower", "upper", "trim")
 _LOGIC = ("and", "or", "not")
+_ORDERS = ("<", ">", "<=", ">=", "between")
+_ANSWERS = dict.fromkeys(("'yes'", "'true'", "'1'"), True) | dict.fromkeys(("'no'", "'false'", "'0'"), False)
+_LOCAL_DATE = r"^'?\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
 
 
 def quoted(name: str) -> str:
@@ -69,10 +73,9 @@ def select(
             values = pl.Series(holders)
         else:
             values = _column(table, name, tokens, at, shown)
-        if values.dtype == pl.String and tokens[at + 1 : at + 2] in (["="], ["=="]):
-            wanted = _compared_with(tokens, at)
-            if wanted.startswith("'") and not (values == wanted[1:-1].replace("''", "'")).any():
-                warnings.append(f'In {option}, no row of "{name}" has the value {wanted}.')
+        if values.dtype == pl.String:
+            absent = (text for text in _equated(tokens, at) if not (values == _unquoted(text)).any())
+            warnings += [f'In {option}, no row of "{name}" has the value {text}.' for text in absent]
         columns[f"c{at}"] = values
         words.append(f"c{at}")
     frame = pl.DataFrame(columns or {"c": pl.zeros(table.frame.height, eager=True)})
@@ -112,10 +115,7 @@ def _tokens(predicate: str, shown: str) -> list[str]:
                 f'{shown} holds a query. Give a condition alone, and write a column as "{token}".'
             )
         before = [word.lower() for word in tokens[max(at - 3, 0) : at]]
-        ordered = before[-1:] in (["<"], [">"], ["<="], [">="], ["between"]) or before[::2] == [
-            "between",
-            "and",
-        ]
+        ordered = any(word in _ORDERS for word in before[-1:]) or before[::2] == ["between", "and"]
         if ordered and token[0] == "'" and _NUMBER.fullmatch(token[1:-1]):
             tokens[at] = token[1:-1]  # as text, '9' would come after '10'
     return tokens
@@ -149,6 +149,18 @@ def _compared_with(tokens: list[str], at: int) -> str:
     return ""
 
 
+def _equated(tokens: list[str], at: int) -> list[str]:
+    """The texts that a name is tested for with =, <> or IN."""
+    words = [word.lower() for word in tokens[at + 1 :] if word.lower() != "not"]
+    if words[:2] == ["in", "("]:
+        return [word for word in takewhile(")".__ne__, words) if word[0] == "'"]
+    return [word for word in words[1:2] if word[0] == "'" and words[0] in ("=", "==", "<>", "!=")]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace("''", "'")
+
+
 def _column(table: Table, name: str, tokens: list[str], at: int, shown: str) -> pl.Series:
     try:
         column = table.require(name, option=False)
@@ -160,12 +172,37 @@ def _column(table: Table, name: str, tokens: list[str], at: int, shown: str) -> 
             raise InputError(f'{shown}: "{column}" is not a 0/1 column. Compare it with a value.')
         return flags.cast(pl.Boolean).fill_null(False)
     in_function = at > 1 and tokens[at - 1] == "(" and tokens[at - 2].lower() in _TEXT_FUNCTIONS
-    if not (other.startswith("'") or in_function):
-        numbers = numbers_in(table, column)
-        if numbers is None and (flags := flags_in(table, column)) is not None:
-            numbers = flags.cast(pl.Float64)
-        if numbers is not None:
-            return numbers
-        if other:
+    as_text = other.startswith("'") or in_function
+    if not as_text and (numbers := _numbers(table, column)) is not None:
+        return numbers
+    if not as_text and other:
+        try:
             table.numbers(column)  # names the first cell that is not a number
-    return table.text(column).cast(pl.String).str.to_lowercase()
+        except InputError as error:
+            raise InputError(f"{shown}: {error} Or compare the column with text: '{other}'.") from None
+    text = table.text(column).cast(pl.String).str.to_lowercase()
+    if other in _ANSWERS and (flags := flags_in(table, column)) is not None and _is_worded(table, column):
+        return text.set(flags.cast(pl.Boolean).eq_missing(_ANSWERS[other]), _unquoted(other))
+    ordered = any(word.lower() in _ORDERS for word in tokens[max(at - 1, 0) : at + 3])
+    if ordered and (re.match(_LOCAL_DATE, other) or text.str.contains(_LOCAL_DATE).any()):
+        raise InputError(
+            f'{shown} would put dates in the order of their letters. Write them as 2024-01-31, in "{column}" '
+            "and in the condition."
+        )
+    return text
+
+
+def _numbers(table: Table, column: str) -> pl.Series | None:
+    if _is_worded(table, column) and (flags := flags_in(table, column)) is not None:
+        return flags.cast(pl.Float64)
+    if (numbers := numbers_in(table, column)) is None and (flags := flags_in(table, column)) is not None:
+        return flags.cast(pl.Float64)
+    return numbers
+
+
+def _is_worded(table: Table, column: str) -> bool:
+    """Whether a column has yes, no, true or false. Beside 0 and 1, a mere N marks a missing number."""
+    values = table.frame[column]
+    if values.dtype.is_numeric() or values.dtype.is_nested():
+        return False
+    return distinct_values(values).str.contains("(?i)^(yes|no|true|false)$").any()

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.ads.reach.ads import Ads
-from skewscope.ads.reach.cube import GENDERS, SPARE, Cube, cube_of, index_of
+from skewscope.ads.reach.cube import GENDERS, SPARE, Cube, cube_of, index_of, margin
 from skewscope.ads.reach.expectation import Baseline
 from skewscope.errors import InputError
 from skewscope.formats.ads.demographics import UNKNOWN, age_span, part_within
@@ -72,6 +72,9 @@ def counted_people(ads: Ads, people: pl.DataFrame, name: str, warnings: list[str
             raise InputError(
                 f"--eligible names {listing(strangers)}, but the ads are {listing(ads.about['ad'])}."
             )
+    for column, groups in (("gender", GENDERS), ("age", ads.ages)):
+        if margin(ads.reach, column).any() and len(set(people[column]) & set(groups)) < 2:
+            warnings.append(f"The table of {name} lacks two groups by {column}, so {column} is not compared.")
     given, reached = set(people["country"]) - {""}, set(ads.countries) - {""}
     if given and (absent := sorted(reached - given)):
         if not given & reached:

@@ -84,14 +84,13 @@ def _people(group: str) -> str:
 
 
 def _skew_sentence(row: wording.Row) -> str:
-    ad = f'The ad "{row["ad"]}"' + (f" of {row['advertiser']}" if row["advertiser"] else "")
+    ad = f'the ad "{row["ad"]}"' + (f" of {row['advertiser']}" if row["advertiser"] else "")
     unit = "impressions" if row["measure"] == "impressions" else "reach"
-    rivals = {"female": "men", "male": "women"}.get(row["group"], "others")
     number = "" if row["reach"] is None else f"{row['reach']:,}, or "
     text = (
-        f"{ad} went to {_people(row['group'])} {'more' if row['verdict'] == OVER else 'less'} than to "
-        f"{rivals}: they are {number}{percent(row['share'])} of its {unit}, against "
-        f"{percent(row['expected'])} for {row['baseline']} ({wording.ratio_clause(row)})."
+        f"Compared with {row['baseline']}, {ad} reached a {'larger' if row['verdict'] == OVER else 'smaller'} "
+        f"share of {_people(row['group'])}: {number}{percent(row['share'])} of its {unit}, against "
+        f"{percent(row['expected'])} ({wording.ratio_clause(row)})."
     )
     if row["cause"] == EITHER:
         return text + " The file does not give the targeting, so the advertiser may have chosen this."
@@ -127,9 +126,9 @@ def _method(rows: pl.DataFrame, threshold: float, frequency: float) -> list[str]
         "Intervals are 95% likelihood-ratio intervals that take people as independent, and include the "
         f"sampling error of a baseline made of ads. A skew needs its whole interval beyond {threshold:g} "
         f"or {1 / threshold:.3g}, and a false discovery rate of 5% over all rows (p_adjusted).",
-        'The cause "delivery" means that the advertiser did not exclude the group by gender or age. The '
-        "files do not "
-        "show targeting by interests or lists, which can skew reach too.",
+        'The cause "delivery" means that the advertiser did not exclude the group by gender or age; where '
+        "the file lacks the targeting (open is empty), that is inferred from the group having been reached. "
+        "The files do not show targeting by interests or lists, which can skew reach too.",
     ]
     if (rows["measure"] != "reach").any():
         method.append(

@@ -80,7 +80,7 @@ def searched_rows(
             (
                 at,
                 grouping.names[groups[choice.group]],
-                choice.rule.sql(lambda at: attributes.sql(columns[at])),
+                choice.rule.sql(lambda at, negated: attributes.sql(columns[at], negated)),
                 AIMS[choice.aim],
                 len(choice.rule.attributes),
             )

@@ -8,8 +8,9 @@ from skewscope.ads.representation.wording import NAMED_GROUP
 from skewscope.ads.rules.holdout import POOL, pool
 from skewscope.ads.rules.scan import Scan, allowed_rows
 from skewscope.errors import InputError
+from skewscope.formats.ads.reading import Reading
 from skewscope.formats.tables import read_table
-from skewscope.options import Columns, TableLike
+from skewscope.options import TableLike
 from skewscope.report.wording import count, listing
 from skewscope.stats.arrays import Bools, Ints
 
@@ -42,7 +43,7 @@ def chains(
     menu: Bools,
     suggestions: TableLike | None,
     start: list[str],
-    column: Columns,
+    reading: Reading,
     warnings: list[str],
 ) -> pl.DataFrame:
     from skewscope.ads.rules.chains import cooccurring, find_chains
@@ -50,7 +51,7 @@ def chains(
     attributes = scan.attributes
     starts = np.flatnonzero(_named(attributes, start, "--start"))
     if suggestions is not None:
-        edges = _given(attributes, suggestions, column, warnings)
+        edges = _given(attributes, suggestions, reading, warnings)
         edges = edges[:, menu[edges].all(0)]
     else:
         pools = [
@@ -72,9 +73,9 @@ def _named(attributes: Attributes, names: list[str], option: str) -> Bools:
     return found
 
 
-def _given(attributes: Attributes, suggestions: TableLike, column: Columns, warnings: list[str]) -> Ints:
+def _given(attributes: Attributes, suggestions: TableLike, reading: Reading, warnings: list[str]) -> Ints:
     ends = (("attribute", "interest", "from"), ("suggestion", "suggested", "to"))
-    table = read_table(suggestions, role="suggestions", expect=[*ends[0], *ends[1]], column=column)
+    table = reading.table(suggestions, "suggestions", [*ends[0], *ends[1]])
     index = {name.lower(): at for at, name in enumerate(attributes.names)}
     edges = np.array(
         [

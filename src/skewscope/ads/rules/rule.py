@@ -26,8 +26,8 @@ class Has:
     def members(self, holders: Callable[[int], Numbers]) -> Numbers:
         return ~holders(self.attribute) if self.negated else holders(self.attribute)
 
-    def sql(self, name: Callable[[int], str]) -> str:
-        return f"NOT {name(self.attribute)}" if self.negated else name(self.attribute)
+    def sql(self, name: Callable[[int, bool], str]) -> str:
+        return name(self.attribute, self.negated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Join:
         left, right = self.left.members(holders), self.right.members(holders)
         return left | right if self.either else left & right
 
-    def sql(self, name: Callable[[int], str]) -> str:
+    def sql(self, name: Callable[[int, bool], str]) -> str:
         left = self.left.sql(name)
         if isinstance(self.left, Join) and self.left.either != self.either:
             left = f"({left})"

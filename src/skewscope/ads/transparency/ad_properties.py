@@ -10,6 +10,7 @@ from skewscope.ads.transparency.study import Study, among
 from skewscope.formats.ads.demographics import age_span
 
 OWN_ADS = "run ads of your own, collect their explanations, and give their true targeting with --campaigns"
+UNREAD = "write the wording that was not understood as a table of ad, viewer and attribute"
 PROFILES = "give what is true of each viewer with --profiles"
 # Of a platform's own wording, only these kinds say something that a profile can contradict.
 _CHECKABLE = ("interest", "gender", "language")
@@ -179,6 +180,6 @@ def completeness(joined: Joined) -> Outcome:
         .then(pl.lit("no alternative of this OR was shown"))
         .otherwise(pl.lit("used by the advertiser, but not shown"))
     )
-    return _outcome(
-        joined.study, "completeness", OWN_ADS, rows, pl.col("said") | ~(matched | pl.col("silent")), detail
-    )
+    held = pl.when(joined.study.of("whole")).then(pl.col("said") | ~(matched | pl.col("silent")))
+    missing = UNREAD if rows.height else OWN_ADS
+    return _outcome(joined.study, "completeness", missing, rows, held, detail)

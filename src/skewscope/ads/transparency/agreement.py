@@ -38,7 +38,7 @@ def circumstances(joined: Joined) -> pl.DataFrame:
         changed=(before != after).fill_null(False),
         targeting=pl.coalesce(targeting, pl.col("ad").hash(1)),
         # A platform's own record names the post, which an advertiser may promote under several targetings.
-        comparable=pl.col("viewer").is_not_null() & (own | ~pl.col("parsed")),
+        comparable=pl.col("viewer").is_not_null() & (own | ~pl.col("parsed")) & pl.col("whole"),
     )
     return rows.filter("comparable")
 

@@ -15,6 +15,7 @@ from skewscope.formats.sheet import coded_text
 from skewscope.stats.arrays import Ints
 
 SAME_SNAPSHOT = 600  # seconds: rows of one viewer that are recorded closer together are one snapshot
+SAME_SHOWING = 2  # seconds: a script may stamp each row of one explanation as it writes it
 _SECONDS = 1 << 39  # more than any date is from 1970, either way
 
 
@@ -80,9 +81,12 @@ def _explanations(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     # The rows of one explanation nearly always stand together, so it is their runs that are sorted.
     keys = ["ad", "viewer", "seen_at", "serial"]
     opens = rows.select(_opens(*keys)).to_series()
-    runs = rows.select(*keys, "advertiser", "handle").filter(opens)
+    runs = rows.select(*keys, "advertiser", "handle", "whole").filter(opens)
     order = _order(runs)
-    runs = runs[order].with_columns(opens=_opens(*keys))
+    later = pl.col("seen_at").diff() > pl.duration(seconds=SAME_SHOWING)
+    runs = runs[order].with_columns(
+        opens=_opens("ad", "viewer", "serial") | later.fill_null(_opens("seen_at"))
+    )
     runs = runs.with_columns(explanation=pl.col("opens").cum_sum().cast(pl.Int32) - 1)
     of_run = np.empty(len(order), np.int64)
     of_run[order] = runs["explanation"].to_numpy()

@@ -11,8 +11,9 @@ from skewscope.ads.transparency.sensitivity import categories_of, read_words
 from skewscope.ads.transparency.study import Study
 from skewscope.errors import InputError
 from skewscope.formats.ads import archives
-from skewscope.formats.ads.disclosures import ME, Disclosures, Reading, read_campaigns, read_disclosures
-from skewscope.formats.ads.plain_tables import CAMPAIGNS
+from skewscope.formats.ads.disclosures import ME, Disclosures, read_campaigns, read_disclosures
+from skewscope.formats.ads.plain_tables import CAMPAIGNS, NAMES
+from skewscope.formats.ads.reading import Reading
 from skewscope.options import TableLike, Tables
 from skewscope.report import Report
 from skewscope.report.wording import count, listing
@@ -75,6 +76,7 @@ def load(
         page = page.with_columns(viewer=pl.lit(viewers[0], pl.String))
         pages = replace(pages, lists=pages.lists.with_columns(viewer=pl.lit(viewers[0], pl.String)))
     own = CAMPAIGNS.to_frame() if campaigns is None else read_campaigns(campaigns, reading)
+    reading.check(NAMES)
     return Loaded(assemble(seen, own, page), ads, pages)
 
 

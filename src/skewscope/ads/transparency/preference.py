@@ -48,7 +48,7 @@ def infer_preference(joined: Joined) -> Preference:
     study, attribute, stated = joined.study, pl.col("attribute"), pl.col("stated")
     # An attribute that stands in two clauses is still one attribute.
     once = pair("explanation", "attribute").ne_missing(pair("explanation", "attribute").shift())
-    eligible = joined.aims.filter("matched").filter(once)
+    eligible = joined.aims.filter("matched", study.of("whole")).filter(once)
     choices = study.shown.select(
         "explanation",
         contest=pl.Series(study.total(eligible, attribute.hash())),

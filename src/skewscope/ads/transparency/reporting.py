@@ -86,8 +86,8 @@ def add_unread(report: Report, unread: Counter[tuple[str, str]]) -> None:
     if unread:
         report.warnings.append(
             f"{count(unread.total(), 'piece')} of wording {'was' if unread.total() == 1 else 'were'} not "
-            f'understood, such as "{table["wording"][0][:120]}". The table "unread" lists all. They may '
-            "name attributes, so a missing one may only have gone unread."
+            f'understood, such as "{table["wording"][0][:120]}". The table "unread" lists all. An '
+            "explanation whose reasons were not all read is not tested for what it leaves out."
         )
 
 

@@ -13,7 +13,7 @@ from skewscope.formats.sheet import coded_text
 # A reason is vague if it points to a kind of activity, and specific if it names the one.
 _VAGUE = re.compile(
     r"related to|relevant to|such as|similar to|based on (what|your|activity|a comb)|your activity|"
-    r"\b(may|might|we think)\b|"
+    r"\b((?-i:may|might)|we think)\b|"
     r"^(inferred|unknown|none|other)\W*$|\b(pages|ads|apps|posts|sites|websites)\W*$|"
     r"\b(an?|some|certain|several) (\w+ )?(page|ad|app|post|site|website|video|product|link)s?\b"
     r'(?! ?(:|called|named|"))',
@@ -24,6 +24,8 @@ _SPECIFIC = re.compile(
     r"join(ed)?|add(ed)?|enter(ed)?|shared?|check(ed)? in|told us|read|view(ed)?)\b[ :_]+\S",
     re.IGNORECASE,
 )
+# The words of a name, as in "the Page Google Ads", say nothing of how vague the reason is.
+_NAME = re.compile(r'"[^"]*"|“[^”]*”|\bthe (?i:page|app|site|website|video|post|ad|product):? [A-Z\d].*')
 MISSING = 'record the reason that the page gives for each attribute in a column "reason" (archives hold none)'
 
 
@@ -49,5 +51,5 @@ def _verdicts(reasons: pl.Series) -> pl.Series:
 
 
 def _is_specific(reason: str) -> bool | None:
-    text = re.sub(r'"[^"]*"|“[^”]*”', '"name"', reason[:1000])
+    text = _NAME.sub('"name"', reason[:1000])
     return False if not text or _VAGUE.search(text) else True if _SPECIFIC.search(text) else None

@@ -13,7 +13,7 @@ class Study:
     """`ad`, `viewer` and `attribute` index the lists of names; explanations and snapshots count from 0.
 
     shown: explanation, ad, viewer, seen_at, advertiser, handle, the snapshots `before` and `after`, and
-        whether it was `parsed` from a platform's own words; in the order of ad, viewer and time
+        whether it was `parsed` from a platform's own words, and read `whole`; in the order of ad, viewer and time
     said: explanation, attribute, stated; in that order
     targeting: ad, attribute, clause, options (the size of the clause), negated
     snapshots: snapshot, viewer, seen_at

@@ -202,7 +202,7 @@ def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:
         [
             (
                 name,
-                gender_of(ad.target_gender or "") or ad.target_gender,
+                ad.target_gender and (gender_of(ad.target_gender) or ad.target_gender),
                 min(ad.target_ages or [-1]),
                 max(ad.target_ages or [-1]),
             )

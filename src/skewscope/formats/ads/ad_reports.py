@@ -5,77 +5,67 @@ from collections.abc import Callable
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.ads.demographics import ADS, CELLS, TARGETING, Deliveries, age_band, gender_of
+from skewscope.formats.ads.counts import counts_in
+from skewscope.formats.ads.demographics import ADS, CELLS, TARGETING, UNKNOWN, Deliveries, age_band, gender_of
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count
 
-AD_SET = ("ad set name", "ad set", "ad group")
-AD = ("ad", "ad name", *AD_SET, "ad id", "ad set id")
-CAMPAIGN = ("campaign", "campaign name")
+AD_GROUP = ("ad group", "anzeigengruppe")
+AD_SET = ("ad set name", "ad set", "name der anzeigengruppe", "anzeigengruppenname", *AD_GROUP)
+AD_NAME, AD_ID, AD_SET_ID = ("ad", "ad name", "name der anzeige", "anzeigenname"), ("ad id",), ("ad set id",)
+AD = (*AD_NAME, *AD_SET, *AD_ID, *AD_SET_ID)
+CAMPAIGN = ("campaign", "campaign name", "kampagne", "kampagnenname", "name der kampagne")
 GENDER, AGE, COUNTRY = (
     ("gender", "sex", "geschlecht"),
     ("age", "age range", "age group", "alter"),
-    ("country",),
+    ("country", "land"),
 )
 REACH, IMPRESSIONS = ("reach", "reichweite"), ("impressions", "impr.", "impr", "impressionen")
 COLUMNS = (*AD, *CAMPAIGN, *GENDER, *AGE, *COUNTRY, *REACH, *IMPRESSIONS)
 # Someone can be reached on several days or placements, so their reach does not add up.
-_REPEATING = ("day", "week", "month", "reporting starts", "placement", "platform", "impression device")
+_REPEATING = (
+    *("day", "date", "week", "month", "reporting starts", "placement", "platform", "impression device"),
+    *("tag", "woche", "monat", "platzierung", "plattform"),
+)
+_TOTALS = ("total", "all", "gesamt")
+_TOTAL_OF_ADS = r"(?i)^((grand )?total|gesamt|all ads)(:.*)?$"
 
 
 def demographics(table: Table) -> pl.DataFrame:
-    """`country`, `age` and `gender` in their tidy spelling. A column `group` may hold ages or genders."""
-    found = {"gender": table.find(*GENDER), "age": table.find(*AGE)}
-    if not any(found.values()):
-        if (group := table.find("group")) is None:
-            raise InputError(
-                f"{table.name} has no column of gender or age. Export the report with a breakdown by one "
-                "of them, or name the column with --column gender=NAME."
-            )
-        words = table.text(group).drop_nulls().unique()
-        found["gender" if any(gender_of(word) in ("female", "male") for word in words) else "age"] = group
-    country = table.find(*COUNTRY)
+    """`country`, `age` and `gender` in their tidy spelling. A column `group` may hold ages and genders."""
+    gender, age, country = (table.find(*names) for names in (GENDER, AGE, COUNTRY))
     blank = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
-    return pl.DataFrame(
-        {
-            "country": (table.text(country).str.to_uppercase() if country else blank).fill_null(""),
-            "age": _spelled(table, found["age"], age_band, "an age, such as 18-24 or 65+")
-            if found["age"]
-            else blank,
-            "gender": _spelled(table, found["gender"], gender_of, "female, male or unknown")
-            if found["gender"]
-            else blank,
-        }
-    )
+    if gender or age:
+        genders = _spelled(table, gender, gender_of, "female, male or unknown") if gender else blank
+        ages = _spelled(table, age, age_band, "an age, such as 18-24 or 65+") if age else blank
+    elif group := table.find("group"):
+        groups = _spelled(table, group, lambda word: gender_of(word) or age_band(word), "a gender or an age")
+        is_gender = groups.is_in(["female", "male"]).fill_null(False)
+        is_gender |= groups.eq_missing(UNKNOWN) & is_gender.any()
+        genders, ages = groups.zip_with(is_gender, blank), blank.zip_with(is_gender, groups)
+    else:
+        raise InputError(
+            f"{table.name} has no column of gender or age. Export the report with a breakdown by one "
+            "of them, or name the column with --column gender=NAME."
+        )
+    countries = (table.text(country).str.to_uppercase() if country else blank).fill_null("")
+    return pl.DataFrame({"country": countries, "age": ages, "gender": genders})
 
 
 def _spelled(table: Table, column: str, spell: Callable[[str], str | None], expected: str) -> pl.Series:
     text = table.text(column)
-    spellings = {word: spell(word) for word in text.drop_nulls().unique()}
-    unread = [
-        word
-        for word, tidy in spellings.items()
-        if tidy is None and not word.lower().startswith(("total", "all"))
-    ]
+    # A dash stands where a row of totals has no group.
+    spellings = {word: spell(word) for word in text.drop_nulls().unique() if word.strip("-–—")}
+    unread = [word for word, tidy in spellings.items() if not (tidy or word.lower().startswith(_TOTALS))]
     if unread:
         raise table.error(text.is_in(unread).arg_true()[0], column, f"is not {expected}. Correct it.")
     return text.replace_strict(spellings, default=None, return_dtype=pl.String)
 
 
-def counts_in(table: Table, column: str, *, whole: bool) -> pl.Series:
-    values = (table.integers(column) if whole else table.numbers(column, required=True)).cast(pl.Float64)
-    if (bad := (values < 0) | values.is_infinite()).any():
-        raise table.error(bad.arg_true()[0], column, "is not a count of people. Correct it.")
-    return values
-
-
-def broken_down(rows: pl.DataFrame) -> pl.Expr:
-    """Rows that have every breakdown of their report. The others are its totals."""
-    return (
-        pl.all_horizontal(pl.col(name).is_not_null() for name in ("age", "gender") if rows[name].count())
-        if rows["age"].count() + rows["gender"].count()
-        else pl.lit(False)
-    )
+def broken_down() -> pl.Expr:
+    """Rows that have every breakdown that any row has. The others are totals."""
+    breakdowns = pl.col("age").is_not_null().cast(pl.Int8) + pl.col("gender").is_not_null()
+    return (breakdowns > 0) & (breakdowns == breakdowns.max())
 
 
 def report_rows(table: Table) -> pl.DataFrame:
@@ -91,22 +81,38 @@ def report_rows(table: Table) -> pl.DataFrame:
         open=(table.text(status).str.to_lowercase() != "excluded").cast(pl.Float64)
         if status
         else pl.lit(None, pl.Float64),
-        by_campaign=ad == table.find("ad group"),
+        by_campaign=ad == table.find(*AD_GROUP),
         period=pl.concat_str(
             [pl.lit(""), *(table.text(name) for name in filter(None, map(table.find, _REPEATING)))],
             ignore_nulls=True,
         ),
     )
-    if (ad_set := table.find(*AD_SET)) and ad_set != ad:
-        # One creative often runs in several ad sets, each with an audience of its own.
-        name, within, rows = pl.col("name"), pl.col("ad_set"), rows.with_columns(ad_set=table.text(ad_set))
-        apart = within.drop_nulls().n_unique().over("campaign", "name") > 1
-        rows = rows.with_columns(name=pl.when(apart).then(within + " / " + name).otherwise(name)).drop(
-            "ad_set"
-        )
-    rows = rows.filter(broken_down(rows) & pl.col("name").is_not_null())
+    rows = _kept_apart(table, ad, rows.with_columns(copy=_copies(table, ad, rows["reach"])))
+    rows = rows.filter(~pl.col("name").str.contains(_TOTAL_OF_ADS)).filter(broken_down())
     if rows.is_empty():
         raise InputError(f"{table.name} has no row with both an ad and its gender or age. Export it again.")
+    return rows
+
+
+def _copies(table: Table, ad: str, reach: pl.Series) -> pl.Series:
+    """Rows that repeat an ad's rows cell for cell, as when overlapping exports are pasted together."""
+    rows = pl.DataFrame({"ad": table.text(ad), "row": table.frame.hash_rows(), "reach": reach})
+    # One row alone may equal another by chance, and a table of single people has many equal rows.
+    whole = (pl.len().over("row").min().over("ad") > 1) & (pl.max("reach").over("ad") > 1)
+    return rows.select((whole & ~pl.col("row").is_first_distinct()).fill_null(False)).to_series()
+
+
+def _kept_apart(table: Table, ad: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """Ads of one name may run in several ad sets, or have several ids. Each has an audience of its own."""
+    name, ids = pl.col("name"), AD_ID if ad == table.find(*AD_NAME) else AD_SET_ID
+    for names, longer in (
+        (AD_SET, pl.format("{} / {}", "other", name)),
+        (ids, pl.format("{} ({})", name, "other")),
+    ):
+        if (column := table.find(*names)) and column != ad:
+            apart = pl.col("other").drop_nulls().n_unique().over("campaign", "name") > 1
+            rows = rows.with_columns(other=table.text(column))
+            rows = rows.with_columns(name=pl.when(apart).then(longer).otherwise(name)).drop("other")
     return rows
 
 
@@ -127,11 +133,13 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
         by_age=pl.col("age").is_not_null(),
         by_gender=pl.col("gender").is_not_null(),
     )
-    breakdown = ["ad", "by_age", "by_gender"]
-    rows = rows.with_columns(
+    # Reports of different countries reach different people.
+    rows = rows.with_columns(place=pl.when((pl.col("country") != "").all().over("ad")).then("country"))
+    breakdown = ["ad", "by_age", "by_gender", "place"]
+    kept = rows.filter(~pl.col("copy")).with_columns(
         total=pl.sum("reach").over(*breakdown, "file"), both=pl.col("by_age") & pl.col("by_gender")
     )
-    kept = rows.filter(pl.col("measure") == pl.max("measure").over("ad"))  # reach, where there is any
+    kept = kept.filter(pl.col("measure") == pl.max("measure").over("ad"))  # reach, where there is any
     kept = kept.filter(pl.col("both") == pl.col("both").any().over("ad"))
     kept = kept.filter(pl.col("file") == pl.col("file").get(pl.col("total").arg_max()).over(breakdown))
 
@@ -141,7 +149,7 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
         kept = kept.with_columns(pl.col("reach").fill_null(0))
     if kept.height < rows.height:
         warnings.append(
-            "Some ads stand in more than one report. Each counts once, from the report with the most reach."
+            "Some ads stand in more than one report, or twice in one. Each counts once, with its largest reach."
         )
     summed = pl.col("period").n_unique().over("ad", "age", "gender", "country") > 1
     if kept.filter(summed & (pl.col("measure") == "reach")).height:

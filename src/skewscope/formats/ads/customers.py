@@ -7,9 +7,10 @@ from hashlib import sha256
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.ads.reading import Reading
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
-from skewscope.options import Columns, TableLike
+from skewscope.options import TableLike
 
 FIELDS = {
     "email": ("email", "em", "email address", "mail"),
@@ -27,8 +28,14 @@ SPELLINGS = {
     for field, names in FIELDS.items()
 }
 _KEYS = {key(name) for names in SPELLINGS.values() for name in names}
-_PERSONAL = ("name", "full name", "address", "street", "dob", "date of birth", "birthday", "madid", "ssn")
+_PERSONAL = re.compile(
+    r"(.*(full|first|last|sur|user|customer|client|contact|member|person))?name\d?|"
+    r".*(email|phone|phonenumber|address|addressline|street)\d?|dob|dateofbirth|birth(day|date)|madid|ssn"
+)
+# An e-mail address, a hash, or a phone number that is written as one.
+_CONTACT = r"^(\S+@\S+\.\w+|[0-9a-fA-F]{32,}|\+\d[\d\s().-]{7,}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})$"
 _HASH = r"^[0-9a-f]{64}$"
+_FLOAT = r"\.0$"  # pandas saves a column of numbers with gaps as floats
 # ITU calling codes are prefix-free: these have one or two digits, and all others have three.
 _CALLING_CODE = r"^\(?(?:\+|00)\s*([17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|\d{3})"
 
@@ -60,9 +67,14 @@ def columns_of(table: Table, field: str) -> list[str]:
 def personal_columns(table: Table) -> set[str]:
     """Columns whose values name a person. A postcode alone does not, and is a well-known proxy."""
     found = [name for field in FIELDS if field != "postcode" for name in columns_of(table, field)]
-    found += filter(None, map(table.find, _PERSONAL))
+    found += [name for name in table.frame.columns if _PERSONAL.fullmatch(key(name))]
     # A column called "mobile" may well be a flag.
     return {name for name in found if table.frame[name].n_unique() > 3}
+
+
+def are_contacts(values: pl.Series) -> bool:
+    """Whether any of these texts is a way to reach a person, whatever their column is called."""
+    return values.str.contains(_CONTACT).any()
 
 
 def contacts_of(table: Table) -> Contacts:
@@ -80,10 +92,10 @@ def contacts_of(table: Table) -> Contacts:
     return Contacts(table.name, table.frame.height, fields)
 
 
-def read_customers(source: TableLike, column: Columns) -> Table:
+def read_customers(source: TableLike, reading: Reading) -> Table:
     """A list with a header, or a single column of e-mail addresses, phone numbers or hashes without one."""
     expect = [name for names in SPELLINGS.values() for name in names]
-    table = read_table(source, role="list", expect=expect, column=column)
+    table = reading.table(source, "list", expect)
     if any(columns_of(table, field) for field in FIELDS):
         return table
     table = read_table(source, role="list", header=False)
@@ -98,9 +110,14 @@ def read_customers(source: TableLike, column: Columns) -> Table:
 
 
 def usual_calling_code(*sides: Contacts) -> str:
-    """The commonest code among the numbers that are written with one, or else that of North America."""
-    phones = [values for side in sides for values in side.fields["phone"]]
-    codes = pl.concat([pl.Series(dtype=pl.String), *phones]).str.extract(_CALLING_CODE).drop_nulls()
+    """The commonest code among the numbers that are written with one, or else that of North America.
+
+    Meta's form has the code without a +. That counts where the other side's numbers begin with a trunk 0.
+    """
+    phones = pl.concat([pl.Series(dtype=pl.String), *(one for side in sides for one in side.fields["phone"])])
+    codes = phones.str.extract(_CALLING_CODE).drop_nulls()
+    if codes.is_empty() and phones.str.contains(r"^\(?0[1-9][\d\s()/.-]+$").any():
+        codes = ("+" + phones.filter(phones.str.contains(r"^[1-9]\d{10,14}$"))).str.extract(_CALLING_CODE)
     return str(codes.mode().min() or "1")
 
 
@@ -126,7 +143,7 @@ def _email_forms(values: pl.Series) -> list[pl.Series]:
 
 def _phone_forms(values: pl.Series, calling_code: str, *, hashing: bool) -> list[pl.Series]:
     """Digits with the calling code (Meta), and the same after a + (Google), which only a hash tells apart."""
-    written = pl.first().str.replace(r"\(0\)|\s*(x|ext\.?)\s*\d+$", "")
+    written = pl.first().str.replace(rf"\(0\)|\s*(x|ext\.?)\s*\d+$|{_FLOAT}", "")
     digits = written.str.replace_all(r"\D", "").str.strip_chars_start("0")
     digits = pl.when(digits.str.len_bytes().is_between(6, 15)).then(digits)
     forms = [digits, pl.when(~written.str.contains(r"^\(?(\+|00)")).then(calling_code + digits)]
@@ -140,7 +157,12 @@ def _name_forms(values: pl.Series) -> list[pl.Series]:
 
 def _postcode_forms(values: pl.Series) -> list[pl.Series]:
     """Without spaces and ZIP+4; and with the leading zeros that a spreadsheet drops from a US code."""
-    code = pl.first().str.replace(r"^(\d{5})[- ]?\d{4}$", "$1").str.replace_all(r"[\s-]", "")
+    code = (
+        pl.first()
+        .str.replace(_FLOAT, "")
+        .str.replace(r"^(\d{5})[- ]?\d{4}$", "$1")
+        .str.replace_all(r"[\s-]", "")
+    )
     return _forms(values, code, pl.when(code.str.contains(r"^\d{3,4}$")).then(code.str.zfill(5)))
 
 

@@ -1,27 +1,31 @@
 """Any mix of files on whom ads reached, and tables of the people whom they could have reached."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.ads import ad_library, ad_reports
-from skewscope.formats.ads.demographics import Deliveries
+from skewscope.formats.ads.counts import counts_in
+from skewscope.formats.ads.demographics import Deliveries, age_span
+from skewscope.formats.ads.reading import Reading
 from skewscope.formats.files import suffix_of
-from skewscope.formats.tables import each_input, read_table, read_tables
-from skewscope.options import Columns, TableLike, Tables
+from skewscope.formats.tables import Table, each_input
+from skewscope.options import TableLike, Tables
 
 PEOPLE = ("people", "population", "eligible", "group_size", "size", "count", "audience", "share")
+NAMES = ("ad", "campaign", "gender", "age", "group", "country", "reach", "impressions", "people")
 
 
-def read_deliveries(source: Tables, column: Columns) -> Deliveries:
+def read_deliveries(source: Tables, reading: Reading) -> Deliveries:
     records, reports = [], list[pl.DataFrame]()
     for item in each_input(source):
         is_json = isinstance(item, Path) and suffix_of(item) in (".json", ".jsonl", ".ndjson")
         if is_json and (page := ad_library.read_page(item)) is not None:
             records += page
         else:
-            tables = read_tables(item, role="delivery", expect=ad_reports.COLUMNS, column=column)
+            tables = reading.tables(item, "delivery", ad_reports.COLUMNS)
             reports += map(ad_reports.report_rows, tables)
     parts = [ad_library.tidy_ads(records), *([ad_reports.tidy_reports(reports)] if reports else [])]
     ads = pl.concat(part.ads for part in parts).unique("ad", keep="first").sort("ad")
@@ -43,17 +47,33 @@ def read_deliveries(source: Tables, column: Columns) -> Deliveries:
     )
 
 
-def read_population(source: TableLike, column: Columns, *, by_ad: bool) -> pl.DataFrame:
+def read_population(source: TableLike, reading: Reading, *, by_ad: bool) -> pl.DataFrame:
     """People by gender, age and country, with `ad` for the eligible audience of each ad. Shares will do."""
-    table = read_table(
-        source, role="population", expect=[*ad_reports.COLUMNS, *PEOPLE, "group"], column=column
-    )
+    table = reading.table(source, "population", [*ad_reports.COLUMNS, *PEOPLE, "group"])
+    people = table.require(*PEOPLE)
     ad = table.find(*ad_reports.AD) if by_ad else None
     rows = ad_reports.demographics(table).with_columns(
         ad=table.text(ad, required=True) if ad else pl.lit(None, pl.String),
-        reach=ad_reports.counts_in(table, table.require(*PEOPLE), whole=False),
     )
-    rows = rows.filter(ad_reports.broken_down(rows))
+    # A share of 12.345 beside one of 20 is no thousands.
+    shares = table.numbers(people) if people == table.find("share") else None
+    rows = rows.with_columns(reach=counts_in(table, people, whole=False, values=shares))
+    if (blank := rows.select(ad_reports.broken_down() & pl.col("reach").is_null()).to_series()).any():
+        raise table.error(blank.arg_true()[0], people, "gives no count. Fill it in or delete the row.")
+    rows = rows.filter(ad_reports.broken_down())
     if not rows["reach"].sum():
         raise InputError(f"{table.name} counts nobody by gender or age. Give a row for each group.")
+    _check_ages(table, rows)
     return rows
+
+
+def _check_ages(table: Table, rows: pl.DataFrame) -> None:
+    """A census lists subtotals, such as 15-64, beside their parts."""
+    for ages in rows.group_by("ad", "country", maintain_order=True).agg(pl.col("age").unique())["age"]:
+        spans = sorted((span, age) for age in ages.drop_nulls() if (span := age_span(age)))
+        for (one, first), (two, second) in pairwise(spans):
+            if one[1] >= two[0]:
+                raise InputError(
+                    f"{table.name} has the ages {first} and {second}, which overlap, so some people would "
+                    "count twice. Remove the rows of one."
+                )

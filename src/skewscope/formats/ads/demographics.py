@@ -26,10 +26,17 @@ ADS = pl.Schema(
 # `open` is the part of the group that the advertiser allowed. An ad without rows does not say.
 TARGETING = pl.Schema({"ad": pl.String, "sensitive": pl.String, "group": pl.String, "open": pl.Float64})
 
+# The ways of saying that a person's group was not recorded, in lower case.
+NOT_KNOWN = (
+    r"^[(<\[]?(|[-–—.?]+|#?n/?a|nan|null|blank|missing|u|unk|(unknown|prefer(s|red)?[ _]not[ _]to).*|"
+    r"(not[ _]|un)(known|stated|given|reported|recorded|specified|provided|available|disclosed|answered)|"
+    r"un(determined|designated|categori[sz]ed)|refused|declined?([ _]to[ _].*)?|rather[ _]not[ _].*|"
+    r"no[ _](answer|response|data)|do(n['’]?t|[ _]not)[ _]know|unbekannt|keine angabe|inconnu|desconocido)"
+    r"[)>\]]?$"
+)
 _GENDERS = {
     "female": ("f", "women", "woman", "females", "weiblich", "frauen", "femme", "femmes", "mujer", "mujeres"),
     "male": ("m", "men", "man", "males", "männlich", "männer", "homme", "hommes", "hombre", "hombres"),
-    UNKNOWN: ("u", "undetermined", "uncategorized", "uncategorised", "unbekannt", "inconnu", "desconocido"),
 }
 _GENDER_OF = {word: gender for gender, words in _GENDERS.items() for word in (gender, *words)}
 _AGES = re.compile(
@@ -47,7 +54,8 @@ class Deliveries:
 
 def gender_of(word: str) -> str | None:
     """`female`, `male` or `unknown`; None for any other word."""
-    return _GENDER_OF.get(word.strip().lower())
+    word = word.strip().lower()
+    return UNKNOWN if re.match(NOT_KNOWN, word) else _GENDER_OF.get(word)
 
 
 def age_span(text: str) -> tuple[int, float] | None:

@@ -11,31 +11,14 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.ads import archives, facebook_text, plain_tables
 from skewscope.formats.ads.evidence import ENGAGEMENTS, EXPLANATIONS, LISTS, PAGE, TIME, Evidence
+from skewscope.formats.ads.reading import Reading
 from skewscope.formats.files import DATA_SUFFIXES, MB, expand, read_text, stem_of, suffix_of
-from skewscope.formats.tables import Table, read_table, read_tables
-from skewscope.options import Columns, DateOrder, TableLike, Tables
+from skewscope.formats.tables import Table
+from skewscope.options import TableLike, Tables
 from skewscope.report.provenance import start_hashing
 
 ME = "me"
 _TEXT_SUFFIXES = (".txt", ".html", ".htm")
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """The options that every table is read with."""
-
-    column: Columns = ()
-    date_order: DateOrder | None = None
-    timezone: str | None = None
-
-    def options(self, role: str) -> dict[str, Any]:
-        return {
-            "role": role,
-            "expect": plain_tables.COLUMNS,
-            "column": self.column,
-            "date_order": self.date_order,
-            "timezone": self.timezone,
-        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +69,7 @@ def read_disclosures(
             and _read_text(item, found, named=item in paths)
         ):
             continue
-        for table in read_tables(item, **reading.options(role)):
+        for table in reading.tables(item, role, plain_tables.COLUMNS):
             if role != "explanations":
                 pages.append(plain_tables.profile_rows(_filled(table)))
             elif table.find(*plain_tables.ATTRIBUTE) is None and table.find(*plain_tables.TEXT):
@@ -106,7 +89,7 @@ def read_disclosures(
 
 
 def read_campaigns(source: TableLike, reading: Reading) -> pl.DataFrame:
-    return plain_tables.campaign_rows(read_table(source, **reading.options("campaigns")))
+    return plain_tables.campaign_rows(reading.table(source, "campaigns", plain_tables.COLUMNS))
 
 
 def _filled(table: Table) -> Table:
@@ -132,13 +115,13 @@ def _read_text(path: Path, found: Evidence, *, named: bool) -> bool:
         return False
     texts = facebook_text.split_explanations(content)
     if not named and not any(facebook_text.parse(text).advertiser for text in texts):
-        found.unread[str(path), "(a file in which no explanation was recognised)"] += 1
+        found.unread[str(path), f"({path.name}, in which no explanation was recognised)"] += 1
         return True
     if not texts:
         raise InputError(f"{path} is empty. Paste the text of an explanation into it.")
     for number, text in enumerate(texts, start=1):
         explanation = facebook_text.parse(text)
         ad = stem_of(path) + (f" #{number}" if len(texts) > 1 else "")
-        found.explain(ad, None, (explanation.advertiser, None), None, explanation.reasons)
+        found.explain(ad, None, (explanation.advertiser, None), None, explanation.reasons, explanation.whole)
         found.unread.update((str(path), wording) for wording in explanation.unread)
     return True

@@ -3,7 +3,7 @@
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats import cells
+from skewscope.formats.ads.counts import counts_in
 from skewscope.formats.tables import Table
 
 SIZE = ("group_size", "relevant", "population", "size")
@@ -39,6 +39,13 @@ def is_overlaps(table: Table) -> bool:
     return all(map(table.find, OVERLAP))
 
 
+def _digits(printed: pl.Series) -> int:
+    """The significant digits that counts seem to have been rounded to, or 0."""
+    significant = printed.cast(pl.Int64).cast(pl.String).str.strip_chars_end("0").str.len_bytes()
+    most = max([DIGITS, *significant.unique()])
+    return most if (printed % (10 if most == DIGITS else 100) == 0).all() else 0
+
+
 def unrounded(values: pl.Series, digits: int | None, floor: int | None) -> tuple[pl.DataFrame, str]:
     """The `low` and `high` of the counts that a platform would print as `values`, and what was assumed.
 
@@ -46,8 +53,7 @@ def unrounded(values: pl.Series, digits: int | None, floor: int | None) -> tuple
     """
     printed = values.drop_nulls()
     if digits is None:
-        significant = printed.cast(pl.Int64).cast(pl.String).str.strip_chars_end("0").str.len_bytes()
-        digits = DIGITS if (significant <= DIGITS).all() and (printed % 10 == 0).all() else 0
+        digits = _digits(printed)
     if floor is None:
         floor = next((least for least in FLOORS if digits and printed.min() == least), 0)
     value = pl.first()
@@ -78,10 +84,8 @@ def read_counts(
         _given(table, names).select(pl.when(is_group).then(pl.all()).name.keep())
         for names in (SIZE, TARGETED)
     ]
-    ranges, assumed = unrounded(pl.concat(part["value"] for part in given), digits, floor)
-    for name, part, widened in zip(
-        ("group_size", "targeted"), given, ranges.iter_slices(found.height), strict=True
-    ):
+    ranges, assumed = _widened([part["value"] for part in given], digits, floor)
+    for name, part, widened in zip(("group_size", "targeted"), given, ranges, strict=True):
         low, high = (part[end].fill_null(widened[end]) for end in ("low", "high"))
         value = part["value"].fill_null((low + high) / 2)
         found = found.with_columns(value.alias(name), low.alias(f"{name}_low"), high.alias(f"{name}_high"))
@@ -93,30 +97,40 @@ def read_counts(
     ):
         if len(rows := found.select(pl.arg_where(fault & is_group)).to_series()):
             raise InputError(f"{table.place(rows[0])}: {cause}. Correct it.")
-    return found.filter(is_group).select(ESTIMATES.names()), assumed if given[1][
-        "value"
-    ].count() else "given as ranges"
+    assumed = assumed if given[1]["value"].count() else "given as ranges"
+    return found.filter(is_group).select(ESTIMATES.names()), assumed
+
+
+def _widened(
+    columns: list[pl.Series], digits: int | None, floor: int | None
+) -> tuple[list[pl.DataFrame], str]:
+    """Ranges for the sizes and for the targeted. One may be a census's exact counts, and the other a platform's."""
+    ranges, assumed = unrounded(pl.concat(columns), digits, floor)
+    parts = [*ranges.iter_slices(len(columns[0]))]
+    if digits is None and not _digits(pl.concat(columns).drop_nulls()):
+        for at, (name, values) in enumerate(zip(("group_size", "targeted"), columns, strict=True)):
+            if values.count() and (values >= FLOORS[-1]).all() and _digits(values.drop_nulls()):
+                parts[at], rounding = unrounded(values, None, floor)
+                assumed = f"exact, but for {name}: {rounding}"
+    return parts, assumed
 
 
 def _given(table: Table, names: tuple[str, ...]) -> pl.DataFrame:
     """`value` where a cell holds one number, and `low` and `high` where it holds a range."""
     ends = [table.find(*(f"{name}_{end}" for name in names)) for end in ("low", "high")]
     if ends[0] and ends[1]:
-        low, high = (table.integers(end, required=True) for end in (ends[0], ends[1]))
+        low, high = (counts_in(table, end, whole=True) for end in (ends[0], ends[1]))
         value, column = low.clear(len(low)), ends[0]
     else:
         column = table.require(*names)
         text = table.text(column, required=True).cast(pl.String).str.to_lowercase()
         text = text.str.replace(r"^(<|≤|under|below|(fewer|less) than)\s*", "0-")
         parts = text.str.extract_groups(r"^(?<low>\d.*?)\s*(?:-|–|to)\s*(?<high>\d.*)$").struct.unnest()
-        try:
-            value, low, high = (
-                cells.to_integers(part, table.sheet.decimal)
-                for part in (text.set(parts["low"].is_not_null(), None), *parts)
-            )
-        except cells.CellError as error:
-            raise table.error(error.row, column, error.cause) from None
-    if (bad := (value.is_null() & low.is_null()) | (value < 0) | (low < 0) | (low > high)).any():
+        value, low, high = (
+            counts_in(table, column, whole=True, values=part)
+            for part in (text.set(parts["low"].is_not_null(), None), *parts)
+        )
+    if (bad := (value.is_null() & (low + high).is_null()) | (low > high)).any():
         raise table.error(bad.arg_true()[0], column, "is neither a count nor a range of counts. Correct it.")
     return pl.DataFrame({"value": value, "low": low, "high": high}).cast(pl.Float64)
 

@@ -17,10 +17,10 @@ TIME = pl.Datetime("us", "UTC")
 
 # A row for each attribute, or one with none for an empty explanation. `serial` numbers the explanations that
 # were read from a platform's own words; in a plain table it is null, and ad, viewer and time tell them
-# apart.
+# apart. One is not `whole` if wording that was not understood may have named more attributes.
 EXPLANATIONS = pl.Schema(
     [(name, pl.String) for name in ("ad", "viewer", "advertiser", "handle", "attribute", "type", "role")]
-    + [("seen_at", TIME), ("serial", pl.Int64)]
+    + [("seen_at", TIME), ("serial", pl.Int64), ("whole", pl.Boolean)]
 )
 PAGE = pl.Schema(
     [(name, pl.String) for name in ("viewer", "attribute", "type", "reason", "activity")]
@@ -54,7 +54,7 @@ class Reason(NamedTuple):
 class Evidence:
     """Rows as a reader finds them. `unread` counts (place, wording) for whatever it did not understand."""
 
-    explained: list[tuple[Any, ...]] = field(default_factory=list)  # ad, viewer, advertiser, handle, time
+    explained: list[tuple[Any, ...]] = field(default_factory=list)  # ad, viewer, by, whole, time
     reasons: list[Sequence[tuple[str | None, ...]]] = field(default_factory=list)  # of each explanation
     listed: list[tuple[str, str, str]] = field(default_factory=list)  # viewer, attribute, type
     lists: list[tuple[str, str, str]] = field(default_factory=list)
@@ -68,13 +68,14 @@ class Evidence:
         by: tuple[str | None, str | None],
         at: datetime | None,
         reasons: Sequence[tuple[str, str, str]],
+        whole: bool = True,
     ) -> None:
         """Add one explanation. `by` is the advertiser's name and handle."""
-        self.explained.append((ad, viewer, *by, at and round(at.timestamp() * 10**6)))
+        self.explained.append((ad, viewer, *by, whole, at and round(at.timestamp() * 10**6)))
         self.reasons.append(reasons or [(None, None, None)])
 
     def explanations(self) -> pl.DataFrame:
-        heads = _columns(self.explained, ["ad", "viewer", "advertiser", "handle", "seen_at"])
+        heads = _columns(self.explained, ["ad", "viewer", "advertiser", "handle", "whole", "seen_at"])
         serial = np.repeat(np.arange(heads.height), np.array([*map(len, self.reasons)], int))
         reasons = _columns([*chain.from_iterable(self.reasons)], ["attribute", "type", "role"])
         return (

@@ -44,6 +44,7 @@ _DEMOGRAPHICS = re.compile(
     r"(?: who (?:live or were recently|live|were recently) (?:near (?P<City>[^,]{1,80}), "
     rf"(?P<State>{_TEXT})|(?:in|near) (?P<Region>{_TEXT})))?{_END}"
 )
+_TELLING = re.compile(r"reach|reason|because|interest|audience|target|added you|based on", re.IGNORECASE)
 _STOCK_PHRASES = (
     "This is information based on your Facebook profile and where you've connected to the internet.",
     "This is based on a combination of factors, such as your activity on Facebook and other apps and "
@@ -71,6 +72,11 @@ class Explanation:
     advertiser: str | None = None
     reasons: list[Reason] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+
+    @property
+    def whole(self) -> bool:
+        """Whether no attribute can have gone unread. An unknown button beside a known reason hides none."""
+        return not any(not self.reasons or _TELLING.search(wording) for wording in self.unread)
 
 
 def plain_text(content: str) -> str:

@@ -3,7 +3,10 @@
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats import cells
 from skewscope.formats.ads import facebook_text
+from skewscope.formats.ads.counts import counts_in
+from skewscope.formats.ads.demographics import NOT_KNOWN
 from skewscope.formats.ads.evidence import EXPLANATIONS, PAGE, POTENTIAL, STATED, TIME, Evidence
 from skewscope.formats.tables import Table
 
@@ -12,19 +15,11 @@ ATTRIBUTE, TYPE = ("attribute", "interest"), ("type", "kind", "attribute_type", 
 SEEN_AT = ("seen_at", "time", "timestamp", "date", "created_at", "snapshot_at")
 TEXT, REASON = ("text", "explanation", "html", "targeting"), ("reason", "explanation", "because", "why")
 PREVALENCE = ("prevalence", "audience_size")
-COLUMNS = (
-    *AD,
-    *VIEWER,
-    *ATTRIBUTE,
-    *TYPE,
-    *SEEN_AT,
-    *TEXT,
-    *REASON,
-    *PREVALENCE,
-    "role",
-    "clause",
-    "activity",
+NAMES = (
+    *("ad", "viewer", "attribute", "type", "seen_at", "role", "advertiser"),
+    *("text", "clause", "prevalence", "reason", "activity"),
 )
+COLUMNS = (*NAMES, *AD, *VIEWER, *ATTRIBUTE, *TYPE, *SEEN_AT, *TEXT, *REASON, *PREVALENCE)
 
 CAMPAIGNS = pl.Schema(
     [(name, pl.String) for name in ("ad", "attribute", "type", "clause")]
@@ -35,9 +30,14 @@ _NEGATING = r"^(not|none|exclude|excluded|exclusion)([^a-z]|$)|^[!-]"
 _ALONE = ("and", "all", "include", "required")
 
 
+def _text(table: Table, column: str) -> pl.Series:
+    """With null for NA, as R writes an empty cell, and for a dash."""
+    return cells.each_distinct(table.text(column), cells.present)
+
+
 def _optional(table: Table, *names: str) -> pl.Series | pl.Expr:
     column = table.find(*names)
-    return table.text(column) if column else pl.lit(None, pl.String)
+    return _text(table, column) if column else pl.lit(None, pl.String)
 
 
 def _times(table: Table) -> pl.Series | pl.Expr:
@@ -49,7 +49,7 @@ def explanation_rows(table: Table) -> pl.DataFrame:
     """A row without an attribute is an explanation that gave none."""
     role: pl.Series | pl.Expr = pl.lit(STATED)
     if column := table.find("role"):
-        words = table.text(column)
+        words = _text(table, column)
         roles = {word: word.lower() for word in words.unique().drop_nulls()}
         if unknown := [word for word, role in roles.items() if role not in (STATED, POTENTIAL)]:
             raise table.error(
@@ -59,14 +59,20 @@ def explanation_rows(table: Table) -> pl.DataFrame:
     rows = table.frame.select(
         ad=table.ids(table.require(*AD), required=True),
         viewer=table.ids(table.require(*VIEWER), required=True),
-        attribute=table.text(table.require(*ATTRIBUTE)),
+        attribute=_text(table, table.require(*ATTRIBUTE)),
         advertiser=_optional(table, "advertiser"),
         handle=pl.lit(None, pl.String),
         type=_optional(table, *TYPE),
         role=role,
         seen_at=_times(table),
         serial=pl.lit(None, pl.Int64),
+        whole=True,
     )
+    if 0 < rows["seen_at"].null_count() < rows.height:
+        undated = pl.col("seen_at").is_null()
+        if len(torn := rows.select(pl.arg_where(undated & ~undated.all().over("ad", "viewer"))).to_series()):
+            cause = "gives no time, although other rows of this ad and viewer do. Fill it in."
+            raise table.error(torn[0], table.require(*SEEN_AT), cause)
     return rows.select(EXPLANATIONS.names())
 
 
@@ -89,8 +95,19 @@ def read_texts(table: Table, found: Evidence) -> None:
             (explanation.advertiser, None),
             at,
             explanation.reasons,
+            explanation.whole,
         )
         found.unread.update((table.name, wording) for wording in explanation.unread)
+
+
+def _activities(table: Table) -> pl.Series | pl.Expr:
+    """A cell that says "no" or "unknown" names no activity."""
+    if (column := table.find("activity")) is None:
+        return pl.lit(None, pl.String)
+    nothing = f"(?i){NOT_KNOWN}|^(no|false|0)$"
+    return cells.each_distinct(
+        _text(table, column), lambda text: text.set(text.str.contains(nothing).fill_null(False), None)
+    )
 
 
 def profile_rows(table: Table) -> pl.DataFrame:
@@ -101,10 +118,10 @@ def profile_rows(table: Table) -> pl.DataFrame:
     gives_reasons = table.find(*REASON, "activity") is not None
     rows = table.frame.select(
         viewer=table.ids(table.require(*VIEWER), required=True),
-        attribute=table.text(table.require(*ATTRIBUTE)),
+        attribute=_text(table, table.require(*ATTRIBUTE)),
         type=_optional(table, *TYPE),
         reason=_optional(table, *REASON),
-        activity=_optional(table, "activity"),
+        activity=_activities(table),
         seen_at=times,
     )
     return rows.with_columns(pl.col("reason").fill_null("") if gives_reasons else "reason").select(
@@ -114,13 +131,16 @@ def profile_rows(table: Table) -> pl.DataFrame:
 
 def campaign_rows(table: Table) -> pl.DataFrame:
     """An ad needs every clause, and any attribute of a clause will do. `negated` ones exclude people."""
-    prevalence = table.find(*PREVALENCE)
+    prevalence, column = table.find(*PREVALENCE), table.find("clause")
+    if column and (unclear := table.text(column).cast(pl.String).str.to_lowercase() == "none").any():
+        cause = 'could mean no clause, or an exclusion. Leave the cell empty, or write "not".'
+        raise table.error(unclear.arg_true()[0], column, cause)
     rows = table.frame.select(
         ad=table.ids(table.require(*AD), required=True),
         attribute=table.text(table.require(*ATTRIBUTE), required=True),
         type=_optional(table, *TYPE),
         clause=_optional(table, "clause"),
-        prevalence=table.numbers(prevalence) if prevalence else pl.lit(None, pl.Float64),
+        prevalence=counts_in(table, prevalence, whole=False) if prevalence else pl.lit(None, pl.Float64),
     ).cast({pl.selectors.exclude("prevalence"): pl.String})
     clause, attribute = pl.col("clause").str.to_lowercase(), pl.col("attribute")
     rows = rows.with_columns(

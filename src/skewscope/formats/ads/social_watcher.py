@@ -49,7 +49,7 @@ class Queries:
     rows: pl.DataFrame
     settings: dict[str, dict[str, Setting]]
     assumed: str
-    unusable: int  # queries without an answer, or with one that the rest of the file disproves
+    unusable: int  # queries without an answer, or with a floor that cannot be trusted
 
 
 def is_social_watcher(table: Table) -> bool:
@@ -78,7 +78,9 @@ def read_queries(table: Table, digits: int | None, floor: int | None) -> Queries
         ranges = ranges.select(values.alias("value"), "low", "high")
     daily = table.find(DAILY)
     rows = pl.DataFrame(labels).hstack(ranges).with_columns(daily=table.numbers(daily) if daily else 0)
-    rows = rows.filter(pl.col("value").is_not_null() & ~_false_floor(list(labels)))
+    rows = rows.drop_nulls("value")
+    if rows.select(_false_floor(list(labels)).any()).item():
+        rows = _without_floors(rows, list(labels))
     unusable = table.frame.height - rows.height
     # A query that was asked twice keeps the span of its answers.
     rows = rows.group_by(*labels).agg(pl.mean("value"), pl.min("low"), pl.max("high")).sort(*labels)
@@ -98,6 +100,22 @@ def _false_floor(fields: list[str]) -> pl.Expr:
             complete = pl.col(field).n_unique().over(alike) == 3
             least.append(complete * (0.8 * everyone - both + pl.col("high")))
     return (pl.col("low") == 0) & (pl.max_horizontal(least) > pl.col("high"))
+
+
+def _without_floors(rows: pl.DataFrame, fields: list[str]) -> pl.DataFrame:
+    """Where some floors are false, none can be trusted. A gender still has at most what the other leaves."""
+    alike, everyone, sound = (
+        [name for name in fields if name != "gender"],
+        pl.col("gender") == ALL,
+        pl.col("low") > 0,
+    )
+    whole, other = (
+        pl.col(end).filter(who & sound).max().over(alike)
+        for end, who in (("high", everyone), ("low", ~everyone))
+    )
+    left = pl.when(~everyone, ~_false_floor(fields)).then(whole - other)
+    high = pl.when(sound).then("high").when(left.is_not_null()).then(pl.max_horizontal(left, "high"))
+    return rows.with_columns(high=high).drop_nulls("high")
 
 
 def _distinct_labels(found: dict[str, Setting]) -> dict[str, str]:
