@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from skewscope.stats.arrays import stable_order
 from skewscope.stats.clustered import paired_interval, share_interval
 from skewscope.stats.corrections import benjamini_hochberg, holm
 from skewscope.stats.permutation import group_test, smallest_p
@@ -46,3 +47,9 @@ def test_a_group_test_does_not_care_which_group_is_first(counts, data):
     assert np.allclose(test.adjusted, swapped.adjusted)
     assert (test.adjusted >= np.maximum(test.p, test.overall)).all()
     assert test.overall >= smallest_p(len(a), len(b))
+
+
+@given(st.lists(st.integers(0, 2**40) | st.integers(0, 3)))
+def test_the_stable_order_is_numpys(codes):
+    codes = np.array(codes, np.int64)
+    assert np.array_equal(stable_order(codes), np.argsort(codes, kind="stable"))

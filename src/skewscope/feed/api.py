@@ -53,7 +53,8 @@ def audit(
         method: The baseline: a replayed newest-first feed, the paper's share of all posts, or none.
         executor: Measures batches of viewers on other processes or machines.
     """
-    from skewscope.feed.auditing import audit_feed, depths
+    from skewscope.feed.auditing import audit_feed
+    from skewscope.feed.depths import depths
     from skewscope.feed.loading import load_feed
 
     return audit_feed(depths(top), load_feed(impressions, locals()), method, seed, executor)
@@ -68,7 +69,7 @@ def sample(feed: str = "discover", *, top: Sequence[int] = (10, 100), server: st
         server: Another server than public.api.bsky.app or mastodon.social.
     """
     from skewscope.collect.public import sample_public
-    from skewscope.feed.auditing import depths
+    from skewscope.feed.depths import depths
 
     impressions, warnings = sample_public(feed, depth=depths(top)[-1], server=server)
     report = audit(impressions, top=top, method="none")

@@ -34,8 +34,8 @@ def compare(
         by: Compare the shares of each source, label, or value of any other column.
         split: A date or time. Alone, it compares before with after; with groups, how each group changed.
     """
-    from skewscope.feed.auditing import depths
     from skewscope.feed.comparing.run import compare_feeds
+    from skewscope.feed.depths import depths
     from skewscope.feed.loading import load_feed
 
     extra = [] if by.lower() == "source" or (by.lower() == "label" and sources is not None) else [by]
@@ -76,7 +76,7 @@ def whatif(
         rule: The rules to apply. Repeatable.
         alpha: Of the α-fair rule: 1 is FIFO, and more comes nearer to equal shares.
     """
-    from skewscope.feed.auditing import depths
+    from skewscope.feed.depths import depths
     from skewscope.feed.loading import load_feed
     from skewscope.feed.modelling.run import Scenario, predict
 
@@ -106,7 +106,7 @@ def explain(
     Args:
         top: The one depth K that a post is to reach.
     """
-    from skewscope.feed.auditing import one_depth
+    from skewscope.feed.depths import one_depth
     from skewscope.feed.explaining.run import explain_feed
     from skewscope.feed.loading import load_feed
 
@@ -157,7 +157,7 @@ def plan(
     """
     from dataclasses import replace
 
-    from skewscope.feed.auditing import one_depth
+    from skewscope.feed.depths import one_depth
     from skewscope.feed.loading import load_feed
     from skewscope.feed.planning.run import Designs, plan_study
     from skewscope.feed.planning.setting import default_setting, pilot_setting

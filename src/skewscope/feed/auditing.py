@@ -1,11 +1,7 @@
 """Run a feed audit, and put its report together."""
 
-from collections.abc import Sequence
-from numbers import Integral
-
 import polars as pl
 
-from skewscope.errors import InputError
 from skewscope.feed import audit_tables as tabulate
 from skewscope.feed import audit_wording as word
 from skewscope.feed.audit_figures import AuditFigures
@@ -16,24 +12,6 @@ from skewscope.options import Executor, check_choice
 from skewscope.report import Report
 
 METHODS = ("replay", "paper", "none")
-MOST_DEPTHS = 100
-
-
-def depths(top: int | Sequence[int]) -> tuple[int, ...]:
-    given = [top] if isinstance(top, Integral) else list(top)  # type: ignore[arg-type]
-    if not 0 < len(given) <= MOST_DEPTHS or not all(
-        isinstance(k, Integral) and 1 <= int(k) < 2**31 for k in given
-    ):
-        raise InputError(
-            f"--top takes up to {MOST_DEPTHS} whole numbers from 1 up, such as --top 1 --top 10, not {top}."
-        )
-    return tuple(sorted(set(map(int, given))))
-
-
-def one_depth(top: int | Sequence[int]) -> int:
-    if len(given := depths(top)) > 1:
-        raise InputError("This command works at one depth. Give --top once.")
-    return given[0]
 
 
 def audit_feed(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skewscope.feed.depths import bands, count_by_depth
 from skewscope.feed.exposure import days_in_block
 from skewscope.feed.pool import DAY
 from skewscope.feed.replay import Slots
@@ -44,34 +45,25 @@ def tallies(
     slots: Slots, day: Ints, group: Ints, shape: tuple[int, int], top: tuple[int, ...]
 ) -> list[Tally]:
     """One `Tally` for each depth. `day` is each snapshot's row and `group` each post's column in `shape`."""
-    deepest = int(slots.rank.max())
-    band = np.searchsorted(top, np.arange(deepest + 1))[slots.rank]
-    offset = (band * shape[0] + day[slots.snapshot]) * shape[1]
-    shown, (slot, post, weight) = offset + group[slots.shown], slots.holders
-    held = offset[slot] + group[post]
-    moved = np.flatnonzero(held != shown[slot])
-
-    def count(cells: Ints, weights: Floats | None = None) -> Floats:
-        counts = (
-            np.bincount(cells, weights, len(top) * shape[0] * shape[1])
-            .reshape(len(top), *shape)
-            .astype(float, copy=False)
-        )
-        for at in range(1, len(top)):
-            counts[at] += counts[at - 1]
-        return counts
-
-    observed, gained, lost = (
-        count(shown),
-        count(shown[slot[moved]], weight[moved]),
-        count(held[moved], weight[moved]),
-    )
+    deepest, band, row = int(slots.rank.max()), bands(slots.rank, top), day[slots.snapshot] * shape[1]
+    shown, (slot, post, weight) = row + group[slots.shown], slots.holders
+    observed = count_by_depth(band, shown, top, *shape).astype(float)
     tied = np.zeros(len(shown), bool)
     tied[slot[(weight < 1) & (post == slots.shown[slot])]] = True
-    first_tie = band[slot[moved]][tied[slot[moved]]].min(initial=len(top))
+
+    held = row[slot] + group[post]
+    moved = np.flatnonzero(held != shown[slot])
+    slot, held, weight = slot[moved], held[moved], weight[moved]
+
+    def moves(weights: Floats) -> list[Floats]:
+        return [
+            count_by_depth(band[slot], cell, top, *shape, weights=weights) for cell in (shown[slot], held)
+        ]
+
+    gained, lost = moves(weight)
+    first_tie = band[slot[tied[slot]]].min(initial=len(top))
     if first_tie < len(top):
-        moved = moved[~tied[slot[moved]]]
-        broken = count(shown[slot[moved]], weight[moved]), count(held[moved], weight[moved])
+        broken = moves(weight * ~tied[slot])
 
     number, ranks, age_ranks, ages = (
         np.bincount(band, values, len(top)).cumsum()

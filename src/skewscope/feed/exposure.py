@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skewscope.feed.depths import bands, count_by_depth
 from skewscope.feed.timeline import Timeline
-from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.arrays import Floats, Ints, divide, run_starts, stable_order
 from skewscope.stats.clustered import merge_clusters, share_interval
 from skewscope.stats.intervals import Interval
 
@@ -26,17 +27,41 @@ class Exposure:
 def measure_exposure(line: Timeline, top: tuple[int, ...]) -> list[Exposure]:
     """One `Exposure` for each depth."""
     sources = np.flatnonzero(np.bincount(line.source))
+    width, days, rows = len(sources), len(line.dates), np.flatnonzero(line.position <= top[-1])
     local = np.zeros(sources[-1] + 1, np.intp)
-    local[sources] = np.arange(len(sources))
-    return [_at_depth(line, np.flatnonzero(line.position <= k), sources, local) for k in top]
+    local[sources] = np.arange(width)
+    source, day, paid = local[line.source[rows]], line.day[line.snapshot[rows]], line.sponsored[rows]
+    band = bands(line.position[rows], top)
+    hits = count_by_depth(band, day * (width + 2) + source, top, days, width + 2)
+    slots = hits.sum(2)
+    hits[..., -1] = count_by_depth(band[paid], day[paid], top, days)
+    sponsored = count_by_depth(band[paid], source[paid], top, width)
+    showings = _Showings(line, rows, source, band)
+    present, unique_posts = showings.present(top, width), showings.unique(top, width)
+
+    exposures = []
+    for at, k in enumerate(top):
+        mean_age, turnover = showings.staying(at, k)
+        block = line.dates // days_in_block(mean_age)
+        share = share_interval(
+            merge_clusters(hits[at], block),
+            merge_clusters(slots[at], block),
+            least_effect=max(slots[at].sum(), 1) / max(unique_posts[at].sum(), 1),
+        )
+        impressions = hits[at, :, :width].sum(0)
+        exposures.append(
+            Exposure(sources, impressions, unique_posts[at], present[at], sponsored[at], share, turnover)
+        )
+    return exposures
 
 
-def count_top(line: Timeline, k: int, width: int) -> Ints:
-    """Impressions, snapshots present and distinct posts of each of `width` sources, without the intervals."""
-    rows = np.flatnonzero(line.position <= k)
-    showings = _Showings.of(line.post[rows], line.source[rows], line.snapshot[rows], width, len(line.started))
+def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
+    """Impressions, snapshots present and distinct posts, each by depth and source, without the intervals."""
+    rows = np.flatnonzero(line.position <= top[-1])
+    source, band = line.source[rows], bands(line.position[rows], top)
+    showings = _Showings(line, rows, source, band)
     return np.array(
-        [np.bincount(line.source[rows], minlength=width), showings.present, showings.unique_posts]
+        [count_by_depth(band, source, top, width), showings.present(top, width), showings.unique(top, width)]
     )
 
 
@@ -59,63 +84,41 @@ def gini(counts: Ints) -> float:
     )
 
 
-@dataclass(frozen=True, slots=True)
 class _Showings:
-    """Each post's appearances, one after another in time."""
+    """Each post's appearances, one after another in time. A post counts once in a snapshot, at its highest."""
 
-    keys: Ints  # those of one post in neighbouring snapshots differ by one
-    snapshot: Ints
-    debuts: Ints  # where each post's appearances begin
-    unique_posts: Ints  # for each source
-    present: Ints
+    def __init__(self, line: Timeline, rows: Ints, source: Ints, band: Ints) -> None:
+        self._line, self._all = line, (source, line.snapshot[rows], band)
+        post = line.post[rows].astype(np.int64) * (source.max(initial=0) + 1) + source
+        order = stable_order(post)
+        post, snapshot = post[order], self._all[1][order]
+        highest = run_starts(post) | run_starts(snapshot)
+        if not highest.all():
+            order, post, snapshot = order[highest], post[highest], snapshot[highest]
+        self._post, self._snapshot, self._source, self._band = post, snapshot, source[order], band[order]
 
-    @classmethod
-    def of(cls, post: Ints, source: Ints, snapshot: Ints, width: int, snapshots: int) -> "_Showings":
-        # One sort does it, on keys that are packed with shifts because division is slow.
-        time_bits, source_bits = snapshots.bit_length(), width.bit_length()
-        keys = _distinct((post.astype(np.int64) << source_bits | source) << time_bits | snapshot)
-        debuts = np.flatnonzero(_starts(keys >> time_bits))
-        unique_posts = np.bincount((keys[debuts] >> time_bits) & ((1 << source_bits) - 1), minlength=width)
-        present = np.bincount(_distinct(source << time_bits | snapshot) >> time_bits, minlength=width)
-        return cls(keys, keys & ((1 << time_bits) - 1), debuts, unique_posts, present)
+    def present(self, top: tuple[int, ...], width: int) -> Ints:
+        """By depth and source, the snapshots that hold a post."""
+        source, snapshot, band = self._all
+        order = stable_order(source)
+        highest = order[run_starts(source[order]) | run_starts(snapshot[order])]
+        return count_by_depth(band[highest], source[highest], top, width)
 
+    def unique(self, top: tuple[int, ...], width: int) -> Ints:
+        """By depth and source, the distinct posts."""
+        debuts = np.flatnonzero(run_starts(self._post))
+        return count_by_depth(np.minimum.reduceat(self._band, debuts), self._source[debuts], top, width)
 
-def _at_depth(line: Timeline, rows: Ints, sources: Ints, local: Ints) -> Exposure:
-    width, days, snapshots = len(sources), len(line.dates), len(line.started)
-    source, snapshot, sponsored = local[line.source[rows]], line.snapshot[rows], line.sponsored[rows]
-    day = line.day[snapshot]
-    hits = np.bincount(day * (width + 2) + source, minlength=days * (width + 2)).reshape(days, width + 2)
-    slots = hits.sum(1)
-    hits[:, -1] = np.bincount(day[sponsored], minlength=days)
-
-    showings = _Showings.of(line.post[rows], source, snapshot, width, snapshots)
-    when, debuts = showings.snapshot, showings.debuts
-    date = line.date[when]
-    age = divide(date.sum() - date[debuts] @ np.diff(debuts, append=len(when)), len(when), 0)
-    block = line.dates // days_in_block(float(age))
-    repeats = float(divide(len(rows), len(debuts), 1))
-    share = share_interval(merge_clusters(hits, block), merge_clusters(slots, block), least_effect=repeats)
-
-    filled = np.bincount(snapshot, minlength=snapshots + 1) > 0
-    comparable = np.count_nonzero(filled[when - 1])
-    turnover = 1 - float(divide(np.count_nonzero(np.diff(showings.keys) == 1), comparable))
-    return Exposure(
-        sources,
-        hits[:, :width].sum(0),
-        showings.unique_posts,
-        showings.present,
-        np.bincount(source[sponsored], minlength=width),
-        share,
-        turnover,
-    )
-
-
-def _distinct(keys: Ints) -> Ints:
-    keys = np.sort(keys)
-    return keys[_starts(keys)]
-
-
-def _starts(ordered: Ints) -> Bools:
-    new = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
-    return new
+    def staying(self, depth: int, k: int) -> tuple[float, float]:
+        """The mean days since a post first showed, and the share of posts that the snapshot before lacked."""
+        line, within = self._line, np.flatnonzero(self._band <= depth)
+        when, again = self._snapshot[within], np.flatnonzero(~run_starts(self._post[within]))
+        if not len(when):
+            return 0, np.nan
+        date = line.date[when]
+        debut = np.arange(len(when))
+        debut[again] = 0
+        age = (date - date[np.maximum.accumulate(debut)]).mean()
+        comparable = np.count_nonzero(np.append(False, line.position[line.first] <= k)[when])
+        stayed = np.count_nonzero(when[again] - when[again - 1] == 1)
+        return float(age), 1 - stayed / comparable if comparable else np.nan

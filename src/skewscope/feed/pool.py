@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints, run_starts
 
 DAY, HOUR, MINUTE = 86_400_000_000, 3_600_000_000, 60_000_000
 NEVER = np.iinfo(np.int64).max
@@ -75,12 +75,14 @@ class Pool:
             return Holders(np.arange(len(posts)), posts, np.ones(len(posts)))
         slot = np.repeat(np.arange(len(posts)), size)
         post = np.arange(len(slot)) + np.repeat(first - (np.cumsum(size) - size), size)
+        if self.available is None:
+            return Holders(slot, post, 1 / size[slot])
         there = self.exists(post, moments[slot])
         slot, post = slot[there], post[there]
         return Holders(slot, post, 1 / np.bincount(slot)[slot])
 
     @cached_property
     def _ties(self) -> tuple[Ints, Ints]:
-        first = np.flatnonzero(np.diff(self.time, prepend=self.time[:1] - 1))
+        first = np.flatnonzero(run_starts(self.time))
         size = np.diff(first, append=len(self.time))
         return np.repeat(first, size), np.repeat(size, size)

@@ -144,8 +144,7 @@ def _of_times(line: Timeline, lineup: Lineup | None, catalogue: Catalogue) -> It
         most = (published[early] - line.seen[early]).max() / MINUTE
         yield Fault("before_publication", int(early.sum()), rows, f"by up to {most:,.0f} min")
     if lineup is None:
-        repeats = rows - len(np.unique(line.snapshot << 32 | line.post))
-        yield Fault("repeated_posts", repeats, rows)
+        yield Fault("repeated_posts", int(line.repeats(line.post).sum()), rows)
         return
     correction = lineup.clock.correction
     if (off := np.abs(correction) > CLOCK_NOISE).any():

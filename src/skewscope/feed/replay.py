@@ -10,8 +10,7 @@ from skewscope.feed.pool import Holders, Pool
 from skewscope.feed.timeline import Timeline
 from skewscope.stats.arrays import Bools, Ints
 
-# With no list of followed sources, a viewer who never saw this much of the others' sources follows other
-# ones.
+# With no list of sources, a viewer who never saw this much of the others' sources follows other ones.
 MOST_UNSEEN, FEWEST_UNSEEN = 0.25, 3
 
 
@@ -82,7 +81,7 @@ def line_up(line: Timeline, catalogue: Catalogue) -> Lineup:
     covered = np.add.reduceat(missing, line.first, dtype=np.intp) <= np.add.reduceat(
         pooled, line.first, dtype=np.intp
     )
-    usable, repeated = covered & clock.trusted, _repeated(line.snapshot, place)
+    usable, repeated = covered & clock.trusted, line.repeats(place + 1) & pooled
     counted = pooled & ~repeated
     row = np.flatnonzero(counted if usable.all() else counted & usable[line.snapshot])
     return Lineup(
@@ -111,12 +110,3 @@ def pair(line: Timeline, lineup: Lineup, depth: int) -> Slots:
     moments, shown = lineup.moment[snapshot], lineup.post[top]
     holders, age = lineup.pool.holders(held, moments), moments - lineup.pool.time[held]
     return Slots(snapshot, rank, shown, holders, age, rank + held - shown, newest[lineup.usable, 0])
-
-
-def _repeated(snapshot: Ints, place: Ints) -> Bools:
-    key = np.where(place < 0, -1 - np.arange(len(place)), snapshot << 32 | place)
-    repeated = np.zeros(len(key), bool)
-    if not np.diff(np.sort(key)).all():
-        repeated[:] = True
-        repeated[np.unique(key, return_index=True)[1]] = False
-    return repeated

@@ -39,9 +39,12 @@ def thinning_shifts(
     step = np.repeat([1, *(1 << np.arange(doublings))], TERMS)
     start = np.cumsum(step) - step
     # Each snapshot looks at another post within a step, by its place in the pool, so that all are covered.
-    post = newest[:, None] - start - (newest[:, None] & (step - 1))
-    cells = (np.arange(len(step)) * width + group[post.clip(0)])[post >= 0]
-    counts = np.bincount(cells, minlength=len(step) * width).reshape(-1, width) * step[:, None]
+    post = np.repeat(newest[:, None] & -step[::TERMS], TERMS, axis=1) - start
+    cells = group.take(post, mode="clip") + np.arange(len(step)) * width
+    cells[post < 0] = len(step) * width
+    counts = (
+        np.bincount(cells.ravel(), minlength=len(step) * width + 1)[:-1].reshape(-1, width) * step[:, None]
+    )
     newer = start + step // 2
     for at, reach in reaches.items():
         depth = depths[at]

@@ -13,7 +13,7 @@ from skewscope.feed.pool import MINUTE
 from skewscope.feed.roster import Viewer
 from skewscope.formats.cells import dictionary
 from skewscope.formats.snapshots import PAUSE_MINUTES
-from skewscope.stats.arrays import Bools, Ints, Numbers
+from skewscope.stats.arrays import Bools, Ints, Numbers, run_starts, stable_order
 
 MOST_CLASHES = 0.2
 UNDATED = np.iinfo(np.int64).min
@@ -59,6 +59,12 @@ class Timeline:
         above: Ints = np.cumsum(out) - out
         return self.position - (above - above[self.first][self.snapshot])
 
+    def repeats(self, codes: Ints) -> Bools:
+        """For each impression, whether one further up in its snapshot has the same code."""
+        order, repeated = stable_order(codes), np.zeros(len(codes), bool)
+        repeated[order[~(run_starts(codes[order]) | run_starts(self.snapshot[order]))]] = True
+        return repeated
+
     def post_keys(self, rows: Ints) -> Ints:
         """Numbers for the posts of some impressions, which are the same for every viewer."""
         posts = self.table["post"].gather(self.row[rows]).cast(pl.String)
@@ -75,7 +81,7 @@ def timelines(
     """Split the coded impressions of `table` by viewer. Rows of other viewers are passed over."""
     owner = _owners(table, viewers)
     columns = _columns(table, catalogue)
-    heads = np.flatnonzero(np.diff(owner, prepend=owner[:1] + 1))
+    heads = np.flatnonzero(run_starts(owner))
     if len(heads) == len(np.unique(owner[heads])):
         stops = np.append(heads[1:], len(owner))
         runs = {int(owner[head]): (head, stop) for head, stop in zip(heads, stops, strict=True)}
@@ -122,14 +128,14 @@ def _columns(table: pl.DataFrame, catalogue: Catalogue) -> dict[str, Numbers | _
         return _Coded(codes, catalogue.sources.codes(names).to_numpy().astype(np.intp))
 
     post, posts = _codes(table["post"])
+    entry, entries = _codes(table["entry"]) if "shared_by" in table.columns else (post, posts)
     if table["post"].has_nulls():  # a post with no id is like no other
         post = np.where(post == len(posts) - 1, len(posts) + np.cumsum(post == len(posts) - 1), post)
-    entry, entries = _codes(table["entry"])
     places = entries.to_frame("entry").join(catalogue.places, on="entry", how="left", maintain_order="left")[
         "place"
     ]
     columns: dict[str, Numbers | _Coded] = {
-        "snapshot": _codes(table["snapshot"])[0],
+        "snapshot": table["snapshot"].to_physical().fill_null(2**32 - 1).to_numpy(),
         "position": table["position"].to_numpy(),
         "seen": table["seen_at"].to_physical().to_numpy(),
         "post": post,
@@ -182,7 +188,7 @@ def _timeline(
 
 def _number_snapshots(own_id: Ints, seen: Ints, names: pl.Series, rows: Ints) -> tuple[Ints, Ints]:
     """Number snapshots by their start and then their name, which no order of the rows can change."""
-    heads = np.flatnonzero(np.diff(own_id, prepend=own_id[:1] + 1))
+    heads = np.flatnonzero(run_starts(own_id))
     _, example, run = np.unique(own_id[heads], return_index=True, return_inverse=True)
     started = np.full(len(example), np.iinfo(np.int64).max)
     np.minimum.at(started, run, np.minimum.reduceat(seen, heads))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.feed.depths import bands, count_by_depth
 from skewscope.feed.roster import Sources, Viewer
 from skewscope.feed.timeline import Timeline
 from skewscope.stats.arrays import Floats, Ints
@@ -69,9 +70,5 @@ def count_by(unit: Ints, code: Ints, position: Ints, shape: tuple[int, int], top
         raise InputError(
             f"There are too many values to compare ({shape[1]:,}). Compare by label, or at fewer depths."
         )
-    cell = (unit * len(top) + np.searchsorted(top, position)) * shape[1] + code
-    return (
-        np.bincount(cell, minlength=shape[0] * len(top) * shape[1])
-        .reshape(shape[0], len(top), -1)
-        .cumsum(1, dtype=float)
-    )
+    counts = count_by_depth(bands(position, top), unit * shape[1] + code, top, *shape)
+    return counts.swapaxes(0, 1).astype(float, order="C")

@@ -64,7 +64,7 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
     weights[list(factors)] = list(factors.values())
 
     def of_viewer(line: Timeline) -> Floats:
-        counts = [count_top(line, k, len(names)) / len(line.started) for k in top]
+        counts = count_top(line, top, len(names)).swapaxes(0, 1) / len(line.started)
         return np.concatenate([*counts, [catalogue.published * followed_by(line, catalogue)]])
 
     # Viewers are taken a few at a time, so that thousands of them with thousands of sources fit in memory.
