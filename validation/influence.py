@@ -160,6 +160,31 @@ def check_sampled_intervals_cover_the_exact_values():
         )
 
 
+def stepped(x):
+    """A probability that a curve for each input imitates badly: steps, a ceiling, and rare large effects."""
+    z = 2 * (x[:, 0] > 0.3) + np.minimum(x[:, 1], 2) + 4 * (x[:, 2] > 5000) + 3 * x[:, 3] * (x[:, 4] > 1)
+    return (1 + np.tanh((z - 2 + x[:, 0] * x[:, 5] + np.tanh(x[:, 6])) / 2)) / 2
+
+
+def check_intervals_cover_when_inputs_are_skewed_and_the_surrogate_is_rough():
+    rng, size, rows = np.random.default_rng(0), 3000, range(6)
+    x = rng.standard_t(3, (size, 7))
+    x[:, 1] = rng.lognormal(0, 1.5, size)
+    x[:, 2] = (rng.random(size) < 0.04) * rng.lognormal(8, 1.5, size)
+    x[:, 3] = rng.random(size) < 0.02
+
+    def table(**effort):
+        return model.influence(stepped, x, rows=rows, **effort).tables["influence"].sort("row", "feature")
+
+    exact = table(tolerance=0)["influence"]
+    for name, effort in {"30 draws": {"samples": 30}, "to the default tolerance": {}}.items():
+        found = (table(seed=seed, **effort) for seed in range(30))
+        covered = np.array([(each["low"] <= exact) & (exact <= each["high"]) for each in found])
+        worst = covered.reshape(-1, x.shape[1]).mean(0).min()
+        statistic = f"model influence: interval, skewed inputs, {name}"
+        yield Check(statistic, "30 seeds × 6 rows", "worst input", worst, at_least=0.93)
+
+
 def fitted(estimator, inputs, labels):
     text = make_column_selector(dtype_exclude="number")
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

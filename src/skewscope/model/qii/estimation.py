@@ -21,7 +21,6 @@ from skewscope.stats.arrays import Floats
 
 PERSON_TOLERANCE, GROUP_TOLERANCE = 0.01, 0.005  # of the spread of the model's answers
 ALWAYS_EXACT, MOST_EXACT = 20_000, 2e9  # model evaluations
-CLOSE_FIT, ROUGH_FIT = 0.02, 0.7  # the share of the variance that a surrogate may leave unexplained
 
 Route = Literal["enumeration", "tree explainer", "sampling"]
 
@@ -89,9 +88,7 @@ def _surrogate(question: Question, goal: Goal, rng: np.random.Generator) -> tupl
     surrogate, evaluations = fit_surrogate(game, question.numbers, question.numeric, probes, rng)
     # A rough one takes out the variance between donors, which whole passes over them do anyway.
     whole_passes = (goal.samples or UNSEEN * goal.first) >= len(game.donors)
-    return surrogate if surrogate.unexplained < (
-        CLOSE_FIT if whole_passes else ROUGH_FIT
-    ) else None, evaluations
+    return surrogate if surrogate.is_close or not whole_passes else None, evaluations
 
 
 def _spread(answers: Floats) -> float:

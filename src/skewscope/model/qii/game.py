@@ -16,7 +16,7 @@ Keys = NDArray[np.uint64]
 # The answer itself; whether it is still the subject's own; or minus its distance from the subject's own.
 Worth = Literal["answer", "unchanged", "nearness"]
 
-BATCH_ROWS, BATCH_CELLS = 1 << 16, 1 << 21
+BATCH_ROWS, BATCH_CELLS = 1 << 14, 1 << 20  # larger batches fall out of the cache inside the model
 CONTROLS = 16
 ROUNDING = 1e-4  # single-precision models answer a little differently in batches of different sizes
 

@@ -14,6 +14,7 @@ from skewscope.stats.arrays import Bools, Floats, Ints, divide
 SATURATED = 1e-9  # a probability this close to 0 or 1 has lost its log-odds to rounding
 MOST_KNOTS, MOST_LEVELS = 12, 32
 TRIES = 8  # to find a donor whose value differs
+CLOSE_FIT, GOOD_FIT = 0.02, 0.1  # shares of the variance that an imitation leaves unexplained
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +22,27 @@ class Surrogate:
     terms: Floats  # rows × inputs: what each value adds
     totals: Floats  # the model's own answers, on the scale of the terms
     logistic: bool
+    span: float  # of the model's answers
     misfit: float  # the largest error on a row of the data
     unexplained: float  # the share of the variance of the data's answers
+
+    @property
+    def is_close(self) -> bool:
+        return self.unexplained < CLOSE_FIT
+
+    @property
+    def follows_order(self) -> bool:
+        """Only a good imitation can tell how the order of replacement matters. A rough one adds noise."""
+        return self.logistic and self.unexplained < GOOD_FIT
 
     def draw(self, subjects: Ints, donors: Ints, luck: Floats) -> Floats:
         """The imitation's counterpart of `Shapley.draw`."""
         own, other = self.totals[subjects, None], self.totals[donors, None]
         steps = self.terms[subjects] - self.terms[donors]
-        if not self.logistic:
-            return steps
+        if not self.follows_order:
+            steps *= _mean_slope(own, other) if self.logistic else 1
+            # A curve that was extended to an outlier may promise more than the model can give.
+            return steps if self.is_close else steps.clip(-self.span, self.span, out=steps)
         order = luck.argsort(axis=1) + np.arange(0, luck.size, luck.shape[1])[:, None]
         path = np.zeros((len(luck), luck.shape[1] + 1))
         np.cumsum(steps.take(order), axis=1, out=path[:, 1:])
@@ -73,7 +86,8 @@ def fit_surrogate(
         sums += np.median((totals - sums)[game.donors])
         errors = np.abs(((1 + np.tanh(sums / 2)) / 2 if logistic else sums) - game.answers)
         unexplained = divide(np.square(errors[game.donors]).mean(), game.answers[game.donors].var(), 1)
-        return Surrogate(np.ascontiguousarray(terms.T), totals, logistic, errors.max(), float(unexplained))
+        span = float(np.ptp(game.answers))
+        return Surrogate(terms.T.copy(), totals, logistic, span, errors.max(), float(unexplained))
 
     probabilities = min(game.answers.min(), after.min()) >= 0 and max(game.answers.max(), after.max()) <= 1
     fits = [fit(False), fit(True)] if probabilities else [fit(False)]
@@ -91,6 +105,12 @@ def _places(game: Game, numbers: Floats, numeric: Bools, knots: Ints) -> Floats:
         _, level, counts = np.unique(game.keys[:, at], return_inverse=True, return_counts=True)
         places[at] = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), knots[at] - 1)[level]
     return places
+
+
+def _mean_slope(start: Floats, end: Floats) -> Floats:
+    """Of the logistic function between two log-odds."""
+    end = np.where(np.abs(start - end) < 1e-6, start + 1e-6, end)
+    return (np.tanh(start / 2) - np.tanh(end / 2)) / (2 * (start - end))
 
 
 def _unsaturated(chances: Floats) -> Bools:

@@ -16,6 +16,7 @@ UNSEEN = 3
 SURROGATE_SHARE = 0.15  # of the variance that the tolerance allows
 MOST_DRAWS = 2_000_000
 GROWTH = 8
+TRUST_SPREAD = 0.7  # how far an input's trust in the surrogate is expected to lie from the common one
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +51,7 @@ class Tally:
         self.target, self.donors, self.surrogate = target, donors, surrogate
         self.rng = np.random.default_rng(seed)
         self.real = RunningMean(len(donors), width)
-        self.imitated = RunningMean(len(donors), width) if surrogate else None
-        self.trust: float | None = None
+        self.trust: Floats | None = None
         self.moved = np.zeros(width, bool)
         ends = np.array([game.answers.min(), game.answers.max()])
         self.reach = (
@@ -59,15 +59,15 @@ class Tally:
             if game.kind == "unchanged"
             else max(np.abs(game.answers[rows, None] - ends).max() for _, rows in target.sides)
         )
-        self._imitation: tuple[Floats, Floats] = (np.zeros(width), np.zeros(width))
+        self._imitation: tuple[Floats, Floats] = (np.zeros(width), np.zeros(width))  # mean and variance
+        self._imitated = False
 
     def add(self, start: int, wanted: Bools, real: Floats, imitated: Floats | None) -> None:
         self.moved |= real.any(0)
         if imitated is not None and self.surrogate:
             if self.trust is None:
-                centred = imitated - imitated.mean(0)
-                self.trust = float(divide((centred * real).sum(), np.square(centred).sum(), 0).clip(0, 1))
-                self.reach = min(self.reach, (1 - self.trust) * self.reach + self.surrogate.misfit)
+                common, self.trust = _trust(real, imitated)
+                self.reach = min(self.reach, (1 - common) * self.reach + self.surrogate.misfit)
             real = real - self.trust * imitated * wanted
         self.reach = max(self.reach, np.abs(real).max())
         self.real.add(start, real, wanted)
@@ -83,7 +83,7 @@ class Tally:
         self._imitate(goal, spread)
         if count.max() >= MOST_DRAWS or not (short := self._reach_of(spread, freedom) > goal.tolerance).any():
             return None
-        allowed = goal.tolerance**2 * (1 - SURROGATE_SHARE * bool(self.trust))
+        allowed = goal.tolerance**2 * (1 - SURROGATE_SHARE * self._imitation[1].any())
         noise = t_quantile(freedom) ** 2 * spread
         needed = (noise + np.hypot(noise, 2 * np.sqrt(allowed) * UNSEEN * self.reach)) / (2 * allowed)
         needed = np.where(short, 1.1 * np.maximum(needed, count), 0)
@@ -112,27 +112,41 @@ class Tally:
 
     def _imitate(self, goal: Goal, residual: Floats) -> None:
         """Draw from the surrogate until its error is small beside the model's."""
-        if not (self.surrogate and self.imitated and self.trust):
+        if self._imitated or self.surrogate is None or self.trust is None:
             return
+        self._imitated = True
         strata, width, subject = len(self.donors), len(residual), self.target.sides[0][1]
-        wanted = 2 * strata if strata <= 256 else 256
+        ordered = self.surrogate.follows_order
+        draws = RunningMean(strata if ordered else 1, width)
+        # Where the order does not matter, one pass over the donors is exact.
+        most = 8 * MOST_DRAWS if ordered else strata
+        wanted = min(2 * strata, 256) if ordered else min(strata, MOST_STRATA)
         while True:
-            for start in range(self.imitated.count[0], wanted, step := max(1, (1 << 16) // width)):
+            for start in range(draws.count[0], wanted, step := max(1, (1 << 16) // width)):
                 donors = self.donors[np.arange(start, min(start + step, wanted)) % strata]
-                self.imitated.add(
-                    start, self.surrogate.draw(subject, donors, self.rng.random((len(donors), width)))
-                )
-            mean, spread, _ = self.imitated.moments()
-            spread, count = spread * self.trust**2, self.imitated.count[0]
-            self._imitation = (self.trust * mean, spread / count)
+                luck = self.rng.random((len(donors), width * ordered))
+                draws.add(start, self.surrogate.draw(subject, donors, luck))
+            mean, spread, _ = draws.moments()
+            spread = spread * self.trust**2 * (ordered or wanted < strata)
+            self._imitation = (self.trust * mean, spread / wanted)
             if goal.samples:
                 allowed = SURROGATE_SHARE * (residual / self.real.count).sum()
                 needed = min(float(divide(spread.sum(), allowed, np.inf)), 32 * goal.samples)
             else:
-                needed = min(4.2 * spread.max() / (SURROGATE_SHARE * goal.tolerance**2), 8 * MOST_DRAWS)
-            if needed <= count:
+                needed = 4.2 * spread.max() / (SURROGATE_SHARE * goal.tolerance**2)
+            if min(needed, most) <= wanted:
                 return
-            wanted = int(1.2 * needed) + 1
+            wanted = min(int(1.2 * needed) + 1, most)
+
+
+def _trust(real: Floats, imitated: Floats) -> tuple[float, Floats]:
+    """The slope of the real draws on the imitated: for all inputs, and for each, shrunk toward the first."""
+    real, imitated = real - real.mean(0), imitated - imitated.mean(0)
+    squares = np.square(imitated).sum(0)
+    common = float(divide((imitated * real).sum(), squares.sum(), 0).clip(0, 1))
+    rest = real - common * imitated
+    own = divide((imitated * rest).sum(0), squares + np.square(rest).mean(0) / TRUST_SPREAD**2, 0)
+    return common, (common + own).clip(-1, 2)
 
 
 def _in_passes(draws: ArrayLike, strata: int) -> Ints:
