@@ -72,7 +72,7 @@ def test_label_sets_are_solved_exactly_or_proven_infeasible(seed, instances):
     assert_as_good_as_highs(solved(MultiLabel(base, gain), counts), options, counts, 0.05)
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("scale", [1e-6, 1e-3, 1, 1e3])
 @pytest.mark.parametrize("shape", [(6000, 100, 2), (5000, 12, 5)])
 def test_a_large_problem_ends_with_nothing_broken_and_near_its_bound_at_any_scale(shape, scale):
     counts, scores = simulated(*shape)
@@ -141,3 +141,18 @@ def test_the_dual_bound_is_tight_where_a_floor_on_an_outputs_size_binds():
     given_up = solution.original.score.sum() - solution.picks.score.sum()
     assert not solution.unmet.any()
     assert 0 <= solution.bound - solution.picks.score.sum() < 0.02 * given_up
+
+
+@pytest.mark.parametrize("dense", [True, False])
+def test_a_shortlist_gives_the_options_that_a_pass_over_all_candidates_gives(dense):
+    rng, (counts, scores) = np.random.default_rng(0), simulated(300, 60)
+    listed = np.nonzero(dense | (scores > -9))
+    problem, penalties = Candidates.of(*listed, scores[listed], shape=counts.shape), np.zeros(counts.shape)
+    for _ in range(40):
+        penalties = penalties + rng.normal(0, 0.02, counts.shape)
+        reach = np.where(rng.random(60) < 0.03, rng.choice([1, 3, np.inf], 60), 0.1)
+        adjusted = np.where(dense | (scores > -9), scores - penalties, np.nan)
+        regrets = np.nanmax(adjusted, (1, 2), keepdims=True) - adjusted
+        of_best = reach[(regrets == 0).any(2).argmax(1)]
+        expected = scores[regrets <= np.maximum(reach, of_best[:, None])[..., None]]
+        assert problem.near(penalties, reach)[0].score.tolist() == expected.tolist()

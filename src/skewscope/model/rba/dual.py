@@ -4,17 +4,18 @@ The paper's subgradient steps decode every instance at every step. Here the prob
 the multipliers have moved so far that an option which was left out could win.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from skewscope.model.rba.constraints import Constraints
 from skewscope.model.rba.options import FIRST_REACH, Options, Problem
 from skewscope.stats.arrays import Floats
 
 SOFTNESS = 1 / 8  # the temperature, as a share of the reach
-COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES, MOST_STEPS = 4, 8, 14, 40, 6
+COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES = 4, 8, 14, 40
+MOST_STEPS, MOST_RETREATS = 24, 8
 FEW = 20  # contested instances for each multiplier in use
 
 
@@ -27,7 +28,8 @@ class Dual:
 def minimise_dual(problem: Problem, constraints: Constraints, pool: Options) -> Dual:
     """Start from no penalties and a `pool` of the options within `FIRST_REACH`."""
     multipliers: Floats = np.zeros(constraints.floors.shape)
-    base, reach = FIRST_REACH, np.full(problem.shape[0], FIRST_REACH)
+    base = _first_reach(problem, pool)
+    reach = np.full(problem.shape[0], base)
     widened, coolings = np.zeros(problem.shape[0], int), 0
     for _ in range(MOST_STAGES):
         # An output that is still pushing after so many doublings cannot be met by any penalty.
@@ -49,10 +51,17 @@ def minimise_dual(problem: Problem, constraints: Constraints, pool: Options) -> 
     return Dual(multipliers, base)
 
 
+def _first_reach(problem: Problem, pool: Options) -> float:
+    """If most options lie within the usual reach, the scores may have a finer scale than log-probabilities."""
+    if len(pool.score) < 0.75 * problem.available.sum():
+        return FIRST_REACH
+    return float(pool.regrets(np.zeros(problem.shape)).max()) or FIRST_REACH
+
+
 def _descend(
     pool: Options, constraints: Constraints, start: Floats, radius: Floats, softness: float
 ) -> Floats:
-    """L-BFGS on Σ τ log Σ exp((score − penalty) / τ) − multipliers · floors, within `radius` of `start`."""
+    """Minimise Σ τ log Σ exp((score − penalty) / τ) − multipliers · floors, within `radius` of `start`."""
     shape = constraints.target.shape
     contested = pool.each(pool.sizes > 1)
     settled = (pool.cells.T @ ~contested).reshape(shape)
@@ -91,10 +100,30 @@ def _descend(
 
     if not free.any():
         return start
-    options = {"maxiter": MOST_STEPS, "gtol": np.sqrt(softness), "ftol": 0}
-    bounds = Bounds(low[free], high[free])
-    return placed(
-        minimize(
-            objective, np.zeros(free.sum()), jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        ).x
-    )
+    return placed(_minimise_in_box(objective, low[free], high[free], np.sqrt(softness)))
+
+
+def _minimise_in_box(
+    objective: Callable[[Floats], tuple[float, Floats]], low: Floats, high: Floats, flat: float
+) -> Floats:
+    """Projected gradient steps from 0, of Barzilai and Borwein's length, until the slope is `flat`.
+
+    Most stages take so few steps that loading and setting up SciPy's L-BFGS-B would cost more than they do.
+    """
+    point, rate = np.zeros(len(low)), 1.0
+    value, slope = objective(point)
+    for _ in range(MOST_STEPS):
+        if np.abs((point - slope).clip(low, high) - point).max() <= flat:
+            break
+        step = (point - rate * slope).clip(low, high) - point
+        for _ in range(MOST_RETREATS):
+            new_value, new_slope = objective(point + step)
+            if new_value < value:
+                break
+            step /= 3
+        else:
+            break
+        bend = step @ (new_slope - slope)
+        rate = min(step @ step / bend, 100 * rate) if bend > 0 else 100 * rate
+        point, value, slope = point + step, new_value, new_slope
+    return point

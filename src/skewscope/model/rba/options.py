@@ -39,7 +39,7 @@ class Options:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.instance, prepend=-1))
+        return np.flatnonzero(np.diff(self.instance, prepend=-1) != 0)
 
     @cached_property
     def sizes(self) -> Ints:
@@ -59,22 +59,24 @@ class Options:
 
     def best(self, penalties: Floats) -> Ints:
         """Each instance's first best option."""
-        ties = np.flatnonzero(self.regrets(penalties) == 0)
-        return ties[ties.searchsorted(self.starts)]
+        return self._first_best(self.regrets(penalties))
 
     def within(self, penalties: Floats, reach: Floats) -> "Options":
         """Those whose regret is within the reach of an output of theirs, or of their instance's best."""
         regrets = self.regrets(penalties)
         if reach.min() == reach.max():
             return self.take(np.flatnonzero(regrets <= reach[0]))
-        some = self.take(kept := np.flatnonzero(regrets <= reach.max()))
-        own, counted = np.full(len(kept), reach.min()), np.flatnonzero(np.diff(some.cells.indptr))
-        if len(counted):
-            reaches = reach[some.cells.indices // penalties.shape[1]]
-            own[counted] = np.maximum.reduceat(reaches, some.cells.indptr[counted])
-        return some.take(
-            np.flatnonzero(regrets[kept] <= np.maximum(own, some.each(own[some.best(penalties)])))
+        own, ends = np.full(len(regrets), reach.min()), self.cells.indptr
+        reaches = reach.repeat(penalties.shape[1]).take(self.cells.indices)
+        wide = np.flatnonzero(reaches > reach.min())
+        np.maximum.at(own, ends.searchsorted(wide.astype(ends.dtype), "right") - 1, reaches[wide])
+        return self.take(
+            np.flatnonzero(regrets <= np.maximum(own, self.each(own[self._first_best(regrets)])))
         )
+
+    def _first_best(self, regrets: Floats) -> Ints:
+        ties = np.flatnonzero(regrets == 0)
+        return ties if len(ties) == len(self.starts) else ties[ties.searchsorted(self.starts)]
 
     def counts(self, shape: tuple[int, int]) -> Floats:
         return (

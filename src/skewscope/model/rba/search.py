@@ -13,6 +13,7 @@ from skewscope.stats.arrays import Floats, Ints
 
 PRECISION = 5e-4  # of the total score: a smaller gap is not worth closing
 SMALL, FEW_OUTPUTS = 2_000, 40  # up to so many instances and outputs, HiGHS also looks for the best picks
+FEW_BROKEN = 0.05  # as a share of the outputs
 POLISHING_MOVES, REPAIRING_MOVES = 3_000, (2_000, 20_000, 50_000)
 
 
@@ -34,9 +35,9 @@ class Search:
         """Widen the choice around what is broken until moves of single instances, or HiGHS, mend it."""
         for attempt in range(4):
             if attempt:
-                self._widen(
-                    np.where(self.broken, np.maximum(4 * self.reach, (attempt - 1) * FIRST_REACH), self.reach)
-                )
+                # The options of a few outputs cost less to list than another attempt does.
+                least = (attempt - (self.broken.mean() > FEW_BROKEN)) * FIRST_REACH
+                self._widen(np.where(self.broken, np.maximum(4 * self.reach, least), self.reach))
             self._choose(
                 mend(self.pool, self.chosen, self.constraints, self.dual.multipliers, self.dual.reach)
             )
