@@ -3,7 +3,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import skewscope
-from skewscope.study.impressions import add_viewers
+from skewscope.study.impressions import add_impressions, add_viewers
+from skewscope.study.sources import add_handles
 from skewscope.study.store import open_store
 from tests.study.samples import impressions
 
@@ -52,6 +53,29 @@ def test_no_name_or_account_of_a_viewer_is_anywhere_in_an_export(study, tmp_path
     text = "".join(file.read_text() for file in (tmp_path / "out").iterdir()).lower()
     assert "ask @viewer or @viewer" in text
     assert not [word for word in ("anna", "bruno", "rossi", "number 5") if word in text]
+
+
+@pytest.mark.parametrize(
+    "author",
+    [
+        {"source": "@Anna"},
+        {"source": "https://x.com/ANNA"},
+        {"source": "Anna Rossi", "handle": "anna"},
+        {"source": "Anna Rossi", "source_id": "42007"},
+    ],
+)
+def test_a_viewers_own_post_is_known_under_any_spelling_of_its_author(study, tmp_path, author):
+    own = impressions(["bruno"], days=1, depth=1).with_columns(
+        post=pl.lit("own"), text=pl.lit("I live at number 5"), **{k: pl.lit(v) for k, v in author.items()}
+    )
+    skewscope.study.add(study, impressions(["anna"]))
+    with open_store(study) as db:
+        add_viewers(db, pl.DataFrame({"viewer": ["anna"], "account_id": ["42007"]}))
+        add_impressions(db, own)
+        add_handles(db, own)
+    skewscope.study.export(study, tmp_path / "out", format="csv")
+    text = "".join(file.read_text() for file in (tmp_path / "out").iterdir()).lower()
+    assert not [word for word in ("anna", "42007,", "number 5") if word in text]
 
 
 def test_pseudonyms_stay_the_same_and_real_names_are_an_option(study, tmp_path):

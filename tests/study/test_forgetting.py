@@ -23,5 +23,16 @@ def test_nothing_of_a_forgotten_viewer_is_left_on_disk_even_while_the_study_is_o
 
 def test_an_unknown_viewer_is_an_error_that_lists_the_known(study, cli):
     skewscope.study.add(study, impressions())
-    outcome = cli("study", "forget", study, "Anna")
+    outcome = cli("study", "forget", study, "Ana")
     assert (outcome.status, "anna and bruno" in outcome.err) == (2, True)
+
+
+def test_a_viewer_is_forgotten_and_kept_out_in_any_letter_case(study):
+    likes = pl.DataFrame({"actor": ["@Anna", "carlo"], "post": "p0-1"})
+    skewscope.study.add(study, impressions(), interactions=likes)
+    skewscope.study.forget(study, "Anna")
+    again = skewscope.study.add(study, impressions(["ANNA"]), interactions=likes)
+    assert len(again.warnings) == 2
+    assert set(load(study).impressions["viewer"]) == {"bruno"}
+    with open_store(study) as db:
+        assert db.execute("SELECT actor FROM interactions").fetchall() == [("carlo",)]

@@ -118,19 +118,20 @@ def to_ids(values: pl.Series) -> pl.Series:
             values.fill_nan(None).abs() >= (2**24 if values.dtype == pl.Float32 else EXACT_IN_FLOAT), cause
         )
     text = to_text(values)
-    if text.str.contains(r"^[0-9]+([.,][0-9]|[eE]\+)").any():
+    if text.str.contains("[.,+]").any() and text.str.contains(r"^[0-9]+([.,][0-9]|[eE]\+)").any():
         rounded = text.str.contains(r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9][0-9]?$|^[0-9]{16,}\.0+$")
         refuse(rounded, cause, accident=False)
         text = text.str.replace(r"^([0-9]+)\.0$", "$1")
     # A spreadsheet keeps 15 digits and writes zeros for the rest; by chance, all of several ids would not.
-    long = text.filter(text.str.contains(r"^[0-9]{16,}$"))
-    if (
-        len(long)
-        and long.str.contains(r"^[0-9]{15}0+$").all()
-        and (long.unique().str.len_bytes() - 15).sum() >= 6
-    ):
+    if (long := _long_ids(text.head(100))).str.ends_with("0").all():
+        long = _long_ids(text)
+    if long.str.contains(r"^[0-9]{15}0+$").all() and (long.unique().str.len_bytes() - 15).sum() >= 6:
         refuse(text.is_in(long.implode()), cause, accident=False)
     return text
+
+
+def _long_ids(text: pl.Series) -> pl.Series:
+    return text.filter(text.str.contains(r"^[0-9]{16,}$"))
 
 
 def to_numbers(values: pl.Series, decimal: str | None = None, *, whole: bool = False) -> pl.Series:

@@ -30,7 +30,7 @@ class Forgotten:
 
 
 def withdrawn(db: Connection, names: Iterable[str]) -> set[str]:
-    """Those of `names` that are the name or the account of someone who was forgotten."""
+    """Those of `names` that are the name or the account of someone who was forgotten, in any letter case."""
     digests = {digest for (digest,) in db.execute("SELECT digest FROM forgotten")}
     return {name for name in names if _digest(name) in digests} if digests else set()
 
@@ -39,20 +39,19 @@ def forget_viewer(db: Connection, name: str) -> Forgotten:
     """Delete all that the study holds of one viewer, and what only their feed showed."""
     db.pragma("secure_delete", True)
     with transaction(db):
-        found = db.execute(
-            "SELECT id, pseudonym, account, account_id FROM viewers WHERE viewer = ?", (name,)
-        ).get
+        viewers = db.execute("SELECT id, viewer, pseudonym, account, account_id FROM viewers ORDER BY viewer")
+        people = {person[1]: person for person in viewers}
+        found = people.get(name) or next((people[own] for own in people if own.lower() == name.lower()), None)
         if found is None and not withdrawn(db, [name]):
-            names = [viewer for (viewer,) in db.execute("SELECT viewer FROM viewers ORDER BY viewer")]
             raise InputError(
-                f'The study has no viewer "{name}". Its viewers are: {listing(names, 20) or "none"}.'
+                f'The study has no viewer "{name}". Its viewers are: {listing(people, 20) or "none"}.'
             )
-        counts = _delete(db, name, *found) if found else (0, 0, 0)
+        counts = _delete(db, *found) if found else (0, 0, 0)
     return Forgotten(*counts, scrubbed=_wipe_free_pages(db))
 
 
 def _delete(
-    db: Connection, name: str, viewer: int, pseudonym: str, account: str | None, account_id: str | None
+    db: Connection, viewer: int, name: str, pseudonym: str, account: str | None, account_id: str | None
 ) -> tuple[int, int, int]:
     theirs = "IN (SELECT id FROM snapshots WHERE viewer = ?1)"
     counts = db.execute(
@@ -61,10 +60,11 @@ def _delete(
         f"(SELECT count(*) FROM replies WHERE snapshot {theirs})",
         (viewer,),
     ).get
-    names = [(known,) for known in (name, account, account_id) if known]
+    digests = [(_digest(known),) for known in (name, account, account_id) if known]
+    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", digests)
+    actors = [actor for (actor,) in db.execute("SELECT DISTINCT actor FROM interactions")]
     db.execute("DELETE FROM viewers WHERE id = ?", (viewer,))
-    db.executemany("DELETE FROM interactions WHERE actor = ?", names)
-    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", [(_digest(known),) for (known,) in names])
+    db.executemany("DELETE FROM interactions WHERE actor = ?", zip(withdrawn(db, actors)))
     db.execute(_ORPHANS)
     if profile_path(pseudonym).exists():
         shutil.rmtree(profile_path(pseudonym))
@@ -83,4 +83,4 @@ def _wipe_free_pages(db: Connection) -> bool:
 
 
 def _digest(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()
+    return hashlib.sha256(name.lower().removeprefix("@").encode()).hexdigest()

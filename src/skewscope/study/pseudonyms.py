@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from skewscope.formats.identity import identity
 from skewscope.study.frames import select
 from skewscope.study.loading import StudyTables
 from skewscope.study.sources import NOBODY
@@ -12,6 +13,7 @@ from skewscope.study.store import Connection
 
 FOLLOWERS_ONLY = "followers-only"  # the type of a post that its author did not make public
 
+_AUTHORS = ("source", "source_id", "shared_by")
 _PEOPLE = {name: pl.String() for name in ("viewer", "pseudonym", "account", "account_id")}
 
 
@@ -28,10 +30,9 @@ def pseudonymise(db: Connection, tables: StudyTables) -> StudyTables:
     impressions = tables.impressions.join(
         snapshots.select(*key, "number"), on=key, nulls_equal=True, maintain_order="left"
     )
-    names = _own_names(people, tables.sources)
-    own_posts = _own_posts(
-        pl.concat(rows.select("post", "source") for rows in (impressions, tables.posts)), names
-    )
+    posts = pl.concat(rows.select("post", *_AUTHORS) for rows in (impressions, tables.posts))
+    names = _own_names(db, people, tables.sources, posts.drop("post").unique())
+    own_posts = _own_posts(posts.select("post", "source"), names)
     impressions, snapshots = (
         rows.with_columns(viewer, snapshot="number").drop("number") for rows in (impressions, snapshots)
     )
@@ -45,15 +46,29 @@ def pseudonymise(db: Connection, tables: StudyTables) -> StudyTables:
     )
 
 
-def _own_names(people: pl.DataFrame, sources: pl.DataFrame) -> dict[str, str]:
+def _own_names(
+    db: Connection, people: pl.DataFrame, sources: pl.DataFrame, authors: pl.DataFrame
+) -> dict[str, str]:
     """The pseudonym for each name under which a viewer can appear in a feed. A followed source is public."""
-    public = {*sources["source"], *(alias for aliases in sources["aliases"] for alias in aliases)}
-    return {
+    public = {identity(name) for name in (*sources["source"], *sources["aliases"].explode().drop_nulls())}
+    known = {
         name: pseudonym
         for viewer, pseudonym, account, account_id in people.iter_rows()
         # A viewer called "7" is not the source called "7".
         for name in (None if viewer.isdigit() else viewer, account, account_id)
-        if name and name not in public
+        if name and identity(name) not in public
+    }
+    owners = {identity(name): pseudonym for name, pseudonym in known.items()}
+    spellings = pl.concat([authors["source"], authors["shared_by"]]).drop_nulls().unique()
+    clues = [
+        *zip(spellings, spellings, strict=True),
+        *authors.select("source", "source_id").drop_nulls().unique().iter_rows(),
+        *db.execute("SELECT name, handle FROM handles"),
+    ]
+    return known | {
+        name: owner
+        for name, clue in clues
+        if (owner := owners.get(identity(clue))) and identity(name) not in public
     }
 
 
@@ -66,7 +81,9 @@ def _own_posts(posts: pl.DataFrame, names: dict[str, str]) -> dict[str, str]:
 def _without_names(rows: pl.DataFrame, names: dict[str, str], own_posts: dict[str, str]) -> pl.DataFrame:
     private = pl.col("source").is_in(list(names)) | pl.col("type").eq_missing(FOLLOWERS_ONLY)
     # Mastodon writes a mention without its server.
-    handles = sorted({re.escape(name.partition("@")[0] or name) for name in names}, key=len, reverse=True)
+    handles = sorted(
+        {re.escape(name.removeprefix("@").partition("@")[0] or name) for name in names}, key=len, reverse=True
+    )
     mention = rf"(?i)@(?:{'|'.join(handles)})\b(?:@[\w.-]+)?"
     texts = rows["text"].drop_nulls().unique()
     mentioning = texts.filter(texts.str.contains(mention)) if handles else texts.clear()
