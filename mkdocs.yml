@@ -10,6 +10,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections]
+extra_css: [site.css]
 markdown_extensions:
   - tables
   - pymdownx.highlight
@@ -19,7 +20,7 @@ validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - index.md
+  - Start: index.md
   - Feeds:
       - feed.md
       - feed-data.md

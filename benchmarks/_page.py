@@ -14,8 +14,16 @@ include start-up on both sides. Where no library does the job, the peer is plain
 usually does less: it checks no input and gives no interval, hash or report. Growth is our time over our time on a tenth
 of the input. † marks a time that is extrapolated from part of the work.
 """
-HEADER = """| command | through | work | skewscope | peer | peer's time | ratio | target | growth |
-|---|---|---|--:|---|--:|--:|--:|--:|"""
+HEADER = """| command | work | skewscope | peer | ratio | target | growth |
+|---|---|--:|---|--:|--:|--:|"""
+SECTIONS = {
+    "Feeds": ("feed", "read", "demo", "verify"),
+    "Studies": ("study", "collect"),
+    "Ads": ("ads",),
+    "Models": ("model",),
+    "Words": ("words",),
+    "The personal filter": ("relevance", "serve"),
+}
 MISSES = """## Why rows miss
 
 - **Small inputs.** A run has a fixed cost of 10 to 60 ms in Python, and of about 0.3 s as a command, for imports,
@@ -39,12 +47,10 @@ def line(row):
     if row.peer and row.ratio < row.target:
         ratio = f"**{ratio}, missed**"
     cells = [
-        f"`{row.command}`",
-        row.interface,
+        f"`{row.command}` ({row.interface})",
         row.work + (f" ({row.note})" if row.note else ""),
         _timing(row.ours),
-        f"{row.peer_name}" if row.peer else "none",
-        _timing(row.peer) if row.peer else "",
+        f"{row.peer_name} ({_timing(row.peer)})" if row.peer else "none",
         ratio,
         f"{row.target:,g}×" if row.peer else "",
         f"{row.growth:.1f}×" if row.growth else "",
@@ -79,14 +85,12 @@ def write_page(rows):
         "",
         METHOD.format(machine=_machine()),
     ]
-    for group in dict.fromkeys(row.command.split()[0] for row in rows):
-        lines += [
-            f"## {group}",
-            "",
-            HEADER,
-            *(line(row) for row in rows if row.command.split()[0] == group),
-            "",
-        ]
+    section = {word: title for title, words in SECTIONS.items() for word in words}
+    for title in SECTIONS:
+        own = sorted(
+            (row for row in rows if section[row.command.split()[0]] == title), key=lambda row: row.command
+        )
+        lines += [f"## {title}", "", HEADER, *map(line, own), ""]
     folder = next(row for row in rows if "Parquet files" in row.work)
     lines += [MISSES, BILLION.format(minutes=folder.ours.seconds / 6, gigabytes=folder.ours.megabytes / 1000)]
     (Path(__file__).parents[1] / "docs" / "performance.md").write_text("\n".join(lines))

@@ -42,6 +42,11 @@ def test_the_page_works_offline_without_scripts_on_a_phone_and_text_stays_text(r
     assert page.pdf().startswith(b"%PDF")
 
 
+def test_the_name_of_a_command_is_set_as_code_and_the_rest_is_escaped(tmp_path):
+    page = Report("t", summary=["Run `feed audit` on `<b>`."]).save(tmp_path / "r.html").read_text()
+    assert "Run <code>feed audit</code> on `&lt;b&gt;`." in page
+
+
 def test_a_workbook_has_every_row_and_no_formula(report, tmp_path):
     book = openpyxl.load_workbook(report.save(tmp_path / "r.xlsx"))
     assert book["exposure"].max_row == report.tables["exposure"].height + 1

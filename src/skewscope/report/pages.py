@@ -53,7 +53,7 @@ def _drawable(part: Any) -> Any:
 
 def _prose(text: str) -> Markup:
     """Escaped text, in which the name of a `command` or `column` is set as code."""
-    return Markup(re.sub(r"`([a-z_ -]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([a-z_ -]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _excerpt(table: pl.DataFrame) -> pl.DataFrame:
