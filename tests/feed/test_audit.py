@@ -206,3 +206,10 @@ def test_hiding_the_largest_source_accuses_no_other(seed):
         "source_buried"
     ]
     assert "side_effect" in [finding.code for finding in report.findings]
+
+
+@pytest.mark.parametrize(("days", "drawn"), [(8, False), (10, True)])
+def test_a_week_of_a_day_or_two_draws_no_trend(days, drawn):
+    report = audit_of(small(days=days))
+    assert report.tables["weekly_bias"]["week"].n_unique() == 2
+    assert ("Bias by week" in [figure.title for figure in report.figures]) is drawn

@@ -11,6 +11,7 @@ from skewscope.report import Figure, charts
 from skewscope.report.charts import Chart
 
 PANELS, BARS, MAP_SOURCES, MAP_VIEWERS, POINTS, WEEKLY = 6, 10, 30, 24, 1500, 6
+FEWEST_DAYS = 3  # of a week that is drawn
 VERDICTS = {BOOSTED: charts.BLUE, BURIED: charts.ORANGE, CANNOT_TELL: charts.GREY}
 UNLABELLED = "no label"
 
@@ -69,10 +70,10 @@ class AuditFigures:
                     self._map,
                 ),
             ]
-        if "weekly_bias" in self.tables and self.tables["weekly_bias"]["week"].n_unique() > 1:
+        if "weekly_bias" in self.tables and self._weeks()["week"].n_unique() > 1:
             caption = (
-                "All viewers together, in weeks from Monday, with 95% intervals. A dashed line marks a "
-                "change of behaviour."
+                f"All viewers together, in weeks from Monday that have at least {FEWEST_DAYS} days, with 95% "
+                "intervals. A dashed line marks a change of behaviour."
             )
             figures.append(Figure("Bias by week", caption, self._weekly))
         return figures
@@ -252,8 +253,12 @@ class AuditFigures:
             for at in range(0, len(viewers), 12)
         ]
 
+    def _weeks(self) -> pl.DataFrame:
+        """A day or two at either end of a study would draw a trend that is only noise."""
+        return self.tables["weekly_bias"].filter(pl.col("days") >= FEWEST_DAYS)
+
     def _weekly(self) -> list[Chart]:
-        weekly, changes = self.tables["weekly_bias"], self.tables["changes"]
+        weekly, changes = self._weeks(), self.tables["changes"]
         ranked = (
             weekly.filter(k=self.telling)
             .group_by("source")
@@ -270,11 +275,8 @@ class AuditFigures:
         )
         panels = []
         for source, k in list(chosen)[:WEEKLY]:
-            rows = weekly.filter(source=source, k=k).with_columns(
-                pl.when(pl.col("days") > 1).then(pl.col("low", "high"))
-            )
             panel = charts.lines(
-                rows,
+                weekly.filter(source=source, k=k),
                 "week",
                 "bias",
                 low="low",
