@@ -63,7 +63,7 @@ def audience(
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     needed = [*names_in(target), *names_in(relevant), *filter(None, (target, relevant)), *counts.COLUMNS]
     table = open_people(people, columns, reading, needed, is_contact_column if list is not None else None)
-    if list is None and counts.holds_counts(table, columns, target):
+    if list is None and counts.holds_counts(table, target):
         reading.check()
         return counts.report_counts(
             table, columns, target, relevant, counts.Rounding(digits, floor, total), standard

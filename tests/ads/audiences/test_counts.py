@@ -142,3 +142,8 @@ def test_where_some_floors_are_false_no_finding_rests_on_a_floor(colombia):
     place = "age = '13-18' AND location = 'Santander' AND location_types = 'home'"
     women = rows.filter(relevant=place, rule="behavior = 'Expats (Venezuela)'", group="female")
     assert women["targeted_high"].item() >= 3500 - 1600
+
+
+def test_counts_without_their_groups_say_so():
+    with pytest.raises(InputError, match="--column group="):
+        ads.audience(pl.DataFrame({"sex": ["a", "b"], "group_size": [90, 80], "targeted": [41, 23]}))

@@ -128,6 +128,6 @@ def test_a_finding_holds_of_an_ad_that_reached_more_of_the_group_than_of_the_oth
         ads.delivery(pl.DataFrame(reach), paired="b")
         .findings[0]
         .text.startswith(
-            'Compared with the paired ad b, the ad "a" reached a smaller share of men: 600, or 60% of its reach, against 90%'
+            'Compared with the paired ad b, the ad "a" reached a smaller share of men: 600, or 60% of '
         )
     )

@@ -177,3 +177,9 @@ def test_rows_that_were_stamped_one_by_one_are_one_explanation():
     assert ads.explanations(table("ad viewer attribute seen_at", rows), campaigns=campaigns).findings == []
     with pytest.raises(InputError, match=r"row 3.*gives no time"):
         ads.explanations(table("ad viewer attribute seen_at", rows + "; a v Jazz -"))
+
+
+def test_a_pasted_name_is_the_name_that_was_typed():
+    seen = pl.DataFrame({"ad": "Ad\u00a01", "viewer": "v", "attribute": "Mother’s\u00a0Day"})
+    report = ads.explanations(seen, campaigns=table("ad attribute", "ad_1 mother's_day"))
+    assert verdicts(report)["correctness"] == "holds"

@@ -130,7 +130,7 @@ def test_an_ad_is_one_in_any_letter_case_and_an_empty_reach_is_pointed_out(tmp_p
 
 
 def written(folder, text, name="report.csv"):
-    (path := folder / name).write_text(text.replace(" | ", "\n") + "\n")
+    (path := folder / name).write_text(text.replace(" | ", "\n") + "\n", "utf-8")
     return path
 
 
@@ -141,11 +141,13 @@ def written(folder, text, name="report.csv"):
         "Kampagnenname;Name der Anzeigengruppe;Geschlecht;Reichweite | k;a;weiblich;12.000 | k;a;männlich;950",
         "ad,gender,reach | a,female,12000 | a,male,950 | Total,female,12000 | Total,male,950",
         "ad,gender,reach | a,female,12000 | a,male,950 | a,female,12000 | a,male,950",
+        "ad,gender,reach | Joe's ad,female,12000 | Joe’s\u00a0ad,male,950",
         "ad,gender,reach | a,female,6000 | a,male,950 | a,female,6000",
     ],
 )
 def test_a_report_gives_its_reach_however_it_was_saved(tmp_path, text):
-    assert reach(written(tmp_path, text)) == {"female": 12_000, "male": 950}
+    rows = ads.delivery(written(tmp_path, text)).tables["delivery"]
+    assert rows.select("group", "reach").rows() == [("female", 12_000), ("male", 950)]
 
 
 def test_ads_of_one_name_are_told_apart_by_their_ids(tmp_path):

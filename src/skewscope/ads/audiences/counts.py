@@ -23,12 +23,12 @@ class Rounding:
     total: int | None
 
 
-def holds_counts(table: Table, sensitive: list[str], target: str | None) -> bool:
+def holds_counts(table: Table, target: str | None) -> bool:
     """With a `target`, columns such as `group`, `relevant` and `targeted` describe people."""
     return (
         social_watcher.is_social_watcher(table)
         or estimates.is_overlaps(table)
-        or (target is None and estimates.is_counts(table, sensitive))
+        or (target is None and estimates.is_counts(table))
     )
 
 

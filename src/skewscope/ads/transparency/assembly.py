@@ -8,7 +8,7 @@ import polars as pl
 from skewscope.ads.duplicates import distinct
 from skewscope.ads.transparency.study import Study, fingerprint, pair
 from skewscope.formats.ads.demographics import age_band, gender_of
-from skewscope.formats.ads.evidence import STATED, kind_of
+from skewscope.formats.ads.evidence import STATED, folded, kind_of
 from skewscope.formats.ads.plain_tables import NOT
 from skewscope.formats.cells import dictionary
 from skewscope.formats.sheet import coded_text
@@ -21,8 +21,8 @@ _SECONDS = 1 << 39  # more than any date is from 1970, either way
 
 def same_attribute(names: pl.Series) -> pl.Series:
     """One spelling for `The Hague` and `hague`, `Women` and `female`, `18 and older` and `18+`."""
-    plain = names.str.to_lowercase().str.replace_all(" +", " ").str.strip_prefix("the ")
-    special = plain.filter(plain.str.contains("^([0-9]+ ?(-|–|[+]|to |and |or )|(wo)?men$|(fe)?males?$)"))
+    plain = folded(names).str.strip_prefix("the ")
+    special = plain.filter(plain.str.contains("^([0-9]+ ?(-|[+]|to |and |or )|(wo)?men$|(fe)?males?$)"))
     return plain.replace({name: gender_of(name) or age_band(name) or name for name in special})
 
 
@@ -31,8 +31,8 @@ def assemble(explanations: pl.DataFrame, campaigns: pl.DataFrame, profiles: pl.D
     names, (said, aimed, listed) = _encode(
         [explanations["attribute"], aimed, profiles["attribute"]], same_attribute
     )
-    ads, (seen, run) = _encode([explanations["ad"], campaigns["ad"]], _any_case)
-    viewers, (saw, owner) = _encode([explanations["viewer"], profiles["viewer"]], _any_case)
+    ads, (seen, run) = _encode([explanations["ad"], campaigns["ad"]], folded)
+    viewers, (saw, owner) = _encode([explanations["viewer"], profiles["viewer"]], folded)
     explanations = explanations.with_columns(attribute=said, ad=seen, viewer=saw)
     campaigns = campaigns.with_columns(attribute=aimed, ad=run)
     profiles = profiles.with_columns(attribute=listed, viewer=owner)
@@ -50,10 +50,6 @@ def assemble(explanations: pl.DataFrame, campaigns: pl.DataFrame, profiles: pl.D
         ads=ads,
         viewers=viewers,
     )
-
-
-def _any_case(names: pl.Series) -> pl.Series:
-    return names.str.to_lowercase()
 
 
 def _encode(

@@ -51,5 +51,5 @@ def _verdicts(reasons: pl.Series) -> pl.Series:
 
 
 def _is_specific(reason: str) -> bool | None:
-    text = _NAME.sub('"name"', reason[:1000])
+    text = _NAME.sub('"name"', " ".join(reason[:1000].split()))
     return False if not text or _VAGUE.search(text) else True if _SPECIFIC.search(text) else None

@@ -7,6 +7,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.ads.counts import counts_in
 from skewscope.formats.ads.demographics import ADS, CELLS, TARGETING, UNKNOWN, Deliveries, age_band, gender_of
+from skewscope.formats.ads.evidence import folded
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count
 
@@ -120,7 +121,9 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
     """Several reports may cover the same ad: for each breakdown, the one with the most reach counts."""
     rows = pl.concat(report.with_columns(file=at) for at, report in enumerate(reports))
     name, campaign = pl.col("name"), pl.col("campaign")
-    rows = rows.with_columns(text.mode().min().over(text.str.to_lowercase()) for text in (name, campaign))
+    rows = rows.with_columns(
+        pl.col(text).mode().min().over(pl.lit(folded(rows[text]))) for text in ("name", "campaign")
+    )
     campaigns = campaign.drop_nulls().n_unique().over("name")
     rows = rows.with_columns(campaign.fill_null(pl.when(campaigns == 1).then(campaign.max().over("name"))))
     alone = campaign.is_not_null() & (name.n_unique().over("campaign") == 1)

@@ -30,9 +30,8 @@ ESTIMATES = pl.Schema(
 )
 
 
-def is_counts(table: Table, sensitive: list[str]) -> bool:
-    counted = all(table.find(*names, *(f"{name}_low" for name in names)) for names in (SIZE, TARGETED))
-    return counted and table.find("group", *sensitive) is not None
+def is_counts(table: Table) -> bool:
+    return all(table.find(*names, *(f"{name}_low" for name in names)) for names in (SIZE, TARGETED))
 
 
 def is_overlaps(table: Table) -> bool:

@@ -92,6 +92,12 @@ def _columns(rows: Sequence[Sequence[Any]], names: list[str]) -> pl.DataFrame:
     )
 
 
+def folded(names: pl.Series) -> pl.Series:
+    """One spelling for a name that was typed here and pasted there: in any case, spacing or apostrophe."""
+    plain = names.str.to_lowercase().str.replace_all(r"\s+", " ")
+    return plain.str.replace_many({"’": "'", "“": '"', "”": '"', "–": "-"})
+
+
 def kind_of(types: pl.Expr) -> pl.Expr:
     return types.str.to_lowercase().replace(KIND_OF)
 
