@@ -143,8 +143,10 @@ class AuditFigures:
             self._exposure.filter(pl.col(by).is_in(list(palette)))
             .group_by("viewer", by, "k")
             .agg(pl.sum("share"))
-            .sort(by, "k")
         )
+        # A large table has no row for a share of zero.
+        every = rows.select("viewer", by).unique().join(pl.DataFrame({"k": self.audit.top}), how="cross")
+        rows = every.join(rows, on=every.columns, how="left").fill_null(0).sort(by, "k")
         domain = 0, rows.select(pl.max("share")).item() or 1
         return [
             charts.lines(

@@ -247,8 +247,8 @@ def _who_fills_it(tables: Tables, k: int) -> Iterator[str]:
         )
         effective = tables["diversity"].filter(k=k)["effective_sources"].to_numpy().mean()
         yield (
-            f"Most of {where(k)} went to {largest}. A viewer's {where(k)[4:]} was as concentrated as "
-            f"{effective:.1f} equal sources would be."
+            f"The largest shares of {where(k)} went to {largest}. A viewer's {where(k)[4:]} was as "
+            f"concentrated as {effective:.1f} equal sources would be."
         )
 
 

@@ -46,7 +46,7 @@ CHECKS = {
     "unknown_sources": (
         "impression",
         "from a source that is unknown or not followed",
-        "They count in exposure, and are taken out before ranks are counted for the bias.",
+        "They count in exposure, but not in any bias.",
     ),
     "own_sources": (
         "source",
@@ -73,7 +73,7 @@ CHECKS = {
     "repeated_posts": (
         "impression",
         "of a post that is further up in the same snapshot",
-        "They count in exposure, but not in the bias.",
+        "They count in exposure, but not in any bias.",
     ),
 }
 

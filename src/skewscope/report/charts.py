@@ -46,6 +46,7 @@ _STYLE = {
         "gridColor": "#eceef2",
         "domainColor": GREY,
         "labelLimit": 150,
+        "labelSeparation": 4,
         "tickCount": 5,
     },
     "axisBand": {"ticks": False, "domain": False, "labelPadding": 6},

@@ -61,3 +61,9 @@ def test_alpha_runs_from_fifo_to_equal_shares(study):
 def test_a_scenario_that_makes_no_sense_is_refused(study, options, cause):
     with pytest.raises(InputError, match=cause):
         predicted(study, **options)
+
+
+def test_a_rule_that_gives_every_source_the_same_has_no_correlation():
+    fits = feed.whatif(small(viewers=7).impressions, top=10).tables["whatif"]
+    assert fits.filter(rule="equal")["fit_r"].is_null().all()
+    assert fits.filter(rule="fifo")["fit_r"].min() > 0.9

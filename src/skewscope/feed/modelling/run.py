@@ -113,13 +113,20 @@ def _with_fit(rows: pl.DataFrame, k: int, rule: str) -> tuple[pl.DataFrame, pl.D
     fit = rows.select(
         rule=pl.lit(rule),
         k=pl.lit(k, pl.Int64),
-        fit_r=pl.corr("fitted_occupancy", "measured_occupancy").fill_nan(None).round(12),
+        fit_r=_correlation("occupancy"),
         fit_error=((pl.col("fitted_occupancy") - pl.col("measured_occupancy")) ** 2).mean().sqrt().round(12),
-        visibility_r=pl.corr("fitted_visibility", "measured_visibility").fill_nan(None).round(12),
+        visibility_r=_correlation("visibility"),
     )
     return rows.with_columns(
         pl.lit(fit[name][0], pl.Float64).alias(name) for name in ("fit_r", "fit_error")
     ), fit
+
+
+def _correlation(measure: str) -> pl.Expr:
+    """Null where a rule gives every source the same, so that only rounding would be correlated."""
+    fitted, measured = pl.col(f"fitted_{measure}"), pl.col(f"measured_{measure}")
+    varies = pl.min_horizontal(fitted.std(), measured.std()) > 1e-9
+    return pl.when(varies).then(pl.corr(fitted, measured).round(12))
 
 
 def _rule_columns(
