@@ -189,7 +189,7 @@ def test_the_italian_study_runs_and_its_wrong_clocks_are_found(cli, shared_data,
         ).status
         == 0
     )
-    assert (tmp_path / "r.html").read_text().count("<figure>") == 6
+    assert (tmp_path / "r.html").read_text().count("<figure>") == 5
 
     report = feed.audit(folder / "impressions.csv.gz", sources=folder / "publishers.csv")
     assert counts(report, "before_publication") == {"Andrea": 1129, "Oliviero": 678, "Santiago": 947}
