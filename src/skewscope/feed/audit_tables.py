@@ -13,7 +13,7 @@ from skewscope.feed.measuring import Audit, Measured
 from skewscope.feed.trend import Change, Daily, by_week
 from skewscope.formats.identity import look_alikes
 from skewscope.formats.schema import TIME
-from skewscope.stats.arrays import Ints, divide
+from skewscope.stats.arrays import Ints, Numbers
 from skewscope.stats.corrections import benjamini_hochberg
 
 LEVEL = 0.05
@@ -32,19 +32,17 @@ def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     few = has_zeros(len(measured), len(sources.names))
     parts = []
     for at, one in enumerate(measured):
-        followed = audit.followed[:0] if one.follows is None else np.flatnonzero(one.follows)
-        for k, top in zip(audit.top, one.exposure, strict=True):
-            codes = (
-                np.arange(len(sources.names))
-                if few
-                else np.union1d(followed, top.sources[top.impressions > 0]).astype(np.intp)
-            )
-            parts.append(_exposure_rows(top, codes, at, k, one.snapshots))
-    rows = pl.DataFrame({name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])})
+        always = (
+            np.arange(len(sources.names))
+            if few
+            else np.flatnonzero([] if one.follows is None else one.follows)
+        )
+        parts.append(_exposure_rows(one.exposure, always, at, audit.top, one.snapshots))
+    rows = pl.DataFrame(_joined(parts))
     per_snapshot = {"occupancy": "impressions", "visibility": "present", "effective_rate": "unique_posts"}
     return rows.select(
         _names(measured).gather(rows["viewer"]),
-        sources.names.gather(rows["source"]).alias("source"),
+        sources.names.gather(rows["code"]).alias("source"),
         *("k", "snapshots", "impressions", "unique_posts"),
         *((pl.col(count) / pl.col("snapshots")).alias(name) for name, count in per_snapshot.items()),
         *("fifo_occupancy", "fifo_visibility", "share", "low", "high", "sponsored"),
@@ -53,7 +51,7 @@ def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
 
 def overall_p(measured: Sequence[Measured]) -> float:
     """Simes's test that there is no bias anywhere: at any depth, by source or by label."""
-    every = [bias.p for one in measured for bias in (*one.bias, *one.label_bias)]
+    every = [bias.p.ravel() for one in measured for bias in (one.bias, one.label_bias) if bias]
     return float(np.nanmin(benjamini_hochberg(np.concatenate([[], *every])), initial=1))
 
 
@@ -66,15 +64,14 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
     sources, parts = audit.catalogue.sources, []
     names = sources.names.gather(audit.followed) if by == "source" else sources.label_names
     for at, one in enumerate(measured):
-        if one.follows is not None and one.bias:
-            shown = np.flatnonzero(one.follows[audit.followed]) if by == "source" else np.arange(len(names))
-            results = one.bias if by == "source" else one.label_bias
-            for depth, bias in enumerate(results):
-                marks = {"side_effect": one.side_effects[depth][shown]} if by == "source" else {}
-                parts.append(_bias_rows(bias, shown, at, audit.top[depth]) | marks)
+        if by == "label" and one.label_bias:
+            parts.append(_bias_rows(one.label_bias, np.arange(len(names)), at, audit.top))
+        elif by == "source" and one.bias and one.follows is not None:
+            shown = np.flatnonzero(one.follows[audit.followed])
+            parts.append(_bias_rows(one.bias, shown, at, audit.top, side_effect=one.side_effects))
     if not parts:
         return None
-    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+    columns = _joined(parts)
     for k in audit.top:
         cells = columns["k"] == k
         columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1).clip(overall)
@@ -82,7 +79,7 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
     rows = pl.DataFrame(columns)
     return rows.select(
         _names(measured).gather(rows["viewer"]),
-        names.gather(rows["name"]).alias(by),
+        names.gather(rows["code"]).alias(by),
         *("k", "observed", "expected"),
         (pl.col("observed") - pl.col("expected")).alias("bias"),
         *("low", "high", pl.col("p").alias("p_adjusted")),
@@ -92,21 +89,20 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
 
 
 def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
-    rows = []
+    rows, names = [], audit.catalogue.sources.names.to_list()
     for one in measured:
-        for k, top in zip(audit.top, one.exposure, strict=True):
-            counts, share = top.impressions[top.impressions > 0], top.share
-            if len(counts):
+        top, share = one.exposure, one.exposure.share
+        for at, k in enumerate(audit.top):
+            if len(counts := top.impressions[at][top.impressions[at] > 0]):
                 ads = [
-                    bound[-1] if one.ads_known else None for bound in (share.estimate, share.low, share.high)
+                    bound[at, -1] if one.ads_known else None
+                    for bound in (share.estimate, share.low, share.high)
                 ]
-                largest = audit.catalogue.sources.names[int(top.sources[top.impressions.argmax()])]
-                concentration = (
-                    counts.max() / counts.sum(),
-                    gini(counts),
-                    counts.sum() ** 2 / (counts @ counts),
+                largest, total = names[top.sources[top.impressions[at].argmax()]], counts.sum()
+                concentration = counts.max() / total, gini(counts), total**2 / (counts @ counts)
+                rows.append(
+                    (one.viewer.name, k, len(counts), largest, *concentration, top.turnover[at], *ads)
                 )
-                rows.append((one.viewer.name, k, len(counts), largest, *concentration, top.turnover, *ads))
     numbers = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
     schema = {
         "viewer": pl.String,
@@ -123,7 +119,7 @@ def set_aside_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     for at, one in enumerate(measured):
         strangers = np.zeros(0, np.intp) if one.strangers is None else one.strangers
         for reason, (codes, counts) in enumerate(
-            [(one.exposure[0].sources, one.ads), (np.arange(len(strangers)), strangers)]
+            [(one.exposure.sources, one.ads), (np.arange(len(strangers)), strangers)]
         ):
             parts.append(
                 np.stack(np.broadcast_arrays(at, codes, reason, counts, one.impressions))[:, counts > 0]
@@ -246,32 +242,50 @@ def _names(measured: Sequence[Measured]) -> pl.Series:
     return pl.Series("viewer", [one.viewer.name for one in measured])
 
 
-def _exposure_rows(top: Exposure, codes: Ints, viewer: int, k: int, snapshots: int) -> dict[str, Any]:
-    never = len(top.sources)
-    at = np.searchsorted(top.sources, codes)
-    at[np.append(top.sources, -1)[at] != codes] = never
-    counts = {
-        name: np.append(getattr(top, name), 0)[at]
+def _exposure_rows(
+    seen: Exposure, always: Ints, viewer: int, top: tuple[int, ...], snapshots: int
+) -> dict[str, Numbers]:
+    """A row for each depth and each source that is in it, or is one of `always`."""
+    codes = np.union1d(always, seen.sources[seen.impressions[-1] > 0])
+    at = np.searchsorted(seen.sources, codes)
+    known = np.append(seen.sources, -1)[at] == codes
+    at[~known] = len(seen.sources)
+    numbers = {
+        name: getattr(seen, name).take(at, axis=1, mode="clip") * known
         for name in ("impressions", "unique_posts", "present", "sponsored")
     }
-    occupancy, visibility = fifo_model(divide(counts["unique_posts"], snapshots), k)
-    return counts | {
-        "viewer": np.full(len(codes), viewer, np.int32),
-        "source": codes.astype(np.int32),
-        "k": np.full(len(codes), k),
-        "snapshots": np.full(len(codes), snapshots),
+    occupancy, visibility = fifo_model(numbers["unique_posts"] / snapshots, np.array(top)[:, None])
+    numbers |= {
+        "snapshots": np.full(occupancy.shape, snapshots),
         "fifo_occupancy": occupancy,
         "fifo_visibility": visibility,
-        "share": top.share.estimate[at],
-        "low": top.share.low[at],
-        "high": top.share.high[at],
+        "share": seen.share.estimate[:, at],
+        "low": seen.share.low[:, at],
+        "high": seen.share.high[:, at],
+    }
+    rows = _rows(numbers, codes, viewer, top)
+    if len(codes) == len(always):
+        return rows
+    kept = (rows["impressions"] > 0) | np.isin(rows["code"], always)
+    return {name: column[kept] for name, column in rows.items()}
+
+
+def _bias_rows(
+    bias: Bias, shown: Ints, viewer: int, top: tuple[int, ...], **marks: Any
+) -> dict[str, Numbers]:
+    numbers = {name: getattr(bias, name) for name in ("observed", "expected", "low", "high", "p")} | marks
+    return _rows({name: values[:, shown] for name, values in numbers.items()}, shown, viewer, top)
+
+
+def _rows(numbers: dict[str, Any], codes: Ints, viewer: int, top: tuple[int, ...]) -> dict[str, Numbers]:
+    """Columns of one viewer's rows, from arrays by depth and code."""
+    return {name: values.ravel() for name, values in numbers.items()} | {
+        "viewer": np.full(len(top) * len(codes), viewer, np.int32),
+        "code": np.tile(codes.astype(np.int32), len(top)),
+        "k": np.repeat(top, len(codes)),
     }
 
 
-def _bias_rows(bias: Bias, shown: Ints, viewer: int, k: int) -> dict[str, Any]:
-    numbers = {name: getattr(bias, name)[shown] for name in ("observed", "expected", "low", "high", "p")}
-    return numbers | {
-        "viewer": np.full(len(shown), viewer, np.int32),
-        "name": shown.astype(np.int32),
-        "k": np.full(len(shown), k),
-    }
+def _joined(parts: list[dict[str, Numbers]]) -> dict[str, Numbers]:
+    """The parts below one another. They are emptied on the way, since together they may be large."""
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}

@@ -7,25 +7,24 @@ import numpy as np
 from skewscope.feed.depths import bands, count_by_depth
 from skewscope.feed.timeline import Timeline
 from skewscope.stats.arrays import Floats, Ints, divide, run_starts, stable_order
-from skewscope.stats.clustered import merge_clusters, share_interval
+from skewscope.stats.clustered import merge_blocks, share_interval
 from skewscope.stats.intervals import Interval
 
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
-    """Counts for each of `sources`, which are those that the viewer saw at any depth."""
+    """Counts by depth, for each of `sources`, which are those that the viewer saw at any depth."""
 
     sources: Ints
     impressions: Ints
     unique_posts: Ints
     present: Ints  # snapshots with a post of the source
     sponsored: Ints
-    share: Interval  # with two more entries: any source that was never seen, and all sponsored posts
-    turnover: float
+    share: Interval  # with two more columns: any source that was never seen, and all sponsored posts
+    turnover: Floats
 
 
-def measure_exposure(line: Timeline, top: tuple[int, ...]) -> list[Exposure]:
-    """One `Exposure` for each depth."""
+def measure_exposure(line: Timeline, top: tuple[int, ...]) -> Exposure:
     sources = np.flatnonzero(np.bincount(line.source))
     width, days, rows = len(sources), len(line.dates), np.flatnonzero(line.position <= top[-1])
     local = np.zeros(sources[-1] + 1, np.intp)
@@ -38,21 +37,15 @@ def measure_exposure(line: Timeline, top: tuple[int, ...]) -> list[Exposure]:
     sponsored = count_by_depth(band[paid], source[paid], top, width)
     showings = _Showings(line, rows, source, band)
     present, unique_posts = showings.present(top, width), showings.unique(top, width)
-
-    exposures = []
-    for at, k in enumerate(top):
-        mean_age, turnover = showings.staying(at, k)
-        block = line.dates // days_in_block(mean_age)
-        share = share_interval(
-            merge_clusters(hits[at], block),
-            merge_clusters(slots[at], block),
-            least_effect=max(slots[at].sum(), 1) / max(unique_posts[at].sum(), 1),
-        )
-        impressions = hits[at, :, :width].sum(0)
-        exposures.append(
-            Exposure(sources, impressions, unique_posts[at], present[at], sponsored[at], share, turnover)
-        )
-    return exposures
+    ages, turnover = zip(*map(showings.staying, range(len(top)), top), strict=True)
+    blocks = list(map(days_in_block, ages))
+    repeats = divide(slots.sum(1), unique_posts.sum(1), 1)[:, None]
+    share = share_interval(
+        merge_blocks(hits, line.dates, blocks), merge_blocks(slots, line.dates, blocks), least_effect=repeats
+    )
+    return Exposure(
+        sources, hits.sum(1)[:, :width], unique_posts, present, sponsored, share, np.array(turnover)
+    )
 
 
 def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
@@ -65,7 +58,7 @@ def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
     )
 
 
-def fifo_model(rates: Floats, k: int) -> tuple[Floats, Floats]:
+def fifo_model(rates: Floats, k: int | Ints) -> tuple[Floats, Floats]:
     """Occupancy and visibility in a first-in, first-out list of `k` posts (Hargreaves et al., equation 3)."""
     share = divide(rates, rates.sum(-1, keepdims=True), 0)
     return k * share, 1 - (1 - share) ** k

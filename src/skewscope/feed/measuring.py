@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skewscope.feed.bias import Bias, paper_bias, replay_bias, tallies
+from skewscope.feed.bias import Bias, paper_bias, replay_bias, tally_slots
 from skewscope.feed.catalogue import Catalogue
 from skewscope.feed.crowding import side_effects
 from skewscope.feed.exposure import Exposure, measure_exposure
@@ -30,13 +30,13 @@ class Measured:
     deepest: int
     ads_known: bool
     ads: Ints  # sponsored impressions of each of the exposure's sources, at any depth
-    exposure: list[Exposure]
+    exposure: Exposure
     faults: list[Fault] = field(default_factory=list)
     strangers: Ints | None = None  # impressions of each source that is not followed
     follows: Bools | None = None
-    bias: list[Bias] = field(default_factory=list)  # for each depth; over the followed sources
-    label_bias: list[Bias] = field(default_factory=list)
-    side_effects: list[Bools] = field(default_factory=list)
+    bias: Bias | None = None  # over the followed sources
+    label_bias: Bias | None = None
+    side_effects: Bools | None = None
     units: int = 0  # independent days, or blocks of days, behind the bias
 
 
@@ -87,7 +87,7 @@ class Audit:
             len(line.row),
             int(line.position.max()),
             "sponsored" in line.table.columns and line.column("sponsored").is_not_null().any(),
-            np.bincount(line.source[line.sponsored], minlength=width)[exposure[0].sources],
+            np.bincount(line.source[line.sponsored], minlength=width)[exposure.sources],
             exposure,
         )
         lineup = daily = None
@@ -95,7 +95,6 @@ class Audit:
             if self.method == "paper":
                 measured.follows = followed_by(line, catalogue)
                 self._by_paper(line, measured.follows, measured)
-                measured.side_effects = side_effects(measured.bias)
             elif catalogue.no_replay is None:
                 lineup = line_up(line, catalogue)
                 measured.follows = lineup.follows
@@ -118,21 +117,22 @@ class Audit:
             self._columns if lineup.pool is self.catalogue.pool else self._columns_of(lineup.pool.source)
         )
         shape = len(line.dates), len(self.followed)
-        by_source = tallies(slots, line.day, sources, shape, self.top)
-        measured.bias = [replay_bias(tally, line.dates) for tally in by_source]
+        by_source = tally_slots(slots, line.day, sources, shape, self.top)
+        measured.bias = replay_bias(by_source, line.dates)
 
-        def without(causes: Bools) -> list[Bias]:
+        def without(causes: Bools) -> Bias | None:
             others = ~causes[sources]
             rest = pair(line, lineup.only(line, others), self.top[-1])
-            counts = tallies(rest, line.day, sources[others], shape, self.top) if len(rest.rank) else []
-            return [replay_bias(tally, line.dates) for tally in counts]
+            if not len(rest.rank):
+                return None
+            return replay_bias(tally_slots(rest, line.day, sources[others], shape, self.top), line.dates)
 
         measured.side_effects = side_effects(measured.bias, without)
         if width := len(self.catalogue.sources.label_names):
-            by_label = tallies(slots, line.day, labels, (len(line.dates), width + 1), self.top)
-            measured.label_bias = [replay_bias(tally, line.dates) for tally in by_label]
-        days = line.dates[by_source[0].observed.any(1)]
-        measured.units = len(np.unique((days - line.dates[0]) // by_source[0].block))
+            by_label = tally_slots(slots, line.day, labels, (len(line.dates), width + 1), self.top)
+            measured.label_bias = replay_bias(by_label, line.dates)
+        days = line.dates[by_source.observed[0].any(1)]
+        measured.units = len(np.unique((days - line.dates[0]) // by_source.blocks[0]))
         return daily_of(by_source, line.dates, self.over_time)
 
     def _by_paper(self, line: Timeline, follows: Bools, measured: Measured) -> None:
@@ -140,17 +140,17 @@ class Audit:
         random = np.random.default_rng([self.seed, zlib.crc32(line.viewer.name.encode())])
         counted = follows[line.credited] & ~line.sponsored
         rank, published = line.ranks_without(~counted), self.catalogue.published * follows
-        for k in self.top:
-            rows = counted & (rank <= k)
-            distinct = np.unique(line.post[rows].astype(np.int64) * len(follows) + line.credited[rows])
-            posts = np.bincount(distinct % len(follows), minlength=len(follows))
-            measured.bias.append(paper_bias(posts[self.followed], published[self.followed], random))
-            if labels := len(sources.label_names):
-                by_label = (
-                    np.bincount(sources.label_codes, counts, labels + 1).astype(np.int64)
-                    for counts in (posts, published)
-                )
-                measured.label_bias.append(paper_bias(next(by_label), next(by_label), random))
+        keys = line.post.astype(np.int64) * len(follows) + line.credited
+        distinct = (np.unique(keys[counted & (rank <= k)]) for k in self.top)
+        posts = np.array([np.bincount(own % len(follows), minlength=len(follows)) for own in distinct])
+        measured.bias = paper_bias(posts[:, self.followed], published[self.followed], random)
+        measured.side_effects = side_effects(measured.bias)
+        if labels := len(sources.label_names):
+            by_label = np.array(
+                [np.bincount(sources.label_codes, counts, labels + 1) for counts in (*posts, published)],
+                np.int64,
+            )
+            measured.label_bias = paper_bias(by_label[:-1], by_label[-1], random)
 
     def _columns_of(self, source: Ints) -> tuple[Ints, Ints]:
         return np.searchsorted(self.followed, source), self.catalogue.sources.label_codes[source]

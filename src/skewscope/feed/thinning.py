@@ -27,29 +27,21 @@ def thinning_shifts(
 
     `newest` is the place in the pool of each snapshot's newest post, and `group` is each post's column.
     """
-    shifts = np.zeros((len(depths), width))
-    reaches = {
-        at: int((k + 3 * k**0.5 + 2) / q)
-        for at, (k, q) in enumerate(zip(depths, kept, strict=True))
-        if q < ALL_KEPT
-    }
-    if not reaches:
-        return shifts
-    doublings = int(max(reaches.values()) // TERMS).bit_length()
-    step = np.repeat([1, *(1 << np.arange(doublings))], TERMS)
-    start = np.cumsum(step) - step
+    depth, share = np.array(depths)[:, None], np.array(kept)[:, None]
+    reach = ((depth + 3 * depth**0.5 + 2) / share).astype(int) * (share < ALL_KEPT)
+    if not reach.any():
+        return np.zeros((len(depths), width))
+    steps = np.append(1, 1 << np.arange(int(reach.max() // TERMS).bit_length()))
+    step = np.repeat(steps, TERMS)
+    start, size = np.cumsum(step) - step, len(step) * width
     # Each snapshot looks at another post within a step, by its place in the pool, so that all are covered.
-    post = np.repeat(newest[:, None] & -step[::TERMS], TERMS, axis=1) - start
-    cells = group.take(post, mode="clip") + np.arange(len(step)) * width
-    cells[post < 0] = len(step) * width
-    counts = (
-        np.bincount(cells.ravel(), minlength=len(step) * width + 1)[:-1].reshape(-1, width) * step[:, None]
-    )
+    post = np.repeat(newest[:, None] & -steps, TERMS, axis=1) - start
+    cells = group.take(post, mode="clip") + np.arange(0, size, width)
+    cells[post < 0] = size
+    counts = np.bincount(cells.ravel(), minlength=size)[:size].reshape(-1, width) * step[:, None]
+    # A post that is kept is in the top if fewer than `depth` of the newer ones were.
     newer = start + step // 2
-    for at, reach in reaches.items():
-        depth = depths[at]
-        # A post that is kept is in the top if fewer than `depth` of the newer ones were.
-        chance = np.where(newer < depth, 1, special.bdtr(depth - 1, np.maximum(newer, depth), kept[at]))
-        thinned, whole = (chance * (start < reach)) @ counts, (newer < depth) @ counts
-        shifts[at] = divide(thinned, thinned.sum(), 0) - divide(whole, whole.sum(), 0)
-    return shifts
+    chance = np.where(newer < depth, 1, special.bdtr(depth - 1, np.maximum(newer, depth), share))
+    slots = np.array([chance * (start < reach), (newer < depth) & (reach > 0)]) @ counts
+    thinned, whole = divide(slots, slots.sum(2, keepdims=True), 0)
+    return thinned - whole

@@ -1,6 +1,6 @@
 """Bias over time, for all viewers together, and the days on which it changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from skewscope.stats.intervals import Interval
 
 FOLLOWED_OVER_TIME = 40  # sources
 CHANGE_LEVEL, LEAST_CHANGE = 0.01, 0.02
-_EXACT = 2.0**16  # multiples of its inverse add up to the same sum in any order
+_ROUNDER = 1.5 * 2.0**36  # rounds what it is added to by 2⁻¹⁶, so that sums are the same in any order
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +33,14 @@ class Change:
     p: float
 
 
-def daily_of(by_depth: Sequence[Tally], dates: Ints, sources: Ints) -> Daily:
-    counts = np.empty((len(dates), 4, len(by_depth), len(sources)))
-    for depth, tally in enumerate(by_depth):
-        gained, lost = (side[:, sources] for side in tally.as_shown or (tally.gained, tally.lost))
-        slots = tally.observed.sum(1, keepdims=True)
-        # Measured from the viewer's own mean, so that a viewer who joins or leaves changes nothing.
-        residual = gained - lost - slots * divide((gained - lost).sum(0), slots.sum(), 0)
-        for kind, values in enumerate((gained, lost, residual, slots)):
-            counts[:, kind, depth] = values
-    return Daily(dates, np.rint(counts * _EXACT) / _EXACT, max(tally.block for tally in by_depth))
+def daily_of(tally: Tally, dates: Ints, sources: Ints) -> Daily:
+    counts = np.empty((4, len(tally.blocks), len(dates), len(sources)))
+    gained, lost = (side[..., sources] for side in tally.as_shown or (tally.gained, tally.lost))
+    slots, change = tally.observed.sum(2, keepdims=True), gained - lost
+    # Measured from the viewer's own mean, so that a viewer who joins or leaves changes nothing.
+    residual = change - slots * divide(change.sum(1, keepdims=True), slots.sum(1, keepdims=True), 0)
+    counts[0], counts[1], counts[2], counts[3] = gained, lost, residual, slots
+    return Daily(dates, np.moveaxis((counts + _ROUNDER) - _ROUNDER, 2, 0), max(tally.blocks))
 
 
 def add_daily(one: Daily | None, other: Daily) -> Daily:

@@ -1,26 +1,29 @@
 """Intervals for counts that come in clusters, such as the days of a study.
 
-Counts have one row for each cluster and one column for each thing counted. `slots` is each cluster's size.
+Counts have one row for each cluster and one column for each thing counted, and `slots` is each cluster's size.
+Any axes before those hold separate problems. A cluster with no slots counts for nothing.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from skewscope.stats.arrays import Floats, Numbers, divide
+from skewscope.stats.arrays import Floats, Ints, Numbers, divide, run_starts
 from skewscope.stats.intervals import LEVEL, Interval, clopper_pearson, t_quantile
 
 
 def share_interval(
-    hits: Numbers, slots: Numbers, *, least_effect: float = 1, level: float = LEVEL
+    hits: Numbers, slots: Numbers, *, least_effect: Floats | float = 1, level: float = LEVEL
 ) -> Interval:
     """Korn–Graubard bounds: Clopper–Pearson at the effective number of slots.
 
     A count near zero says nothing of its own clustering, so its design effect is at least `least_effect`.
     """
-    total, freedom = float(slots.sum()), np.count_nonzero(slots) - 1
-    share = divide(hits.sum(0), total, 0)
-    size = total / np.maximum(_design_effect(hits, slots, share * (1 - share)), least_effect)
-    shrink = (t_quantile(total - 1, level) / t_quantile(freedom, level)) ** 2 if freedom > 0 else 0
+    total, freedom = _total_and_freedom(slots)
+    share = divide(hits.sum(-2), total, 0)
+    size = total / np.maximum(_design_effect(hits, slots, share, share * (1 - share)), least_effect)
+    shrink = (t_quantile(np.maximum(total - 1, 1), level) / t_quantile(freedom, level)) ** 2
     # Many things are never seen, or seen equally rarely: each distinct case is inverted once.
     cases, case = np.unique((size * shrink) * (share + 1j), return_inverse=True)
     bounds = clopper_pearson(cases.real, cases.imag, level=level)
@@ -35,34 +38,46 @@ def paired_interval(
     `gained` counts the slots in which only the first of the pair had the thing, and `lost` only the second.
     p tests whether the difference lies outside the range from zero to `excused`.
     """
-    total, freedom = float(slots.sum()), np.count_nonzero(slots) - 1
-    gain, loss = divide(gained.sum(0), total, 0), divide(lost.sum(0), total, 0)
-    if freedom < 1:
-        return Interval(gain - loss, np.full_like(gain, -1), np.ones_like(gain)), np.ones_like(gain)
-    size = total / np.maximum(_design_effect(gained - lost, slots, gain + loss - (gain - loss) ** 2), 1)
+    total, freedom = _total_and_freedom(slots)
+    gain, loss = divide(gained.sum(-2), total, 0), divide(lost.sum(-2), total, 0)
+    change = gain - loss
+    size = total / np.maximum(_design_effect(gained - lost, slots, change, gain + loss - change**2), 1)
     up, down = (gain * size + 1) / (size + 2), (loss * size + 1) / (size + 2)
-    error = np.sqrt((up + down - (up - down) ** 2) / (size + 2))
+    centre, error = up - down, np.sqrt((up + down - (up - down) ** 2) / (size + 2))
     reach = t_quantile(freedom, level) * error
-    low, high = np.minimum(up - down - reach, gain - loss), np.maximum(up - down + reach, gain - loss)
-    beyond = np.abs(up - down - np.clip(up - down, np.minimum(excused, 0), np.maximum(excused, 0)))
-    p = 2 * special.stdtr(freedom, -beyond / error, out=np.full_like(gain, 0.5), where=beyond > 0)
-    return Interval(gain - loss, np.maximum(low, -1), np.minimum(high, 1)), p
+    low, high = np.minimum(centre - reach, change), np.maximum(centre + reach, change)
+    beyond = np.maximum(centre - np.maximum(excused, 0), np.minimum(excused, 0) - centre)
+    tested = (beyond > 0) & (freedom > 0)
+    p = 2 * special.stdtr(freedom, -beyond / error, out=np.full_like(gain, 0.5), where=tested)
+    return Interval(change, np.maximum(low, -1), np.minimum(high, 1)), p
 
 
 def merge_clusters(counts: Numbers, cluster: Numbers) -> Numbers:
     """Add up the rows that share a `cluster`, which must be sorted."""
-    new = cluster[1:] != cluster[:-1]
-    return counts if new.all() else np.add.reduceat(counts, np.append(0, np.flatnonzero(new) + 1))
+    new = run_starts(cluster)
+    return counts if new.all() else np.add.reduceat(counts, np.flatnonzero(new))
 
 
-def _design_effect(counts: Numbers, slots: Numbers, slot_variance: Floats) -> Floats:
+def merge_blocks(counts: Numbers, days: Ints, blocks: Sequence[int]) -> Numbers:
+    """Add up each problem's `days` in blocks of its own length. Empty clusters fill the rows that are left."""
+    if max(blocks) == 1:
+        return counts
+    merged = np.zeros_like(counts)
+    for own, into, block in zip(counts, merged, blocks, strict=True):
+        rows = merge_clusters(own, days // block)
+        into[: len(rows)] = rows
+    return merged
+
+
+def _total_and_freedom(slots: Numbers) -> tuple[Floats, Ints]:
+    return slots.sum(-1, dtype=float, keepdims=True), (slots > 0).sum(-1, keepdims=True) - 1
+
+
+def _design_effect(counts: Numbers, slots: Numbers, mean: Floats, slot_variance: Floats) -> Floats:
     """The variance of a mean over clusters, divided by what it would be if the slots were independent."""
-    total, clusters = float(slots.sum()), np.count_nonzero(slots)
-    if clusters < 2:
-        return np.ones_like(slot_variance)
-    mean, slots = counts.sum(0) / total, slots.astype(float)
-    squares = np.einsum("ij,ij->j", counts, counts) - mean * (
-        2 * np.einsum("i,ij->j", slots, counts) - mean * (slots**2).sum()
+    (total, freedom), slots = _total_and_freedom(slots), slots.astype(float)
+    squares = np.einsum("...ij,...ij->...j", counts, counts) - mean * (
+        2 * np.einsum("...i,...ij->...j", slots, counts) - mean * (slots**2).sum(-1, keepdims=True)
     )
-    squares = np.maximum(squares, 0) * clusters / (clusters - 1)
-    return divide(squares, total * np.where(slot_variance > 1e-12, slot_variance, 0), 1)
+    independent = total * freedom * np.where(slot_variance > 1e-12, slot_variance, 0)
+    return divide(np.maximum(squares, 0) * (freedom + 1), independent, 1)
