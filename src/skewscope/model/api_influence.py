@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from numbers import Integral
 from typing import Literal
 
 from skewscope.errors import InputError
@@ -75,6 +76,8 @@ def influence(
     _check_precision(tolerance, samples, epsilon, score_range)
     if not isinstance(group, str | None):
         raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
+    if cutoff is not None and not math.isfinite(cutoff):
+        raise InputError(f"--cutoff must be a score, such as 0.5, and is {cutoff}.")
     model = loading.load_model(model, trust_model)
     request = Request(
         method, quantity, group, groups, inputs, tie, sets, given, positive, cutoff, epsilon is not None
@@ -99,8 +102,8 @@ def _check_precision(
         )
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise InputError(f"--tolerance must be 0 or more, such as 0.01, and is {tolerance}.")
-    if samples is not None and samples < 8:
-        raise InputError(f"--samples must be at least 8, and is {samples}.")
+    if samples is not None and not (isinstance(samples, Integral) and samples >= 8):
+        raise InputError(f"--samples must be a whole number of at least 8, and is {samples}.")
     if epsilon is not None and not 0 < epsilon < math.inf:
         raise InputError(f"--epsilon must be above 0, such as 1, and is {epsilon}.")
     if not -math.inf < score_range[0] < score_range[1] < math.inf:

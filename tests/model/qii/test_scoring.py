@@ -1,7 +1,12 @@
+from decimal import Decimal
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.svm import SVC, OneClassSVM
+from sklearn.tree import DecisionTreeClassifier
 
 from skewscope import model
 from skewscope.errors import InputError
@@ -21,6 +26,11 @@ def nan_for_a_mix(x):
         (lambda x: np.where(x[:, 0] > 0, np.nan, 1), "NaN"),
         (nan_for_a_mix, "NaN"),
         (lambda x: [None] * len(x), "no value"),
+        (lambda x: pd.array([None, *(x[1:, 0] > 0)], "boolean"), "no value for 1 of"),
+        (lambda x: [{"score": 1}] * len(x), "returned a dict for a row"),
+        (DecisionTreeClassifier().fit(X, X > 0), "several labels"),
+        (SVC(decision_function_shape="ovo").fit(X, KINDS), "pairs of classes"),
+        (Ridge().fit(X, X[:, :2]), "predicts 2 numbers"),
         (lambda x: x[1:, 0], "wrong length"),
         (lambda x: 0.5, "wrong length"),
         (lambda x: x[:, 0] + np.random.default_rng().normal(0, 0.01, len(x)), "differently each time"),
@@ -82,3 +92,26 @@ def test_a_probability_decides_at_one_half_and_another_score_needs_a_threshold()
 
 def test_the_average_of_scores_is_their_mean_absolute_change():
     assert value(lambda x: x[:, 0], X)["baseline"] == pytest.approx(-np.abs(X[:, :1] - X[:, 0]).mean())
+
+
+def test_the_outputs_of_a_regressor_are_not_taken_for_classes():
+    regressor = Ridge().fit(X, X[:, :2])
+    predicted = regressor.predict(X)[:, 0]
+    assert value(regressor, X, positive=0)["baseline"] == pytest.approx(
+        -np.abs(predicted[:, None] - predicted).mean()
+    )
+
+
+def test_the_score_of_an_outlier_detector_is_its_margin():
+    detector = OneClassSVM().fit(X)
+    assert value(detector, X, rows=0)["value"] == pytest.approx(detector.decision_function(X)[0])
+
+
+def test_decimal_answers_are_numbers():
+    assert value(lambda x: [Decimal(cell) for cell in x[:, 0]], X, rows=0)["value"] == X[0, 0]
+
+
+@pytest.mark.parametrize("option", [{"samples": 100.0}, {"cutoff": np.nan}])
+def test_an_option_that_is_no_usable_number_is_named(option):
+    with pytest.raises(InputError, match=f"--{next(iter(option))} must be"):
+        model.influence(lambda x: x[:, 0], X, **option)

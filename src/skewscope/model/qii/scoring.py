@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,11 @@ from skewscope.stats.arrays import Floats, Numbers
 
 # A score; which decision was taken; or whether it was the positive one.
 Wanted = Literal["score", "decision", "positive"]
+
+_SEVERAL_LABELS = (
+    "The model gives several labels for each row. Explain one at a time, with a function such as "
+    "`lambda rows: model.predict(rows)[:, 0]`."
+)
 
 
 class ModelRaisedError(InputError):
@@ -27,6 +33,7 @@ class Scorer:
     positive: str | None = None
     cutoff: float | None = None
     gives_labels: bool = False
+    regresses: bool = False  # so that several columns are separate predictions, and no classes
 
     def __call__(self, table: Any) -> tuple[Floats, bool]:
         """The numbers, and whether they stand for decisions rather than for scores."""
@@ -37,7 +44,9 @@ class Scorer:
         if not np.isfinite(scores).all():
             raise _no_number(~np.isfinite(scores).reshape(len(scores), -1).all(1))
         decides = self.wanted != "score"
-        if scores.ndim == 2:
+        if scores.ndim == 2 and self.regresses:
+            scores = scores[:, self._output(scores.shape[1])]
+        elif scores.ndim == 2:
             classes = self.classes or [str(at) for at in range(scores.shape[1])]
             if decides and self.cutoff is None:
                 best = scores.argmax(1)
@@ -82,13 +91,11 @@ class Scorer:
                 f"The model was given {height:,} rows and returned an answer of the wrong length (shape "
                 f"{answer.shape}). It must return one score or decision for each row."
             )
-        if answer.dtype == object:
-            if (absent := np.array([cell is None or cell != cell for cell in answer.ravel()])).any():
-                raise _no_number(absent)
-            answer = np.array(answer.tolist())
-        return answer
+        return _plain(answer) if answer.dtype == object else answer
 
     def _from_labels(self, answer: Numbers) -> Floats:
+        if answer.ndim == 2:
+            raise InputError(_SEVERAL_LABELS)
         labels, which = np.unique(answer, return_inverse=True)
         names = [label_text(label) for label in labels]
         if self.wanted == "decision":
@@ -109,21 +116,32 @@ class Scorer:
             )
         return classes.index(str(self.positive))
 
+    def _output(self, columns: int) -> int:
+        if self.positive not in [str(at) for at in range(columns)]:
+            raise InputError(
+                f"The model predicts {columns} numbers for each row. Choose one with --positive, from 0 to "
+                f"{columns - 1}."
+            )
+        return int(str(self.positive))
+
 
 def scorer_for(model: Any, wanted: Wanted, positive: Any = None, cutoff: float | None = None) -> Scorer:
     """Choose the method of an estimator that answers the question, or take a function as it is."""
     name = None if positive is None else label_text(positive)
     labels = getattr(model, "classes_", None)
+    if labels is not None and any(np.ndim(label) for label in labels):
+        raise InputError(_SEVERAL_LABELS)
     classes = None if labels is None else [label_text(label) for label in labels]
     methods = ["predict_proba", "decision_function", "predict"]
-    if classes is None and not hasattr(model, "predict_proba"):
-        methods = ["predict", "decision_function"]
-    elif wanted != "score" and cutoff is None:
+    if wanted != "score" and cutoff is None:
         methods.reverse()
     for method in methods:
         if hasattr(model, method):
+            if method == "decision_function" and len(classes or ()) > 2:
+                _refuse_pairwise_margins(model)
             gives_labels = method == "predict" and hasattr(model, "classes_")
-            return Scorer(getattr(model, method), wanted, classes, name, cutoff, gives_labels)
+            regresses = method == "predict" and classes is None and hasattr(model, "get_params")
+            return Scorer(getattr(model, method), wanted, classes, name, cutoff, gives_labels, regresses)
     if not callable(model):
         raise InputError(
             f"A {type(model).__name__} is not a model. Give a function from a data frame to scores, "
@@ -132,9 +150,31 @@ def scorer_for(model: Any, wanted: Wanted, positive: Any = None, cutoff: float |
     return Scorer(model, wanted, None, name, cutoff)
 
 
+def _refuse_pairwise_margins(model: Any) -> None:
+    """Three classes have three pairs, so the shape of the answer would not give these away."""
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    if any(name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items()):
+        raise InputError('The model scores pairs of classes. Set its decision_function_shape to "ovr".')
+
+
 def label_text(label: Any) -> str:
     """A class or a group as it is typed, so that 1, 1.0 and "1" are one label."""
     return str(label).removesuffix(".0") if isinstance(label, float | np.floating) else str(label)
+
+
+def _plain(answer: Numbers) -> Numbers:
+    """Python objects as an array of numbers or of text."""
+    cells = answer.ravel().tolist()
+    kinds = set(map(type, cells))
+    if odd := [kind.__name__ for kind in kinds if issubclass(kind, dict | list | set | tuple | np.ndarray)]:
+        raise InputError(
+            f"The model returned a {min(odd)} for a row. Wrap it in a function that picks one "
+            "score or decision for each row."
+        )
+    # NaN and NaT differ from themselves, and pandas' NA is neither equal nor different.
+    if absent := {cell for cell in set(cells) if cell is None or str(cell == cell) != "True"}:
+        raise _no_number(np.array([cell in absent for cell in cells]))
+    return np.array(cells, float if Decimal in kinds else None).reshape(answer.shape)
 
 
 def _code(label: str) -> int:
