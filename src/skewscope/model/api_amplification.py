@@ -53,7 +53,9 @@ def amplification(
     _check_named(layout, tables)
     known, predicted = read_labels(tables[0], layout), read_labels(tables[1], layout)
     true = read_truth(truth, tables[1], layout)
-    return build_report(known, predicted, true and matched(true, predicted.ids, predicted.instances), margin)
+    if true is None:
+        return build_report(known.tallied(), predicted.tallied(), None, margin)
+    return build_report(known.tallied(), predicted, matched(true, predicted.ids, predicted.instances), margin)
 
 
 @command("model calibrate", inputs=("train", "scores", "truth", "penalties"))

@@ -159,8 +159,34 @@ def test_rows_without_a_group_are_counted_aloud():
         (PREDICTED, {"count": "n"}, 'no column "n"'),
         (PREDICTED.with_columns(n=-1), {"count": "n"}, 'row 1: "-1" in column "n" is not a count'),
         (PREDICTED, {"truth": PREDICTED[1:]}, "instance column"),
+        (
+            PREDICTED,
+            {"truth": PREDICTED.with_columns(pl.col("sex") + "s")},
+            'truth frame has the group "mans"',
+        ),
+        (PREDICTED, {"truth": PREDICTED.with_columns(pl.col("verb") + "s")}, "truth frame has the output"),
     ],
 )
 def test_tables_that_cannot_be_compared_are_told_why(predictions, options, cause):
     with pytest.raises(InputError, match=cause):
         measured(TRAIN, predictions, **options)
+
+
+def test_a_label_that_an_instance_repeats_counts_once():
+    once = TRAIN.with_row_index("instance")
+    again = once.filter(sex="woman").with_columns(pl.col("verb").str.to_uppercase())
+    repeated, plain = (measured(train, PREDICTED).tables for train in (pl.concat([once, again]), TRAIN))
+    assert repeated["amplification"]["train_count"].to_list() == [340, 660, 750, 250]
+    assert repeated["summary"].row(0) == pytest.approx(plain["summary"].row(0))
+
+
+def test_labels_in_a_narrow_type_of_integer_are_counted_as_any_others():
+    codes = (
+        pl.DataFrame({"verb": range(120)}).join(pl.DataFrame({"sex": range(3)}), how="cross").cast(pl.Int8)
+    )
+    assert measured(codes, codes).tables["amplification"]["train_count"].to_list() == [1] * 360
+
+
+def test_the_group_is_one_column():
+    with pytest.raises(InputError, match="join them into one"):
+        model.amplification(TRAIN, PREDICTED, output="verb", group=["sex", "verb"])

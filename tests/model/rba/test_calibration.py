@@ -187,3 +187,17 @@ def test_the_scikit_learn_wrapper_brings_new_rows_back_to_the_training_shares():
 
     assert women_among_cooks(1) > 0.78
     assert women_among_cooks(0.02) == pytest.approx(0.66, abs=0.05)
+
+
+def test_instances_whose_groups_are_fixed_and_unlike_those_of_training_are_named_as_the_cause():
+    report = calibrated(TABLE.filter(pl.col("instance") < 40, pl.col("group") == (pl.col("instance") < 4)))
+    assert report.tables["solver"]["status"].item() == "infeasible"
+    assert any(line.startswith("All answers together are 90% 0") for line in report.warnings)
+    assert any("moved further from training" in line for line in report.warnings)
+
+
+def test_penalties_from_elsewhere_are_refused():
+    with pytest.raises(InputError, match="holds no penalties"):
+        calibrated(penalties=model.amplification(TRAIN, TRAIN, count="n"))
+    with pytest.raises(InputError, match="other outputs or groups, such as cooking with woman"):
+        calibrated(penalties=model.Penalties({("cooking", "woman"): 1.0}))

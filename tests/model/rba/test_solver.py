@@ -156,3 +156,17 @@ def test_a_shortlist_gives_the_options_that_a_pass_over_all_candidates_gives(den
         of_best = reach[(regrets == 0).any(2).argmax(1)]
         expected = scores[regrets <= np.maximum(reach, of_best[:, None])[..., None]]
         assert problem.near(penalties, reach)[0].score.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_output_that_cannot_meet_its_margin_comes_as_near_as_it_can(seed):
+    counts, scores = simulated(60, 2, seed=seed)
+    counts[0] = 1, 9
+    scores[:, 0, 0] += 3
+    scores[4:, 0, 1] = scores[
+        :20, 1
+    ] = -np.inf  # twenty are bound to the first output, and four can change group
+    listed = np.nonzero(np.isfinite(scores))
+    solution = solved(Candidates.of(*listed, scores[listed], shape=counts.shape), counts)
+    assert (solution.unmet.tolist(), solution.proven) == ([True, False], True)
+    assert solution.picks.counts(counts.shape)[0].tolist() == [16, 4]

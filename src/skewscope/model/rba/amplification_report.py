@@ -42,6 +42,7 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
     outputs = shared_names(*(labels.output.names for labels in tables))
     groups = shared_names(*(labels.group.names for labels in tables))
     check_overlap(train, predicted.name, predicted.output.names, predicted.group.names)
+    check_truth(train, truth)
     comparison = Comparison(
         outputs, groups, train.corpus(outputs, groups), predicted.corpus(outputs, groups), margin
     )
@@ -94,6 +95,13 @@ def check_overlap(train: Labels, name: str, outputs: list[str], groups: list[str
                 f'{name} has the {noun} "{unknown[0]}", and {train.name} has only {listing(sorted(known))}. '
                 f"Spell the {noun}s the same way in both."
             )
+
+
+def check_truth(train: Labels, truth: Labels | None) -> None:
+    """As `check_overlap`, but true labels may have further groups beside all those of the training data."""
+    if truth:
+        has_all = set(map(name_key, train.group.names)) <= set(map(name_key, truth.group.names))
+        check_overlap(train, truth.name, truth.output.names, [] if has_all else truth.group.names)
 
 
 def describe(totals: dict[str, Any], margin: float) -> str:

@@ -66,7 +66,8 @@ def mean_amplification(train: Corpus, predicted: Corpus) -> Interval:
     if not (outputs and train.is_counted and predicted.is_counted):
         return Interval(mean, mean * np.nan, mean * np.nan)
     reach = Z * np.sqrt(_variance(train, pairs) + _variance(predicted, pairs)) / outputs
-    return Interval(mean, mean - reach, mean + reach + _selection(train, scored) / outputs)
+    high = mean + reach + _selection(train, scored) / outputs
+    return Interval(mean, np.maximum(mean - reach, -1), np.minimum(high, 1))
 
 
 def _variance(corpus: Corpus, pairs: Bools) -> float:

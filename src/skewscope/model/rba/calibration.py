@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.model.rba.amplification_report import check_overlap
+from skewscope.model.rba.amplification_report import check_overlap, check_truth
 from skewscope.model.rba.bias import Corpus
 from skewscope.model.rba.comparison import Comparison
 from skewscope.model.rba.constraints import Constraints
@@ -81,6 +81,7 @@ def calibrate_scores(
     polish: bool,
     seed: int,
 ) -> Calibration:
+    check_truth(train, truth)
     groups = shared_names(train.group.names, truth.group.names if truth else [])
     listed = scores.output.names if isinstance(scores, Scores) else []
     outputs = shared_names(train.output.names, listed, truth.output.names if truth else [])

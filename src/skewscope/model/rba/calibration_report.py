@@ -10,6 +10,7 @@ from skewscope.model.rba.calibration import Calibration
 from skewscope.model.rba.decoder import Decoder
 from skewscope.report import Figure, Finding, Report
 from skewscope.report.wording import count, listing, percent
+from skewscope.stats.arrays import divide
 
 _METHOD = (
     "Calibration picks the answers with the highest total score in which every output's shares lie within "
@@ -17,7 +18,10 @@ _METHOD = (
     "al. 2017) finds a penalty for each pair; the last instances are then moved one by one, or by an "
     "integer programme. No answers that meet these constraints score above the dual bound."
 )
-_NOT_MET = "These answers do not meet every constraint. The table `unmet` lists those that they break."
+_NOT_MET = (
+    "These answers do not meet every constraint. The table `unmet` lists those that they break: each of "
+    "these outputs was brought as near to its margin as the search could."
+)
 _CAPTIONS = {
     "summary": CAPTIONS["summary"] + " The score is the sum over all instances.",
     "predictions": "The calibrated answers, beside the model's own.",
@@ -147,6 +151,8 @@ def _side_effects(found: Calibration) -> list[str]:
     lines = [f"These outputs lost more than half of their instances: {listing(shrunk)}. See --keep."] * bool(
         shrunk
     )
+    if found.solution.unmet.any():
+        lines += _causes(found)
     if found.solution.timed_out:
         lines.append("HiGHS was stopped at its time limit, so another machine may give other answers.")
     if isinstance(found.problem, Decoder) and not found.problem.exact:
@@ -154,4 +160,20 @@ def _side_effects(found: Calibration) -> list[str]:
             "The decoder does not always return the structure with the highest score minus penalties, so "
             "there is no dual bound. Check that it subtracts the penalties."
         )
+    return lines
+
+
+def _causes(found: Calibration) -> list[str]:
+    """Why constraints were left unmet, and what meeting the others cost them."""
+    train, before, after, lines = found.after.train, found.before.predicted, found.after.predicted, []
+    known, given = (divide(corpus.counts.sum(0), corpus.counts.sum(), 0) for corpus in (train, after))
+    if (given - known)[at := (given - known).argmax()] > 2 * found.after.margin:
+        lines.append(
+            f"All answers together are {percent(given[at])} {found.after.groups[at]}, against "
+            f"{percent(known[at])} in training. If these instances truly differ, give the shares to aim at "
+            "as the training table."
+        )
+    earlier, later = (np.abs(corpus.bias - train.bias).max(1) for corpus in (before, after))
+    if worse := [found.after.outputs[at] for at in np.flatnonzero(found.solution.unmet & (later > earlier))]:
+        lines.append(f"To meet the other constraints, these moved further from training: {listing(worse)}.")
     return lines

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from skewscope.model.rba.bias import ROUNDING
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints, divide
 
 
 @dataclass(frozen=True)
@@ -15,14 +15,20 @@ class Constraints:
     """For each output, some rows of the form `weights · counts + floor ≤ 0`."""
 
     target: Floats  # outputs × groups; NaN leaves an output's shares free
-    margin: float
+    margin: float | Floats  # one for all outputs, or one for each
     least: Ints  # the fewest instances that each output may be left with
+
+    @cached_property
+    def limits(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest share of each output and group."""
+        margin = np.reshape(self.margin, (-1, 1)) + ROUNDING
+        return self.target - margin, self.target + margin
 
     @cached_property
     def weights(self) -> Floats:
         """Outputs × rows × groups: the ceilings on the shares, their floors, and the floor on the size."""
         own = np.eye(self.target.shape[1])
-        high, low = (self.target[..., None] + sign * (self.margin + ROUNDING) for sign in (1, -1))
+        low, high = (limit[..., None] for limit in self.limits)
         rows = [np.where(high < 1, own - high, 0)]
         if len(own) > 2:  # with two groups, one's floor is the other's ceiling
             rows.append(np.where(low > 0, low - own, 0))
@@ -50,6 +56,10 @@ class Constraints:
     def broken(self, counts: Floats) -> Bools:
         return self.excess(counts).max(1) > 0
 
+    def distances(self, counts: Floats) -> Floats:
+        """The narrowest margin that each output meets; NaN for one that is empty or free."""
+        return np.abs(divide(counts, counts.sum(1, keepdims=True)) - self.target).max(1)
+
     def penalties(self, multipliers: Floats) -> Floats:
         """What one instance in each cell costs, at these Lagrange multipliers."""
         return np.einsum("org,or->og", self.weights, multipliers)
@@ -69,9 +79,8 @@ class Constraints:
         most = np.minimum(available.sum(1), np.where(np.isinf(available).any(1), 16 * instances, np.inf))
         while len(open_ := np.flatnonzero(np.isnan(found) & (self.least + start <= most))):
             sizes = self.least[open_, None] + np.arange(start, start + step)
-            target, scaled = self.target[open_, None], sizes[..., None]
-            low = np.ceil((target - self.margin - ROUNDING) * scaled).clip(0)
-            high = np.minimum(np.floor((target + self.margin + ROUNDING) * scaled), available[open_, None])
+            low, high = (limit[open_, None] * sizes[..., None] for limit in self.limits)
+            low, high = np.ceil(low).clip(0), np.minimum(np.floor(high), available[open_, None])
             fits = (low <= high).all(2) & (low.sum(2) <= sizes) & (sizes <= high.sum(2))
             found[open_] = np.where(fits.any(1), self.least[open_] + start + fits.argmax(1), np.nan)
             start, step = start + step, min(4 * step, 4096)

@@ -1,6 +1,7 @@
 """Read labelled instances: training data, predictions or true labels."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -8,13 +9,14 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.tables import Table, read_table
 from skewscope.model.rba.bias import Corpus
-from skewscope.model.rba.names import Coded, read_instances
+from skewscope.model.rba.names import Coded, read_instances, shared_names
 from skewscope.options import Columns, TableLike
 from skewscope.report.wording import count
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints
 
 SEPARATOR = "|"
 MOST_CELLS = 10_000_000  # outputs × groups
+BLOCK = 1 << 16  # records that are counted at once, so that they stay in the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,10 @@ class Layout:
     instance: str | None
     count: str | None
     column: Columns
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.group, str):
+            raise InputError("`group` is the name of one column. To cross several, join them into one first.")
 
     def read(self, source: TableLike, role: str, *more: str) -> Table:
         expect = [*self.outputs, self.group, self.instance or "instance", "output", "group", *more]
@@ -55,8 +61,32 @@ class Labels:
         shape = len(outputs), len(groups)
         return Corpus(self.instance, self.output.among(outputs), self.group.among(groups), self.weight, shape)
 
+    def take(self, kept: Bools) -> "Labels":
+        output, group = (Coded(coded.codes[kept], coded.names) for coded in (self.output, self.group))
+        weight = None if self.weight is None else self.weight[kept]
+        return replace(self, instance=self.instance[kept], output=output, group=group, weight=weight)
+
+    def tallied(self) -> "Labels":
+        """Instances of one label each as one weighted record for each cell, which cannot be `matched`."""
+        width = len(self.group.names) + 1
+        cells = (len(self.output.names) + 1) * width
+        if self.weight is not None or len(self.instance) != self.instances or cells > BLOCK:
+            return self
+        counts = np.zeros(cells)
+        for start in range(0, self.instances, BLOCK):
+            output, group = (coded.codes[start : start + BLOCK] for coded in (self.output, self.group))
+            counts += np.bincount((output.astype(int) + 1) * width + group + 1, minlength=cells)
+        used = np.flatnonzero(counts)
+        outputs, groups = (
+            Coded(used // width - 1, self.output.names),
+            Coded(used % width - 1, self.group.names),
+        )
+        return Labels(self.name, np.arange(len(used)), outputs, groups, counts[used], None, len(used))
+
     def warnings(self) -> list[str]:
-        missing = len(np.unique(self.instance[self.group.codes < 0]))
+        ungrouped = np.flatnonzero(self.group.codes < 0)
+        once = ungrouped[np.unique(self.instance[ungrouped], return_index=True)[1]]
+        missing = len(once) if self.weight is None else math.ceil(self.weight[once].sum())
         return (
             [f"{self.name}: {count(missing, 'instance')} without a group counted for none."]
             if missing
@@ -74,7 +104,7 @@ def read_labels(table: Table, layout: Layout, prefix: str = "") -> Labels:
             f"{table.name} has no row with both an output and a group. Check --output and --group."
         )
     column = layout.instance_column(table)
-    instance, ids = read_instances(table, column) if column else (np.arange(height), None)
+    instance, ids = read_instances(table, column) if column else (np.arange(height, dtype=np.int32), None)
     weight = None
     if layout.count and (column := table.find(layout.count)):
         weight = table.numbers(column, required=True).to_numpy()
@@ -82,7 +112,10 @@ def read_labels(table: Table, layout: Layout, prefix: str = "") -> Labels:
             raise table.error(int(bad[0]), column, "is not a count. Correct it.")
         weight = weight[row]
     size = height if ids is None else len(ids)
-    return Labels(table.name, instance[row], output, Coded(group.codes[row], group.names), weight, ids, size)
+    labels = Labels(
+        table.name, instance[row], output, Coded(group.codes[row], group.names), weight, ids, size
+    )
+    return labels if len(labels.instance) == size else _without_repeats(labels)
 
 
 def read_truth(source: TableLike | None, table: Table | None, layout: Layout) -> Labels | None:
@@ -108,17 +141,15 @@ def matched(truth: Labels, ids: pl.Series | None, instances: int) -> Labels:
         raise InputError(
             f"The rows of {truth.name} cannot be matched with the predictions. Give both an instance column."
         )
-    kept = place >= 0
-    output, group = (Coded(coded.codes[kept], coded.names) for coded in (truth.output, truth.group))
-    return Labels(
-        truth.name,
-        place[kept],
-        output,
-        group,
-        None if truth.weight is None else truth.weight[kept],
-        ids,
-        instances,
-    )
+    return replace(truth, instance=place, ids=ids, instances=instances).take(place >= 0)
+
+
+def _without_repeats(labels: Labels) -> Labels:
+    """Bias counts instances, so a picture with three forks counts once for `fork`."""
+    output, group = (coded.among(shared_names(coded.names)) for coded in (labels.output, labels.group))
+    shape = labels.instances, len(labels.output.names) + 1, len(labels.group.names) + 1
+    records = np.ravel_multi_index((labels.instance, output + 1, group + 1), shape)
+    return labels.take(pl.Series(records).is_first_distinct().to_numpy())
 
 
 def _outputs(table: Table, names: list[str], prefix: str) -> tuple[Ints | slice, Coded]:
@@ -134,11 +165,7 @@ def _outputs(table: Table, names: list[str], prefix: str) -> tuple[Ints | slice,
     if all(name and SEPARATOR not in name for name in whole.names):
         return slice(None), whole
     parts = (
-        column.cast(pl.String)
-        .fill_null("")
-        .str.split(SEPARATOR)
-        .list.eval(pl.element().str.strip_chars())
-        .list.unique()
+        column.cast(pl.String).fill_null("").str.split(SEPARATOR).list.eval(pl.element().str.strip_chars())
     )
     row = np.arange(len(parts)).repeat(parts.list.len().to_numpy())
     return row, Coded.of(parts.explode().replace("", None))

@@ -61,7 +61,8 @@ def factorise(values: pl.Series) -> tuple[Ints, pl.Series]:
         values = cells.to_text(values).cast(coded_text())
         known = cells.dictionary(values)
     assert known is not None
-    return _compact(values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), known)
+    codes = values.to_physical().reinterpret(signed=True)
+    return _compact((codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy(), known)
 
 
 def _compact(codes: Ints, known: pl.Series) -> tuple[Ints, pl.Series]:

@@ -35,6 +35,8 @@ class Penalties(Mapping[Pair, float]):
         if isinstance(source, Penalties):
             return source
         if isinstance(source, Report):
+            if "penalties" not in source.tables:
+                raise InputError("This report holds no penalties. Give one of `model calibrate`.")
             source = source.tables["penalties"]
         elif isinstance(source, str | os.PathLike) and suffix_of(Path(source)) == ".json":
             try:
@@ -61,7 +63,13 @@ class Penalties(Mapping[Pair, float]):
     def matrix(self, outputs: list[str], groups: list[str]) -> Floats:
         found, pairs = np.zeros((len(outputs) + 1, len(groups) + 1)), np.arange(len(self))
         output, group = (Coded(pairs, list(names)) for names in zip(*self.listed, strict=True))
-        found[output.among(outputs), group.among(groups)] = list(self.listed.values())
+        rows, columns = output.among(outputs), group.among(groups)
+        if (np.minimum(rows, columns) < 0).all():
+            raise InputError(
+                f"The penalties are for other outputs or groups, such as {' with '.join(next(iter(self)))}. "
+                "Give those of a calibration with the same labels."
+            )
+        found[rows, columns] = list(self.listed.values())
         return found[:-1, :-1]
 
     def __getitem__(self, pair: Pair) -> float:

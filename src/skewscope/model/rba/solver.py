@@ -12,6 +12,8 @@ from skewscope.model.rba.repair import Patience
 from skewscope.model.rba.search import Search
 from skewscope.stats.arrays import Bools, Floats
 
+NEAR_ENOUGH, MOST_ATTEMPTS = 0.005, 12  # in the search for the share nearest to a margin that cannot be met
+
 
 @dataclass(frozen=True, slots=True)
 class Solution:
@@ -29,37 +31,81 @@ def solve(
 ) -> Solution:
     """With `keep`, each output that was predicted keeps that share of its instances, and at least one.
 
+    An output whose margin cannot be met is brought as near to it as the others allow.
     `polish=False` keeps the first picks that break nothing, where a small problem would get the best.
     """
     nothing: Floats = np.zeros(problem.shape)
     pool, _ = problem.near(nothing, np.full(len(nothing), FIRST_REACH))
     original = pool.take(pool.best(nothing))
-    counts = original.counts(problem.shape)
     if keep is not None:
-        sizes = counts.sum(1)
+        sizes = original.counts(problem.shape).sum(1)
         constraints = replace(constraints, least=np.maximum(np.ceil(keep * sizes), sizes > 0).astype(int))
-    smallest = constraints.smallest_sizes(problem.available, len(original.score))
-    safe = np.minimum(constraints.least, counts.sum(1)).astype(int)  # the original picks meet these floors
-    waived, proven, patience = np.isnan(smallest), True, Patience()
-    if isinstance(problem, Candidates):
-        waived |= _crowded_out(np.nan_to_num(smallest - safe), len(original.score) - safe.sum())
-    tightened = replace(constraints, least=np.nan_to_num(smallest).astype(int))
-    while True:
-        kept = tightened.waiving(waived, safe)
-        if not kept.broken(counts).any():
-            picks, penalties, bound = original, nothing, original.score.sum()
-            break
-        search = Search(problem, kept, minimise_dual(problem, kept, pool), patience)
-        if not search.meet():
-            proven &= search.give_up(safe)
-        if not search.broken.any():
-            if polish:
-                search.polish()
-            picks, penalties, bound = search.picks, search.penalties, search.bound
-            break
-        waived |= search.broken if (search.broken & ~waived).any() else kept.broken(counts)
-    unmet = constraints.broken(picks.counts(problem.shape))
-    return Solution(original, picks, penalties, float(bound), unmet, proven, patience.ran_out)
+    solver = _Solver(problem, pool, original, Patience())
+    found = solver.attempt(constraints, polish=polish)
+    if found.unmet.any():
+        nearest = solver.approach(constraints, found, polish=polish)
+        unmet = constraints.broken(nearest.picks.counts(problem.shape))
+        found = replace(nearest, unmet=unmet, proven=found.proven)
+    return replace(found, timed_out=solver.patience.ran_out)
+
+
+@dataclass(frozen=True, slots=True)
+class _Solver:
+    problem: Problem
+    pool: Options  # those within `FIRST_REACH` without penalties
+    original: Options
+    patience: Patience
+
+    def attempt(self, constraints: Constraints, *, polish: bool, waive: bool = True) -> Solution:
+        """Meet the constraints. Where that fails, stop, or `waive` those of as few outputs as possible."""
+        problem, original = self.problem, self.original
+        counts = original.counts(problem.shape)
+        smallest = constraints.smallest_sizes(problem.available, len(original.score))
+        safe = np.minimum(constraints.least, counts.sum(1)).astype(
+            int
+        )  # the original picks meet these floors
+        waived, proven = np.isnan(smallest), True
+        if isinstance(problem, Candidates):
+            waived |= _crowded_out(np.nan_to_num(smallest - safe), len(original.score) - safe.sum())
+        tightened = replace(constraints, least=np.nan_to_num(smallest).astype(int))
+        nothing: Floats = np.zeros(problem.shape)
+        while True:
+            kept = tightened.waiving(waived, safe)
+            if not kept.broken(counts).any():
+                picks, penalties, bound = original, nothing, original.score.sum()
+                break
+            search = Search(problem, kept, minimise_dual(problem, kept, self.pool), self.patience)
+            if not search.meet() and waive:
+                proven &= search.give_up(safe)
+            if not (search.broken.any() and waive):
+                if polish and not search.broken.any():
+                    search.polish()
+                picks, penalties, bound = search.picks, search.penalties, search.bound
+                break
+            waived |= search.broken if (search.broken & ~waived).any() else kept.broken(counts)
+        unmet = constraints.broken(picks.counts(problem.shape))
+        return Solution(original, picks, penalties, float(bound), unmet, proven)
+
+    def approach(self, constraints: Constraints, found: Solution, *, polish: bool) -> Solution:
+        """Give the outputs that `found` leaves unmet the narrowest margins that can be met, by bisection."""
+        problem, unmet, attempts = self.problem, found.unmet, 0
+        too_narrow = np.full(len(unmet), constraints.margin, float)
+        while attempts < MOST_ATTEMPTS and self.patience.seconds > 0:
+            reached = np.where(unmet, constraints.distances(found.picks.counts(problem.shape)), np.nan)
+            if not (open_ := reached - too_narrow > NEAR_ENOUGH).any():
+                break
+            margins = np.where(open_, (too_narrow + reached) / 2, np.fmax(reached, constraints.margin))
+            trial = replace(constraints, margin=margins)
+            failed = open_ & np.isnan(trial.smallest_sizes(problem.available, len(self.original.score)))
+            if not failed.any():
+                nearer, attempts = self.attempt(trial, polish=polish, waive=False), attempts + 1
+                if not nearer.unmet.any():
+                    found = nearer
+                    continue
+                # An output that was met may be the one that gave way.
+                failed = open_ & nearer.unmet if (open_ & nearer.unmet).any() else open_
+            too_narrow = np.where(failed, margins, too_narrow)
+        return found
 
 
 def apply_penalties(problem: Problem, penalties: Floats) -> Solution:
