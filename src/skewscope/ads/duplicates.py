@@ -3,23 +3,17 @@
 import numpy as np
 import polars as pl
 
-from skewscope.stats.arrays import Ints, Numbers
+from skewscope.stats.arrays import Ints, Numbers, run_starts
 
 
 def first_alike(*columns: Numbers | pl.Series) -> Ints:
     """For each row, the first row with the same values, as told by a 64-bit hash of them."""
-    hashes = (
-        pl.DataFrame([pl.Series(str(at), column) for at, column in enumerate(columns)]).hash_rows().to_numpy()
-    )
-    order = np.argsort(hashes)
-    opens = np.ones(len(order), np.bool_)
-    opens[1:] = np.diff(hashes[order]) != 0
-    first = np.empty_like(order)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(opens))[opens.cumsum() - 1]
-    return first
+    rows = pl.DataFrame([pl.Series(str(at), column) for at, column in enumerate(columns)])
+    hashed = rows.hash_rows().to_frame("hash").with_row_index()
+    return hashed.select(pl.first("index").over("hash")).to_series().to_numpy().astype(np.int64)
 
 
 def distinct(keys: Ints, ignored_bits: int = 0) -> Ints:
     """Sorted, with the smallest of those that differ only in their last bits."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys >> ignored_bits, prepend=-1) != 0]
+    keys = pl.Series(keys).sort().to_numpy()  # twice as fast as NumPy, and at once if they are in order
+    return keys[run_starts(keys >> ignored_bits if ignored_bits else keys)]

@@ -16,6 +16,8 @@ def test_packed_and_listed_attributes_count_and_sum_as_a_plain_array_does(people
     group, weights = rng.integers(-1, 3, people), rng.integers(-(10**9), 10**9, len(plain))
 
     assert all((matrix.flags(at) == row).all() for at, row in enumerate(plain))
+    halves = np.where(group < 0, -1, np.arange(len(group)) % 2)
+    assert (matrix.counts_by([(halves, 2), (group, 3)])[1] == matrix.counts(group, 3)).all()
     assert (matrix.counts(group, 3) == plain.astype(int) @ (group[:, None] == np.arange(3))).all()
     assert (matrix.weighted_sum(weights) == weights @ plain).all()
 

@@ -106,7 +106,7 @@ def _packed_flags(table: Table, columns: list[str]) -> tuple[dict[str, None], In
 
     def packed(at: int) -> bool:
         if (flags := flags_in(table, columns[at])) is not None:
-            bits[at] = pack((flags.fill_null(False) if flags.has_nulls() else flags).to_numpy())
+            pack((flags.fill_null(False) if flags.has_nulls() else flags).to_numpy(), bits[at])
         return flags is not None
 
     found = in_threads(packed, range(len(columns)), table.frame.height)

@@ -1,15 +1,18 @@
 """What a column of a table of people holds: flags, numbers or neither."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
 from skewscope.ads.population.groups import NO_VALUE
 from skewscope.formats import cells
+from skewscope.formats.sheet import coded_text
 from skewscope.formats.tables import Table
 
 # Surveys mark a missing number with a letter or a word. More kinds of word than this make a column text.
 MOST_MISSING_MARKS = 3
+MOST_SPELLINGS = 30  # of yes, no and nothing, in one column
 NEARLY_ALL = 0.95  # where this share of a column's values are numbers, the rest are slips
 _CURRENCIES = "$€£¥ \u00a0"
 _MEANINGS = dict.fromkeys(cells.YES, True) | dict.fromkeys(cells.NO, False) | dict.fromkeys(cells.ABSENT)
@@ -34,17 +37,23 @@ def flags_in(table: Table, column: str) -> pl.Series | None:
         return values == 1 if ((values == 0) | (values == 1)).all() else None
     if values.dtype.is_nested():
         return None
-    words = distinct_values(values)
-    if len(words) > 30:
+    if not cells.is_coded(values.dtype):
+        if values.head(1000).n_unique() > MOST_SPELLINGS:
+            return None
+        values = values.cast(pl.String).cast(coded_text())
+    if len(words := values.dtype.categories.to_series()) > MOST_SPELLINGS:  # type: ignore[attr-defined]
         return None
-    plain = [re.sub(NO_VALUE, "-", re.sub(r"(?<=^[01])[.,]0+$", "", (word or "").lower())) for word in words]
+    plain = [*map(_plain, words)]
     # "x" and "y" both mean yes, but a column of just those two is one of categories.
     if not set(plain) <= _MEANINGS.keys() or set(plain) == {"x", "y"}:
         return None
     meanings = pl.Series([_MEANINGS[word] for word in plain], dtype=pl.Boolean)
-    if cells.dictionary(values) is not None:
-        return meanings.gather(values.to_physical())
-    return values.cast(pl.String).replace_strict(words, meanings, default=None, return_dtype=pl.Boolean)
+    return meanings.gather(values.to_physical())
+
+
+@lru_cache
+def _plain(word: str | None) -> str:
+    return re.sub(NO_VALUE, "-", re.sub(r"(?<=^[01])[.,]0+$", "", (word or "").lower()))
 
 
 def numbers_in(table: Table, column: str) -> pl.Series | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -21,18 +22,23 @@ def in_threads(work: Callable[[int], Result], items: range, people: int) -> list
     """NumPy releases the GIL, so long columns are worked on side by side."""
     if people < THREADED_PEOPLE:
         return [*map(work, items)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        return [*threads.map(work, items)]
+    workers = min(os.cpu_count() or 1, 8)
+    share = max(-(-len(items) // workers), 1)
+    with ThreadPoolExecutor(workers) as threads:
+        parts = threads.map(
+            lambda start: [*map(work, items[start : start + share])], range(0, len(items), share)
+        )
+        return [*chain.from_iterable(parts)]
 
 
 def words_for(people: int) -> int:
     return -(-people // 64)
 
 
-def pack(flags: Numbers) -> Ints:
+def pack(flags: Numbers, out: Ints | None = None) -> Ints:
     """One bit for each person, in 64-bit words."""
-    words = np.zeros(words_for(len(flags)), np.uint64)
-    packed = np.packbits(flags, bitorder="little")
+    words = np.empty(words_for(len(flags)), np.uint64) if out is None else out
+    packed, words[-1:] = np.packbits(flags, bitorder="little"), 0
     words.view(np.uint8)[: len(packed)] = packed
     return words
 
@@ -64,17 +70,42 @@ class Matrix:
 
     def counts(self, group: Ints, groups: int) -> Ints:
         """Holders of each attribute in each group. A person whose group is −1 is not counted."""
-        listed = len(self.starts) - 1
-        cell = np.repeat(np.arange(listed) * (groups + 1) + 1, np.diff(self.starts)) + group[self.holders]
-        sparse = np.bincount(cell, minlength=listed * (groups + 1)).reshape(listed, groups + 1)[:, 1:]
-        masks = [pack(group == code) for code in range(groups if len(self.bits) else 0)]
-        rows = max(BLOCK_WORDS // max(self.bits.shape[1], 1), 1)
+        return self.counts_by([(group, groups)])[0]
 
-        def dense(start: int) -> Ints:
+    def counts_by(self, divisions: list[tuple[Ints, int]]) -> list[Ints]:
+        """`counts` for several divisions of the same people, in one pass.
+
+        Each has the same total, so in all but the first, the last group is what the others leave.
+        """
+        asked = [groups - (at > 0) for at, (_, groups) in enumerate(divisions)]
+        masks = (
+            pack(group == code)
+            for (group, _), own in zip(divisions, asked, strict=True)
+            for code in range(own)
+        )
+        dense = self._overlaps([*masks]) if len(self.bits) else np.zeros((0, sum(asked)), np.int64)
+        first, *others = np.split(dense, np.cumsum(asked)[:-1], axis=1)
+        parts = [first, *(np.column_stack([part, first.sum(1) - part.sum(1)]) for part in others)]
+        listed = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        for at, (group, groups) in enumerate(divisions):
+            cells = np.bincount(
+                listed * (groups + 1) + (group + 1).take(self.holders),
+                minlength=(len(self.starts) - 1) * (groups + 1),
+            )
+            parts[at] = np.concatenate([parts[at], cells.reshape(-1, groups + 1)[:, 1:]])
+        return parts
+
+    def _overlaps(self, masks: list[Ints]) -> Ints:
+        rows = max(BLOCK_WORDS // self.bits.shape[1], 1)
+
+        def count(start: int) -> Ints:
             block = self.bits[start : start + rows]
-            return np.stack([np.bitwise_count(block & mask).sum(1, np.uint32) for mask in masks], axis=1)
+            both, ones = np.empty_like(block), np.empty((len(masks), *block.shape), np.uint8)
+            for mask, out in zip(masks, ones, strict=True):
+                np.bitwise_count(np.bitwise_and(block, mask, out=both), out=out)
+            return ones.sum(2, np.uint32).T
 
-        return np.concatenate([*in_threads(dense, range(0, len(self.bits), rows), self.people), sparse])
+        return np.concatenate(in_threads(count, range(0, len(self.bits), rows), self.people), dtype=np.int64)
 
     def weighted_sum(self, weights: Ints) -> Ints:
         """Each person's sum of the weights of their attributes: in integers, so exact in any order."""

@@ -219,8 +219,8 @@ def _interests(pairs: list[tuple[Ints, pl.Series]], people: int) -> Interests:
             pairs[0][1] if len(pairs) == 1 else pl.concat(name.cast(pl.String) for _, name in pairs)
         )
         usable = (holder >= 0) & (codes >= 0)
-        cells = distinct((codes.astype(np.int64) * people + holder)[usable])
-    starts = np.searchsorted(cells, np.arange(len(names) + 1) * people)
+        cells = distinct((codes.astype(np.int64) << 32 | holder)[usable])
+    starts = np.searchsorted(cells, np.arange(len(names) + 1) << 32)
     return Interests(
-        names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, cells % people)
+        names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, cells & 0xFFFFFFFF)
     )

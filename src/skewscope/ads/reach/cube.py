@@ -46,16 +46,13 @@ def cube_of(cells: pl.DataFrame, owner: Ints, countries: list[str], ages: list[s
 
 def margin(reach: Floats, sensitive: str) -> Floats:
     """The known groups of `gender`, of `age` or of both, as columns."""
-    _, ages, genders = reach.shape
-    cells = np.eye(ages * genders).reshape(-1, ages, genders)
+    # einsum is several times faster than a sum over a short axis.
     if sensitive == "gender":
-        parts = cells[..., :-SPARE].sum(1)
-    elif sensitive == "age":
-        parts = cells[:, :-SPARE].sum(2)
-    else:
-        parts = cells[:, :-SPARE, :-SPARE].reshape(len(cells), -1)
-    # A product of matrices is several times faster than a sum over a short axis.
-    return reach.reshape(-1, ages * genders) @ parts
+        return np.einsum("rag->rg", reach)[:, :-SPARE]
+    if sensitive == "age":
+        return np.einsum("rag->ra", reach[:, :-SPARE])
+    known = reach[:, :-SPARE, :-SPARE]
+    return known.reshape(len(known), known.shape[1] * known.shape[2])
 
 
 def sum_by(index: Ints, values: Numbers, size: int) -> Floats:

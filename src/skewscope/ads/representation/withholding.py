@@ -59,7 +59,7 @@ def withhold(
         return (
             _small(next(totals), min_cell)
             | _small(next(totals), min_cell)
-            | (pooled @ np.ones(len(sizes)) == 1)
+            | (np.einsum("ag->a", pooled) == 1)
         )
 
     changed = bool(hidden.any())

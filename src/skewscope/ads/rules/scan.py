@@ -27,14 +27,10 @@ class Scan:
     def singles(self) -> pl.DataFrame:
         """Every attribute (numbered in `at`), measured on everyone, not yet judged."""
         matrix, names = self.attributes.matrix, pl.Series(self.attributes.names, dtype=pl.String)
+        counts = matrix.counts_by([(grouping.codes, len(grouping.names)) for grouping in self.groupings])
         rows = pl.concat(
-            count_rows(
-                matrix.counts(grouping.codes, len(grouping.names)),
-                grouping,
-                self.standard,
-                self.plan.min_recall,
-            )
-            for grouping in self.groupings
+            count_rows(part, grouping, self.standard, self.plan.min_recall)
+            for part, grouping in zip(counts, self.groupings, strict=True)
         )
         return rows.with_columns(rule=names.gather(rows["at"]))
 

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.ads.duplicates import distinct
-from skewscope.ads.transparency.study import Study, fingerprint, pair
+from skewscope.ads.transparency.study import Study, fingerprint
 from skewscope.formats.ads.demographics import age_band, gender_of
 from skewscope.formats.ads.evidence import STATED, folded, kind_of
 from skewscope.formats.ads.plain_tables import NOT
-from skewscope.formats.cells import dictionary
+from skewscope.formats.cells import dictionary, is_coded
 from skewscope.formats.sheet import coded_text
-from skewscope.stats.arrays import Ints
+from skewscope.stats.arrays import Ints, stable_order
 
 SAME_SNAPSHOT = 600  # seconds: rows of one viewer that are recorded closer together are one snapshot
 SAME_SHOWING = 2  # seconds: a script may stamp each row of one explanation as it writes it
@@ -56,10 +56,15 @@ def _encode(
     columns: list[pl.Series], spell: Callable[[pl.Series], pl.Series]
 ) -> tuple[pl.Series, list[pl.Series]]:
     """The distinct names of several columns in order, and each column as indices into them."""
-    coded = [part.cast(pl.String).cast(coded_text()) for part in columns]
+    coded = [part if is_coded(part.dtype) else part.cast(coded_text()) for part in columns]
     words = [words for column in coded if (words := dictionary(column)) is not None]
     names = pl.concat(words).rename("name")
-    codes = spell(names).rank("dense").cast(pl.Int32) - 1
+    # A dictionary may hold words that no row has any longer.
+    used = [
+        np.bincount(part.to_physical().drop_nulls().to_numpy(), minlength=len(own))
+        for part, own in zip(coded, words, strict=True)
+    ]
+    codes = spell(names).set(pl.Series(np.concatenate(used) == 0), None).rank("dense").cast(pl.Int32) - 1
     starts = np.cumsum([0, *map(len, words)])
     indices = [
         codes[start:].gather(column.to_physical()) for start, column in zip(starts, coded, strict=False)
@@ -91,7 +96,7 @@ def _explanations(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     )
 
     attribute = rows["attribute"].fill_null(-1).to_numpy()
-    potential = (rows["role"] != STATED).fill_null(False).to_numpy()
+    potential = rows.select(pl.col("role") != STATED).to_series().fill_null(False).to_numpy()
     packed = (of_run[opens.cum_sum().to_numpy() - 1] << 32) + 2 * attribute + potential
     packed = distinct(packed[attribute >= 0], ignored_bits=1)
     said = {"explanation": packed >> 32, "attribute": (packed & 0xFFFFFFFF) >> 1}
@@ -99,17 +104,12 @@ def _explanations(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _order(runs: pl.DataFrame) -> Ints:
-    """By ad, viewer and time. Sorting single numbers twice is several times faster than sorting rows."""
+    """By ad, viewer and time. Sorting single numbers in turn is several times faster than sorting rows."""
     time = runs.select(pl.col("seen_at").to_physical().fill_null(0)).to_series().to_numpy()
-    by_time = np.argsort(time, kind="stable" if runs["serial"].count() else None)
-    owner = (
-        runs.select(pl.col("viewer").fill_null(-1) + 1, "ad")
-        .select(pair("ad", "viewer"))
-        .to_series()
-        .to_numpy()[by_time]
-    )
-    rank = np.unique(owner, return_inverse=True)[1]
-    return by_time[np.sort((rank.astype(np.int64) << 32) + np.arange(len(rank))) & 0xFFFFFFFF]
+    order = np.argsort(time, kind="stable" if runs["serial"].count() else None)
+    for name in ("viewer", "ad"):
+        order = order[stable_order(runs[name].fill_null(-1).to_numpy()[order] + 1)]
+    return order
 
 
 def _clauses(campaigns: pl.DataFrame) -> pl.DataFrame:

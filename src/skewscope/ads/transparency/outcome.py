@@ -8,7 +8,6 @@ import polars as pl
 from skewscope.ads.duplicates import distinct
 from skewscope.ads.transparency.study import Study, pair
 from skewscope.formats.ads.evidence import TIME
-from skewscope.stats.clustered import share_interval
 from skewscope.stats.intervals import clopper_pearson
 
 HOLDS, FAILS, NOT_ASSESSED = "holds", "fails", "cannot be assessed"
@@ -62,6 +61,8 @@ def rate_bounds(cases: pl.DataFrame) -> tuple[float, float]:
     A fault tends to hit every showing of an ad, or everything that one viewer sees. Where all cases
     agree, nothing shows how they cluster, and each cluster counts once.
     """
+    from skewscope.stats.clustered import share_interval  # loads SciPy, which `ads me` has no use for
+
     held, total = int(cases["held"].sum()), cases.height
     intervals = [clopper_pearson([held], [total])]
     for column in cases.drop("held").columns:

@@ -95,10 +95,10 @@ def _came_and_went(study: Study, missing: pl.DataFrame) -> pl.DataFrame:
     gaps = study.shown.select(gap=pl.when(far).then("before").otherwise(-1))["gap"]
     if not (gaps >= 0).any():
         return missing.clear()
-    rows = missing.with_columns(gap=gaps.gather(missing["explanation"]))
-    rows = rows.group_by("viewer", "attribute").agg(pl.min("explanation", "gap"), last=pl.max("gap"))
     showable = pl.col("attribute").is_in(study.listed["attribute"].unique().implode())
-    return rows.filter(pl.col("gap") >= 0, pl.col("gap") == pl.col("last"), showable)
+    rows = missing.with_columns(gap=gaps.gather(missing["explanation"])).filter(showable)
+    rows = rows.group_by("viewer", "attribute").agg(pl.min("explanation", "gap"), last=pl.max("gap"))
+    return rows.filter(pl.col("gap") >= 0, pl.col("gap") == pl.col("last"))
 
 
 def _examples(study: Study, faults: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.ads.transparency.outcome import OF_A_VIEWER, Outcome, by_viewer_and_attribute, first_faults
 from skewscope.ads.transparency.study import Study
-from skewscope.formats.cells import each_distinct
+from skewscope.formats.cells import each_distinct, is_coded
 from skewscope.formats.sheet import coded_text
 
 # A reason is vague if it points to a kind of activity, and specific if it names the one.
@@ -31,13 +31,16 @@ MISSING = 'record the reason that the page gives for each attribute in a column 
 
 def specificity(study: Study, unread: Counter[tuple[str, str]]) -> Outcome:
     """An attribute holds if any of its reasons is specific. Wording that is neither is added to `unread`."""
-    verdicts = each_distinct(study.reasons["reason"].cast(coded_text()), _verdicts)
+    reasons = study.reasons["reason"]
+    verdicts = each_distinct(reasons if is_coded(reasons.dtype) else reasons.cast(coded_text()), _verdicts)
     rows = study.reasons.with_columns(held=pl.col("activity").is_not_null() | verdicts)
     for text, times in rows.filter(pl.col("held").is_null()).group_by("reason").len().iter_rows():
         unread["reasons of the profile page", text] += times
     cases = by_viewer_and_attribute(rows.drop_nulls("held"), any_will_do=True)
     vague = rows.filter(~pl.col("held")).join(first_faults(cases), on=["viewer", "attribute"], how="semi")
-    vague = vague.group_by("viewer", "attribute").agg(pl.min("seen_at"), pl.min("reason"))
+    vague = vague.group_by("viewer", "attribute").agg(
+        pl.min("seen_at"), pl.col("reason").cast(pl.String).min()
+    )
     detail = (
         pl.when(reason="")
         .then(pl.lit("no reason is given"))

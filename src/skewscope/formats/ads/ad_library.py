@@ -170,19 +170,18 @@ def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
 def _counted_cells(ads: dict[str, _Ad]) -> pl.DataFrame:
     countries = [ad.age_country_gender_reach_breakdown or [] for ad in ads.values()]
     places = [*chain.from_iterable(countries)]
-    cells = [cell for place in places for cell in place.age_gender_breakdowns]
+    breakdowns = [place.age_gender_breakdowns for place in places]
+    cells = [*chain.from_iterable(breakdowns)]
     reach = np.concatenate(
         [np.fromiter(map(attrgetter(name), cells), float, len(cells)) for name in _GENDERS]
     )
     gender, cell = np.divmod(np.flatnonzero(reach), max(len(cells), 1))
-    place = np.repeat(
-        np.arange(len(places)), np.array([len(one.age_gender_breakdowns) for one in places], int)
-    )[cell]
+    place = np.repeat(np.arange(len(places)), np.array([*map(len, breakdowns)], int))[cell]
     ad = np.repeat(np.arange(len(ads)), np.array([*map(len, countries)], int))[place]
     columns = {
         "ad": (list(ads), ad),
         "country": ([one.country for one in places], place),
-        "age": ([_band(one.age_range) for one in cells], cell),
+        "age": ([*map(_band, map(attrgetter("age_range"), cells))], cell),
         "gender": (_GENDERS, gender),
     }
     labels = [

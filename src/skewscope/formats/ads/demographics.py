@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import polars as pl
 
@@ -52,6 +53,7 @@ class Deliveries:
     warnings: list[str] = field(default_factory=list)
 
 
+@lru_cache
 def gender_of(word: str) -> str | None:
     """`female`, `male` or `unknown`; None for any other word."""
     word = word.strip().lower()

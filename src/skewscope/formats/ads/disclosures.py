@@ -79,8 +79,8 @@ def read_disclosures(
     explanations.append(found.explanations())
     digests = [member.digest() for members in owners.values() for member in members]
     return Disclosures(
-        pl.concat(explanations),
-        pl.concat([PAGE.to_frame(), *pages]),
+        _stacked(explanations),
+        _stacked([PAGE.to_frame(), *pages]),
         pl.DataFrame(found.lists, LISTS, orient="row").unique(maintain_order=True),
         pl.DataFrame(found.engagements, ENGAGEMENTS, orient="row"),
         found.unread,
@@ -90,6 +90,13 @@ def read_disclosures(
 
 def read_campaigns(source: TableLike, reading: Reading) -> pl.DataFrame:
     return plain_tables.campaign_rows(reading.table(source, "campaigns", plain_tables.COLUMNS))
+
+
+def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """A single table keeps its categories; those of several do not agree."""
+    if len(filled := [part for part in parts if part.height]) == 1:
+        return filled[0]
+    return pl.concat(part.cast({pl.selectors.categorical(): pl.String}) for part in parts)
 
 
 def _filled(table: Table) -> Table:

@@ -1,5 +1,7 @@
 """Plain tables of explanations, campaigns and profiles."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from skewscope.errors import InputError
@@ -8,6 +10,7 @@ from skewscope.formats.ads import facebook_text
 from skewscope.formats.ads.counts import counts_in
 from skewscope.formats.ads.demographics import NOT_KNOWN
 from skewscope.formats.ads.evidence import EXPLANATIONS, PAGE, POTENTIAL, STATED, TIME, Evidence
+from skewscope.formats.sheet import coded_text
 from skewscope.formats.tables import Table
 
 AD, VIEWER = ("ad", "ad_id", "campaign"), ("viewer", "user", "user_id", "person")
@@ -30,6 +33,15 @@ _NEGATING = r"^(not|none|exclude|excluded|exclusion)([^a-z]|$)|^[!-]"
 _ALONE = ("and", "all", "include", "required")
 
 
+def _coded(table: Table, *columns: tuple[str, ...]) -> Table:
+    """With categories in the columns whose few values repeat, so that each is checked once."""
+    found = {
+        name for names in columns if (name := table.find(*names)) and table.frame.schema[name] == pl.String
+    }
+    frame = table.frame.cast({name: coded_text() for name in found})
+    return replace(table, sheet=replace(table.sheet, frame=frame))
+
+
 def _text(table: Table, column: str) -> pl.Series:
     """With null for NA, as R writes an empty cell, and for a dash."""
     return cells.each_distinct(table.text(column), cells.present)
@@ -47,15 +59,17 @@ def _times(table: Table) -> pl.Series | pl.Expr:
 
 def explanation_rows(table: Table) -> pl.DataFrame:
     """A row without an attribute is an explanation that gave none."""
+    table = _coded(table, AD, VIEWER, ATTRIBUTE, TYPE, ("role",))
     role: pl.Series | pl.Expr = pl.lit(STATED)
     if column := table.find("role"):
         words = _text(table, column)
-        roles = {word: word.lower() for word in words.unique().drop_nulls()}
-        if unknown := [word for word, role in roles.items() if role not in (STATED, POTENTIAL)]:
+        if unknown := [
+            word for word in words.unique().drop_nulls() if word.lower() not in (STATED, POTENTIAL)
+        ]:
             raise table.error(
                 words.is_in(unknown).arg_true()[0], column, 'is neither "stated" nor "potential". Correct it.'
             )
-        role = words.replace_strict(roles, default=STATED, return_dtype=pl.String).fill_null(STATED)
+        role = cells.each_distinct(words, lambda text: text.str.to_lowercase()).fill_null(STATED)
     rows = table.frame.select(
         ad=table.ids(table.require(*AD), required=True),
         viewer=table.ids(table.require(*VIEWER), required=True),
@@ -112,6 +126,7 @@ def _activities(table: Table) -> pl.Series | pl.Expr:
 
 def profile_rows(table: Table) -> pl.DataFrame:
     """A row without an attribute is an empty snapshot. An empty `reason` means that none was given."""
+    table = _coded(table, VIEWER, ATTRIBUTE, TYPE, REASON, SEEN_AT)
     times = _times(table)
     if isinstance(times, pl.Series) and 0 < times.null_count() < len(times):
         table.times(table.require(*SEEN_AT), required=True)
