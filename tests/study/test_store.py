@@ -44,6 +44,7 @@ def test_a_study_of_the_first_release_opens_with_its_data(old):
     assert (tables.impressions.height, tables.posts.height, tables.coverage.height) == (4, 2, 1)
     assert tables.sources.rows() == [("The Post", "left", ["thepost"])]
     assert tables.timezone == "Europe/Rome"
+    assert tables.details[0].to_list() == ["it", None, None, None]
 
 
 def test_an_old_study_ends_up_with_the_schema_of_a_new_one(old, tmp_path):

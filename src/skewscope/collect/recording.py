@@ -9,8 +9,8 @@ import polars as pl
 from skewscope.collect.account import Interaction
 from skewscope.collect.snapshots import Snapshot
 from skewscope.formats.platforms import Post, post_frame
-from skewscope.formats.platforms.post import without_signed_links
 from skewscope.formats.schema import IMPRESSIONS, TIME
+from skewscope.formats.secrets import without_signed_links
 from skewscope.study.clock import to_stored
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.frames import as_json

@@ -5,12 +5,10 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from skewscope.formats.secrets import SECRET_NAME
+
 DEEPEST = 100
 
-_SECRET_KEY = re.compile(
-    r"(?i)token|csrf|nonce|secret|session|cookie|signature$|dtsg|^lsd$|^jazoest$|password|credential"
-    r"|authorization|bearer|api_?key|tracking|device_?id|odin_?id|web_?id|^wid$|e_?mail|phone|^ip$"
-)
 _LINK = re.compile(r"(?i)(https?://[^\s?#]+)[?#](\S*)")
 _OPAQUE = re.compile(r"[A-Za-z0-9+/=_%.:~-]{48,}")
 _PUBLIC_PARAMETERS = ("story_fbid", "fbid", "id", "v")  # these name a post or a page
@@ -24,7 +22,7 @@ def scrub(tree: Any, cookies: Collection[str] = (), depth: int = 0) -> Any:
         return {
             key: scrub(value, cookies, depth + 1)
             for key, value in tree.items()
-            if not _SECRET_KEY.search(key)
+            if not SECRET_NAME.search(key)
         }
     if isinstance(tree, list):
         return [scrub(value, cookies, depth + 1) for value in tree]

@@ -8,9 +8,11 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.feeds import FeedRows, Reading, read_posts
+from skewscope.formats.feeds import FeedRows, Reading, extra_name, read_posts
 from skewscope.formats.files import Problem, read_json, stem_of
 from skewscope.formats.rosters import read_lookup, read_sources, read_viewers
+from skewscope.formats.schema import IMPRESSIONS
+from skewscope.formats.sheet import key
 from skewscope.formats.tables import each_input, read_tables
 from skewscope.options import Tables
 from skewscope.study.exporting import MANIFEST
@@ -80,10 +82,15 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
     tables = {
         role: FeedRows(str(path), rows) for role in _DESCRIBING if (rows := getattr(study, role)).height
     }
+    asked = {key(name): extra_name(name) for name in reading.extra}
+    impressions = study.impressions.with_columns(
+        column.alias(asked[key(column.name)]) for column in study.details if key(column.name) in asked
+    )
+    columns = [*IMPRESSIONS, *(column.name for column in study.details)]
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
-    hashed = [study.impressions.drop("text", "url"), *(table.rows for table in tables.values())]
+    hashed = [impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(
-        [FeedRows(str(path), study.impressions)],
+        [FeedRows(str(path), impressions, columns=columns if asked else [])],
         replace(reading, timezone=reading.timezone or study.timezone),
         hashed,
         tables,

@@ -11,6 +11,7 @@ from skewscope.errors import InputError
 from skewscope.formats import captures
 from skewscope.formats.cells import dictionary, each_distinct
 from skewscope.formats.delimited import CUT_OFF
+from skewscope.formats.details import pack_details
 from skewscope.formats.files import Problem, stem_of, suffix_of
 from skewscope.formats.identity import registered_domain
 from skewscope.formats.names import IMPRESSION_NAMES, POST_NAMES, Aliases, every_name, match_columns
@@ -19,7 +20,7 @@ from skewscope.formats.sheet import coded_text, key
 from skewscope.formats.snapshots import RULE, derive_snapshots, lengthen, position_columns
 from skewscope.formats.tables import BadCellError, Table, each_input, read_tables
 from skewscope.options import Columns, DateOrder, Tables, column_map
-from skewscope.report.wording import count
+from skewscope.report.wording import count, listing
 
 DEEPEST_POSITION = 1_000_000
 _DAY = 86_400_000_000
@@ -40,6 +41,7 @@ class Reading:
     lookup: pl.DataFrame | None = None  # url and source
     keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
     extra: Sequence[str] = ()  # other columns to bring along, as text
+    details: bool = False  # bring all of a table's other columns along, in one
     coded: bool = False
 
 
@@ -148,7 +150,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         return not plain and any(export.fits(columns) for export in captures.EXPORTS)
 
     def wanted(columns: list[str]) -> list[str]:
-        if is_export(columns):
+        if reading.details or is_export(columns):
             return columns
         extra = {*map(key, reading.extra), "date", "column1"}
         found = _wanted_names(match_columns(columns, aliases, renamed), keep)
@@ -234,6 +236,11 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
         rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
     notes = []
+    if reading.details:
+        details, left = pack_details(table.frame, [*found.values(), *wide])
+        rows = rows if details is None else rows.with_columns(details)
+        if left:
+            notes.append(f"Not kept, as they may hold secrets or are no single values: {listing(left, 12)}.")
     if wide:
         if "snapshot" not in found:
             rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))

@@ -36,7 +36,9 @@ def read_files(
         "sources": lambda files: rosters.read_sources(files, column=column),
         "viewers": lambda files: rosters.read_viewers(files, column=column),
         "posts": lambda files: feeds.read_posts(files, **options),
-        "impressions": lambda files: feeds.read_impressions(files, viewer=viewer, coded=True, **options),
+        "impressions": lambda files: feeds.read_impressions(
+            files, viewer=viewer, coded=True, details=True, **options
+        ),
         "interactions": lambda files: _read_interactions(files, column=column, **when),
     }
     read = {kind: reader(given[kind]) for kind, reader in readers.items() if kind in given}
@@ -72,15 +74,6 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
     if len(problems) > SHOWN_PROBLEMS:
         warnings.append(
             f"{count(len(problems) - SHOWN_PROBLEMS, 'more part')} could not be read: see `problems`."
-        )
-    if (
-        (seen := read.get("impressions"))
-        and "position" in seen.mapping
-        and (unused := [name for name in seen.columns if name not in seen.mapping.values()])
-    ):
-        warnings.append(
-            "A study keeps only the standard columns, so these stay in the file alone: "
-            f"{listing(unused, 12)}."
         )
     stored = listing(count(new, kind.removesuffix("s")) for kind, _, new in counts if new)
     renamed = [

@@ -123,7 +123,8 @@ def export(
         study: The study, or its TOML file.
         folder: Where to write. An earlier export there is replaced.
         format: The format of the tables.
-        real_names: Keep the viewers' names. By default each gets a random pseudonym that stays the same.
+        real_names: Keep the viewers' names, and the files' own columns. By default each viewer gets a
+            random pseudonym that stays the same.
     """
     import polars as pl
 
@@ -136,6 +137,7 @@ def export(
     check_choice("--format", format, ("parquet", "csv"))
     with open_store(store_path(study)) as db, reading(db):
         tables = read_tables(db, study)
+        withheld = [] if real_names else [column.name for column in tables.details]
         tables = tables if real_names else pseudonymise(db, tables)
     written = write_folder(tables, Path(folder), format, pseudonymised=not real_names)
     names = "Viewers have their real names." if real_names else "Viewers have pseudonyms."
@@ -143,6 +145,9 @@ def export(
         f"Exported to {folder}",
         {"files": pl.DataFrame({"file": list(written), "rows": list(written.values())})},
         summary=[f"{names} To audit it: skewscope feed audit {folder}"],
+        notes=[f"Left out, as they could name a viewer: {listing(withheld, 12)}. --real-names keeps them."]
+        if withheld
+        else [],
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +18,7 @@ MANIFEST = "study.json"
 def write_folder(tables: StudyTables, folder: Path, suffix: str, *, pseudonymised: bool) -> dict[str, int]:
     """Write each table that has rows, in place of an earlier export. Returns the rows of each file."""
     earlier = _earlier_export(folder)
+    tables = replace(tables, impressions=tables.impressions.hstack(tables.details))
     frames = {f"{name}.{suffix}": rows for name in TABLES if (rows := getattr(tables, name)).height}
     if not frames:
         raise InputError(

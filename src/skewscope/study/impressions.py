@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
+import polars.selectors as cs
 
 from skewscope.errors import InputError
+from skewscope.formats.details import DETAILS
 from skewscope.formats.schema import IMPRESSIONS, POSTS, TIME, Schema, conform
 from skewscope.study.frames import as_json, insert, select
 from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
@@ -39,7 +41,9 @@ def add_follows(db: Connection, follows: pl.DataFrame) -> int:
 
 def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     """Store tidy impressions and their snapshots. Those already in the study are passed over."""
-    rows = conform(impressions, IMPRESSIONS).with_columns(pl.col("feed").fill_null(""))
+    rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
+        pl.col("feed").fill_null("")
+    )
     arriving = rows.group_by(KEY, maintain_order=True).agg(pl.col("seen_at").min())
     add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
     snapshots = _match_snapshots(db, arriving)
@@ -68,7 +72,14 @@ def fill_snapshots(
     """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some."""
     add_posts(db, rows, overwrite=overwrite)
     rows = _with_entries(db, rows).select(
-        "snapshot", "position", "entry", "seen_at", "sponsored", *COUNTS, "post"
+        "snapshot",
+        "position",
+        "entry",
+        "seen_at",
+        "sponsored",
+        *COUNTS,
+        "post",
+        cs.by_name(DETAILS, require_all=False),
     )
     repeated = rows.select(pl.struct("snapshot", "position").n_unique()).item() < rows.height
     if repeated:

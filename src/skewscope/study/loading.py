@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from skewscope.formats.details import DETAILS, unpack_details
 from skewscope.formats.schema import (
     COVERAGE,
     IMPRESSIONS,
@@ -29,6 +30,7 @@ PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
 @dataclass(frozen=True, slots=True)
 class StudyTables:
     impressions: pl.DataFrame  # of ok and partial snapshots
+    details: list[pl.Series]  # for each impression, the other columns of the file that it came from
     posts: pl.DataFrame  # the lists of published posts, not those merely seen
     sources: pl.DataFrame  # with `viewer`, if each viewer follows a list of their own
     viewers: pl.DataFrame
@@ -58,8 +60,10 @@ def read_tables(db: Connection, study: PathLike) -> StudyTables:
             "FROM snapshots s JOIN viewers v ON v.id = s.viewer ORDER BY s.id",
             {"id": pl.Int64(), **SNAPSHOTS},
         )
+        impressions = _read_impressions(db, snapshots, content)
         return StudyTables(
-            impressions=_read_impressions(db, snapshots, content),
+            impressions=conform(impressions, IMPRESSIONS),
+            details=unpack_details(impressions[DETAILS]),
             posts=listed.join(content, on="post", how="left", maintain_order="left").select(*POSTS),
             sources=read_sources(db),
             viewers=select(db, "SELECT viewer, label FROM viewers ORDER BY viewer", VIEWERS),
@@ -84,7 +88,7 @@ def _read_problems(db: Connection) -> pl.DataFrame:
 
 
 def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:
-    own: dict[str, pl.DataType] = {"snapshot": pl.Int64(), "entry": pl.Int64()}
+    own: dict[str, pl.DataType] = {"snapshot": pl.Int64(), "entry": pl.Int64(), DETAILS: pl.String()}
     own |= _part(IMPRESSIONS, "seen_at", "position", "sponsored", *COUNTS)
     rows = select_all(db, "impressions", own, key="snapshot", step=5_000)
     entries = select_all(db, "entries", {"id": pl.Int64(), **ENTRY})
@@ -94,7 +98,7 @@ def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataF
         *_looked_up(snapshots.drop("seen_at", "status"), rows["snapshot"]),
         *_looked_up(entries, rows["entry"]),
     ]
-    return conform(pl.DataFrame(columns), IMPRESSIONS)
+    return pl.DataFrame(columns)
 
 
 def _looked_up(table: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:

@@ -91,9 +91,9 @@ def _column(feed: Feed, by: str) -> str:
     if by == "label":
         raise InputError("--by label needs the labels of the sources. Give them with --sources.")
     known = (
-        f"Its columns are {listing(read.columns, 25)}."
+        f"Its columns are {listing(read.columns, 40)}."
         if read.columns
-        else ("A study or a capture has only the standard columns.")
+        else "A capture has the standard ones only."
     )
     raise InputError(f'{read.name} has no column "{by}" with values. {known} Give another with --by.')
 
@@ -106,7 +106,11 @@ def _members(viewers: Sequence[Viewer], group: str) -> set[str]:
         }:
             return found
     labels = sorted({viewer.label for viewer in viewers if viewer.label})
-    known = f"The labels are {listing(labels, 20)}." if labels else "Give the viewers' labels with --viewers."
+    known = (
+        f"The labels are {listing(labels, 20)}."
+        if labels
+        else "Give labels with --viewers FILE --column label=NAME; that may be the file of impressions."
+    )
     raise InputError(
         f'No viewer has the label or the name "{group}". {known} The viewers are '
         f"{listing(v.name for v in viewers)}."

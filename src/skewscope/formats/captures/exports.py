@@ -7,8 +7,8 @@ import polars as pl
 
 from skewscope.formats.captures.capture import Capture, Keep, Kind, finish
 from skewscope.formats.files import Problem
-from skewscope.formats.platforms.post import without_signed_links
 from skewscope.formats.schema import IMPRESSIONS, TIME
+from skewscope.formats.secrets import without_signed_links
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table
 

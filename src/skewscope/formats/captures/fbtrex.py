@@ -7,8 +7,9 @@ import polars as pl
 from skewscope.formats.captures.exports import Export
 from skewscope.formats.files import read_json
 from skewscope.formats.platforms.documents import dig, listed
-from skewscope.formats.platforms.post import as_id, without_signed_links
+from skewscope.formats.platforms.post import as_id
 from skewscope.formats.schema import SOURCES, conform
+from skewscope.formats.secrets import without_signed_links
 from skewscope.formats.tables import read_table
 
 _IS_AD = {"sponsored": True, "promoted": True, "organic": False, "feed": False}

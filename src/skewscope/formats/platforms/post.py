@@ -9,15 +9,12 @@ import msgspec
 import polars as pl
 
 from skewscope.formats.schema import POSTS
+from skewscope.formats.secrets import without_signed_links
 
 Id = str | int | None
 
 _LARGEST_COUNT = 2**62
 _LAST_SECOND = 2**33
-_SIGNED_LINK = (
-    r"(?i)(https?://[^\s?#]+)[?#](?:\S*[&;])?"
-    r"(?:[\w-]*(?:token|signature|credential|secret|session_?id|api_?key)|sig|auth|oh|hmac)=\S*"
-)
 
 
 class Post(msgspec.Struct, kw_only=True, gc=False):
@@ -90,11 +87,6 @@ def as_time(value: Any) -> datetime | None:
         return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     except (TypeError, ValueError, OverflowError):
         return None
-
-
-def without_signed_links(text: pl.Expr) -> pl.Expr:
-    """Cut the parameters off any link in `text` that carries a token or a signature."""
-    return text.str.replace_all(_SIGNED_LINK, "${1}")
 
 
 def post_frame(posts: Sequence[Post], keep: Collection[str] | None = None) -> pl.DataFrame:

@@ -69,6 +69,7 @@ CREATE TABLE impressions (
     likes INTEGER,
     comments INTEGER,
     shares INTEGER,
+    details TEXT, -- the other columns of the file that it came from, as a JSON object
     PRIMARY KEY (snapshot, position, copy)
 ) STRICT, WITHOUT ROWID;
 
