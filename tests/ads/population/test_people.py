@@ -164,3 +164,26 @@ def test_the_spellings_of_one_group_are_one_group(spellings, groups):
     people = pl.DataFrame({"group": spellings * 50, "hit": [1, 0] * 100})
     rows = ads.audience(people, target="hit", sensitive="group").tables["audience"]
     assert rows.select("group", "targeted").rows() == [(groups[0], 100), (groups[1], 0)]
+
+
+def test_a_melted_table_gives_only_the_attributes_whose_value_is_yes(crowd):
+    wide = crowd.drop("race")
+    melted = wide.unpivot(index=["person", "sex"], variable_name="attribute")
+    assert_frame_equal(scan(melted), scan(wide))
+    assert_frame_equal(scan(wide.select("person", "sex"), attributes=melted.drop("sex")), scan(wide))
+    with pytest.raises(InputError, match="more than yes and no"):
+        scan(melted.with_columns(value="person"))
+
+
+def test_a_column_of_durations_is_no_attribute(crowd):
+    people = crowd.with_columns(stay=pl.duration(days="yoga"))
+    assert_frame_equal(scan(people), scan(crowd))
+    with pytest.raises(InputError, match="Make it numbers or text"):
+        scan(people, relevant="stay = '1d'")
+
+
+@pytest.mark.parametrize(("name", "text"), [("ban.txt", "Yoga, hot\n"), ("ban.csv", '"Yoga, hot"\n')])
+def test_a_ban_list_may_be_one_name_with_a_comma(crowd, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    rules = scan(crowd.rename({"yoga": "Yoga, hot"}), ban_list=tmp_path / name)["rule"]
+    assert set(rules) == set(scan(crowd)["rule"]) - {"yoga"}

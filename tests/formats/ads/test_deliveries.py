@@ -198,3 +198,8 @@ def test_a_slip_in_a_columns_name_leaves_no_guess_in_its_place(tmp_path, column,
     report = written(tmp_path, "ad,gender,impressions,People | a,female,10,5 | a,male,30,6")
     with pytest.raises(InputError, match=message):
         ads.delivery(report, column=column)
+
+
+def test_an_ad_without_ages_is_no_total_of_the_ads_that_have_them(tmp_path):
+    text = "ad,gender,age,reach | a,female,All,10 | a,male,All,30 | b,female,18-24,5 | b,female,All,5"
+    assert reach(written(tmp_path, text)) == {"female": 15, "male": 30}

@@ -30,6 +30,8 @@ class Request:
 def measure_lookalikes(
     people: People, sensitive: list[str], groupings: list[Grouping], request: Request, standard: Standard
 ) -> tuple[Report, Attributes | None]:
+    if request.best < 0:
+        raise InputError(f"--best is {request.best}, but must be 0 or more.")
     source = people.select(request.source, "--source")
     if not request.observed and not (request.sizes and all(0 < size < 100 for size in request.sizes)):
         raise InputError("--size is a percentage of all the people: give one between 0 and 100, such as 1.")

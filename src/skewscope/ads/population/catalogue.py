@@ -8,7 +8,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.ads.population.attributes import Attributes
-from skewscope.ads.population.columns import MOST_MISSING_MARKS, distinct_values, flags_in, numbers_in
+from skewscope.ads.population.columns import (
+    MOST_MISSING_MARKS,
+    distinct_values,
+    flags_in,
+    is_plain,
+    numbers_in,
+)
 from skewscope.ads.population.groups import levels
 from skewscope.ads.population.matrix import Matrix, in_threads, pack, words_for
 from skewscope.ads.population.people import PERSON, People
@@ -38,7 +44,7 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
     columns = [
         part
         for part in table.frame
-        if part.name not in skipped and part.null_count() < size and not part.dtype.is_nested()
+        if part.name not in skipped and part.null_count() < size and is_plain(part)
     ]
     flags, bits = _packed_flags(table, [part.name for part in columns])
 

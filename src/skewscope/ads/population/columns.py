@@ -18,6 +18,11 @@ _CURRENCIES = "$€£¥ \u00a0"
 _MEANINGS = dict.fromkeys(cells.YES, True) | dict.fromkeys(cells.NO, False) | dict.fromkeys(cells.ABSENT)
 
 
+def is_plain(values: pl.Series) -> bool:
+    """Whether a frame's column holds values that a condition could spell."""
+    return not (values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object))
+
+
 def distinct_values(values: pl.Series) -> pl.Series:
     found = cells.dictionary(values)
     return values.unique().drop_nulls().cast(pl.String) if found is None else found
@@ -35,7 +40,7 @@ def flags_in(table: Table, column: str) -> pl.Series | None:
     if values.dtype.is_float():
         values = values.fill_nan(None)
         return values == 1 if ((values == 0) | (values == 1)).all() else None
-    if values.dtype.is_nested():
+    if not is_plain(values):
         return None
     if not cells.is_coded(values.dtype):
         if values.head(1000).n_unique() > MOST_SPELLINGS:

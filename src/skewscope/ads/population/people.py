@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.ads.duplicates import distinct
+from skewscope.ads.population.columns import flags_in
 from skewscope.ads.population.groups import Grouping, grouping_of, intersection, levels, pool_small
 from skewscope.ads.population.matrix import Matrix, words_for
 from skewscope.ads.population.predicates import quoted, select
@@ -21,6 +22,7 @@ from skewscope.stats.arrays import Bools, Ints
 
 PERSON = ("person", "person_id", "user", "user_id", "viewer", "id", "customer_id", "respondent_id")
 ATTRIBUTE = ("attribute", "interest")
+VALUE = ("value", "has")
 _TEXT = "'(?:[^']|'')*'"
 _ASKS_FOR_ROWS = re.compile(
     rf"{_TEXT}|\b(?P<column>attribute|interest)\s*(?P<names>=\s*{_TEXT}|IN\s*\((?:\s*{_TEXT}\s*,?)+\))",
@@ -115,7 +117,7 @@ def open_people(
     also: Callable[[str], bool] | None = None,
 ) -> Table:
     """The file as it is. With `only`, just those columns are loaded, and those that `also` picks."""
-    expect = [*sensitive, *PERSON, *ATTRIBUTE, *(only or ())]
+    expect = [*sensitive, *PERSON, *ATTRIBUTE, *VALUE, *(only or ())]
     wanted = set(
         map(key, [*expect, *(name for names in column_map(reading.column).values() for name in names)])
     )
@@ -145,7 +147,7 @@ def people_of(table: Table, attributes: TableLike | None, reading: Reading) -> P
     everyone = ids.unique(maintain_order=True)
     row = _index(ids, everyone)
     if attribute:
-        pairs.append((row, table.frame[attribute]))
+        pairs.append((row, _held(table, attribute)))
     elif repeats := len(ids) - len(everyone):
         warnings.append(f"{count(repeats, 'row')} of {table.name} repeat a person, who counts once.")
     if attributes is not None:
@@ -159,10 +161,24 @@ def people_of(table: Table, attributes: TableLike | None, reading: Reading) -> P
             warnings.append(
                 f"{count(strangers, 'row')} of {long.name} name a person who is not in {table.name}."
             )
-        pairs.append((holder, long.frame[long.require(*ATTRIBUTE)]))
+        pairs.append((holder, _held(long, long.require(*ATTRIBUTE))))
+    of_rows = [name for name in (attribute, attribute and table.find(*VALUE)) if name]
     return People(
-        _one_row_each(table, row, len(everyone), attribute), _interests(pairs, len(everyone)), warnings
+        _one_row_each(table, row, len(everyone), of_rows), _interests(pairs, len(everyone)), warnings
     )
+
+
+def _held(long: Table, attribute: str) -> pl.Series:
+    """The attribute of each row. A melted table also has rows for what a person lacks, with the value 0."""
+    names = long.frame[attribute]
+    if (value := long.find(*VALUE)) is None:
+        return names
+    if (flags := flags_in(long, value)) is None:
+        raise InputError(
+            f'In {long.name}, "{value}" holds more than yes and no, but a row can only say that a person has '
+            f'an attribute. Make the value part of "{attribute}", or remove the column.'
+        )
+    return names.zip_with(flags.cast(pl.Boolean).fill_null(False), names.clear(len(names)))
 
 
 def _repeats(table: Table, person: str) -> bool:
@@ -179,8 +195,8 @@ def _index(ids: pl.Series, everyone: pl.Series) -> Ints:
     return np.repeat(found.cast(pl.Int64).fill_null(-1).to_numpy(), runs["len"].to_numpy())
 
 
-def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None) -> Table:
-    frame = table.frame.drop(attribute or [])
+def _one_row_each(table: Table, person: Ints, people: int, dropped: list[str]) -> Table:
+    frame = table.frame.drop(dropped)
     first = np.empty(people, np.int64)
     first[person[::-1]] = np.arange(len(person))[::-1]
     columns = []
@@ -200,7 +216,7 @@ def _one_row_each(table: Table, person: Ints, people: int, attribute: str | None
                 "adds one of the person's attributes, name their column with --column attribute=NAME."
             )
         columns.append(kept)
-    kept_names = [name for name in table.sheet.columns if name != attribute]
+    kept_names = [name for name in table.sheet.columns if name not in dropped]
     sheet = replace(
         table.sheet,
         frame=pl.DataFrame(columns),

@@ -10,7 +10,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from skewscope.ads.population.columns import distinct_values, flags_in, numbers_in
+from skewscope.ads.population.columns import distinct_values, flags_in, is_plain, numbers_in
 from skewscope.errors import InputError
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count
@@ -166,6 +166,8 @@ def _column(table: Table, name: str, tokens: list[str], at: int, shown: str) -> 
         column = table.require(name, option=False)
     except InputError as error:
         raise InputError(f"{shown}: {error} Text goes in single quotes: 'like this'.") from None
+    if not is_plain(table.frame[column]):
+        raise InputError(f'{shown}: "{column}" holds {table.frame[column].dtype}. Make it numbers or text.')
     other = _compared_with(tokens, at)
     if _stands_alone(tokens, at) or other in ("true", "false"):
         if (flags := flags_in(table, column)) is None:
@@ -203,6 +205,6 @@ def _numbers(table: Table, column: str) -> pl.Series | None:
 def _is_worded(table: Table, column: str) -> bool:
     """Whether a column has yes, no, true or false. Beside 0 and 1, a mere N marks a missing number."""
     values = table.frame[column]
-    if values.dtype.is_numeric() or values.dtype.is_nested():
+    if values.dtype.is_numeric():
         return False
     return distinct_values(values).str.contains("(?i)^(yes|no|true|false)$").any()

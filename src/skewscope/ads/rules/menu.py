@@ -1,5 +1,8 @@
 """The platform's menu of attributes: what is banned from it, and what it suggests."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
@@ -9,7 +12,8 @@ from skewscope.ads.rules.holdout import POOL, pool
 from skewscope.ads.rules.scan import Scan, allowed_rows
 from skewscope.errors import InputError
 from skewscope.formats.ads.reading import Reading
-from skewscope.formats.tables import read_table
+from skewscope.formats.files import read_text, suffix_of
+from skewscope.formats.tables import read_table, read_tables
 from skewscope.options import TableLike
 from skewscope.report.wording import count, listing
 from skewscope.stats.arrays import Bools, Ints
@@ -21,21 +25,26 @@ def allowed(attributes: Attributes, ban: list[str], ban_list: TableLike | None, 
     """The attributes that are left. A typed name must exist; a published list may name others too."""
     banned = _named(attributes, ban, "--ban")
     if ban_list is not None:
-        table = read_table(ban_list, role="ban list", expect=_HEADERS)
-        if (column := table.find(*_HEADERS)) is None:
-            table = read_table(ban_list, role="ban list", header=False)
-        names = table.text(column or table.frame.columns[0]).drop_nulls().to_list()
-        listed, unused = attributes.named(names)
+        listed, unused = attributes.named(_banned_names(ban_list))
         if not listed.any():
-            raise InputError(
-                f"{table.name} names none of the people's attributes. Put one name on each line."
-            )
+            raise InputError("--ban-list names none of the people's attributes. Put one name on each line.")
         if unused:
             warnings.append(f"{count(len(unused), 'banned name')} matched no attribute: {listing(unused)}.")
         banned |= listed
     if banned.all():
         raise InputError("Every attribute is banned, so nothing is left to scan. Ban fewer.")
     return ~banned
+
+
+def _banned_names(source: TableLike) -> list[str]:
+    """The lines of a text file, which may hold commas; or a table's column of names, or its first."""
+    if isinstance(source, str | os.PathLike) and suffix_of(Path(source)) == ".txt":
+        lines = filter(None, map(str.strip, read_text(source).lstrip("\ufeff").splitlines()))
+        return [line for line in lines if line.lower() not in _HEADERS]
+    table = next(read_tables(source, role="ban list", expect=_HEADERS))
+    if (column := table.find(*_HEADERS)) is None:
+        table = read_table(source, role="ban list", header=False)
+    return table.text(column or table.frame.columns[0]).drop_nulls().to_list()
 
 
 def chains(

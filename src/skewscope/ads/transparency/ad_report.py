@@ -73,8 +73,8 @@ def _lead(study: Study) -> str:
         + (f" for {count(viewers, 'viewer')}" if viewers else "")
         + f", with {count(int(study.said['stated'].sum()), 'stated attribute')} and "
         f"{(~study.said['stated']).sum():,} potential."
-        + (f" {silent:,} give no attribute." if silent else "")
-        + (f" {own:,} are of your own ads." if study.targeting.height else "")
+        + (f" {count(silent, 'gives', 'give')} no attribute." if silent else "")
+        + (f" {count(int(own), 'is', 'are')} of your own ads." if study.targeting.height else "")
     )
 
 

@@ -89,7 +89,9 @@ def report_rows(table: Table) -> pl.DataFrame:
         ),
     )
     rows = _kept_apart(table, ad, rows.with_columns(copy=_copies(table, ad, rows["reach"])))
-    rows = rows.filter(~pl.col("name").str.contains(_TOTAL_OF_ADS)).filter(broken_down())
+    rows = rows.filter(~pl.col("name").str.contains(_TOTAL_OF_ADS)).filter(
+        broken_down().over("campaign", "name")
+    )
     if rows.is_empty():
         raise InputError(f"{table.name} has no row with both an ad and its gender or age. Export it again.")
     return rows
