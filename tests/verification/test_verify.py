@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -5,6 +6,7 @@ import pytest
 
 import skewscope
 from tests.feed.studies import small
+from tests.study.samples import impressions
 
 
 @pytest.fixture
@@ -31,6 +33,18 @@ def test_a_report_is_reproduced_also_after_its_folder_has_moved(saved, tmp_path,
     shutil.move(tmp_path / "elsewhere" / "r.json", tmp_path)
     assert cli("verify", tmp_path / "r.json").status == 2
     assert cli("verify", tmp_path / "r.json", "--data", tmp_path / "elsewhere").status == 0
+
+
+def test_a_studys_digest_is_of_its_rows_as_text_and_changes_with_them(tmp_path, cli):
+    study, rows = tmp_path / "s.study", impressions(["anna"], days=1, depth=1).drop("published_at")
+    skewscope.study.init(study)
+    skewscope.study.add(study, rows)
+    report = skewscope.feed.audit(study)
+    text = b"viewer,snapshot,seen_at,position,post,source\nanna,anna-0,1767603600000000,1,p0-1,=1+1\n"
+    assert report.provenance["inputs"]["impressions"][0]["sha256"] == hashlib.sha256(text).hexdigest()
+    assert cli("verify", report.save(tmp_path / "r.json")).status == 0
+    skewscope.study.add(study, impressions(["bruno"]))
+    assert "has another hash" in cli("verify", tmp_path / "r.json").out
 
 
 def test_one_edited_number_is_found_and_placed(saved, cli):

@@ -1,6 +1,7 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from skewscope.formats.schema import IMPRESSIONS
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import each_input, read_tables
 from skewscope.options import Tables
+from skewscope.report.provenance import digest_in_order, start_hashing
 from skewscope.study.exporting import MANIFEST
 from skewscope.study.loading import is_study, load
 
@@ -30,6 +32,13 @@ class Inputs:
     hashed: list[Any]  # the files or frames whose digests stand for the impressions
     tables: dict[str, FeedRows] = field(default_factory=dict)  # posts, sources, viewers, lookup, snapshots
     problems: list[Problem] = field(default_factory=list)
+    stored: bool = False  # `hashed` holds the tables of a study
+
+    def start_hashing(self) -> Callable[[], list[dict[str, Any]]]:
+        """Returns the function that waits for the digests."""
+        return (
+            (lambda: list(map(digest_in_order, self.hashed))) if self.stored else start_hashing(self.hashed)
+        )
 
     def rows(self, role: str) -> pl.DataFrame | None:
         return self.tables[role].rows if role in self.tables else None
@@ -95,6 +104,7 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         hashed,
         tables,
         [Problem(*row) for row in study.problems.iter_rows()],
+        stored=True,
     )
 
 

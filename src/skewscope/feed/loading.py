@@ -24,7 +24,6 @@ from skewscope.options import Executor, Tables, column_map
 from skewscope.parallel import ordered_map
 from skewscope.progress import progress
 from skewscope.report import Report
-from skewscope.report.provenance import start_hashing
 from skewscope.report.wording import count, listing
 
 Result = TypeVar("Result")
@@ -140,7 +139,7 @@ def load_feed(
             for role, table in tables.items()
         },
         found.read.problems + inputs.problems,
-        start_hashing(inputs.hashed),  # only now, because reading takes every core and measuring does not
+        inputs.start_hashing(),  # only now, because reading takes every core and measuring does not
     )
 
 

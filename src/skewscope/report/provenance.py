@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import inspect
+import io
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -12,10 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from skewscope.errors import InputError
 from skewscope.report.result import Report
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -123,6 +127,19 @@ def sha256(path: Path) -> str:
         while block := file.read(1 << 22):
             digest.update(block)
     return digest.hexdigest()
+
+
+def digest_in_order(frame: pl.DataFrame) -> dict[str, Any]:
+    """A digest of the rows as CSV, which every release of polars gives alike. Empty columns do not count."""
+    import polars as pl
+
+    filled = frame.select(column.name for column in frame if column.count())
+    rows = filled.with_columns(pl.selectors.list().list.join("|"), pl.selectors.datetime().dt.epoch("us"))
+    digest = hashlib.sha256()
+    for part in rows.iter_slices(100_000):
+        part.write_csv(text := io.BytesIO())
+        digest.update(text.getbuffer())
+    return {"rows": frame.height, "sha256": digest.hexdigest()}
 
 
 def _items(value: Any) -> Sequence[Any]:

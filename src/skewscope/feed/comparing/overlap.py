@@ -42,7 +42,7 @@ def mean_overlap(viewers: Sequence[Seen], depth: int) -> tuple[Floats, Ints]:
 def overlaps(ranking: Ints, rank: Ints, post: Ints, depth: int) -> Floats:
     """The extrapolated overlap of each two rankings, whose ranks count from 0.
 
-    It is a weighted sum of the posts shared down to each depth, and so one matrix product. A ranking that is
+    It is a weighted sum of the posts shared down to each depth, and so of matrix products. A ranking that is
     shorter than `depth` is scaled to overlap fully with itself.
     """
     distinct, post = np.unique(post, return_inverse=True)
@@ -52,11 +52,11 @@ def overlaps(ranking: Ints, rank: Ints, post: Ints, depth: int) -> Floats:
     weights[-1] += PERSISTENCE**depth / depth
     own = np.append(np.cumsum(weights[::-1])[::-1], 0)[best].sum(1)
     best = best[:, (best < depth).sum(0) > 1]
-    within = (best[:, None, :] <= np.arange(depth, dtype=np.int8)[:, None]) * np.sqrt(
-        weights, dtype=np.float32
-    )[:, None]
-    within = within.reshape(len(best), -1)
-    return np.minimum(within @ within.T / np.sqrt(np.outer(own, own)), 1)
+    within = (best <= np.arange(depth, dtype=np.int8)[:, None, None]).astype(np.float32)
+    shared = np.einsum(
+        "d,dij->ij", weights, within @ within.swapaxes(1, 2)
+    )  # counts are exact on any machine
+    return np.minimum(shared / np.sqrt(np.outer(own, own)), 1)
 
 
 def _rounds(moments: Ints) -> Ints:

@@ -171,9 +171,8 @@ def _overlap_table(viewers: Sequence[Seen], depth: int) -> pl.DataFrame:
         "label_a": labels[first],
         "label_b": labels[second],
     }
-    # Six digits are all that the single-precision product holds.
     return pl.DataFrame(
-        columns | {"snapshots": pairs[first, second], "overlap": overlap[first, second].round(6)}
+        columns | {"snapshots": pairs[first, second], "overlap": overlap[first, second]}
     ).fill_nan(None)
 
 
