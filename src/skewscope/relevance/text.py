@@ -105,5 +105,5 @@ def _latent_axes(words: sparse.csr_array, seed: int) -> Floats:
 
     if not words.nnz:
         return np.zeros((words.shape[1], 1))
-    sample = words[:: -(-words.shape[0] // _FITTED_POSTS)].astype(np.float32)
+    sample = words[:: -(-words.shape[0] // _FITTED_POSTS)]
     return randomized_svd(sample, min(DIMENSIONS, *sample.shape), n_iter=2, random_state=seed)[2].T
