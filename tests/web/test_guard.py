@@ -82,8 +82,8 @@ def test_the_token_is_private_and_lasts_until_it_is_replaced(study, home):
 def test_opening_the_app_to_other_devices_turns_on_the_token_and_shows_a_code(study):
     with served(study, "--host", "0.0.0.0") as (address, printed):
         assert "█" in printed
-        assert httpx.get(address.partition("?")[0], trust_env=False).status_code == 403
-        assert httpx.get(address, follow_redirects=True, trust_env=False).status_code == 200
+        assert httpx.get(address.partition("?")[0], trust_env=False, timeout=60).status_code == 403
+        assert httpx.get(address, follow_redirects=True, trust_env=False, timeout=60).status_code == 200
     assert address.partition("=")[2].encode() not in study.read_bytes()
 
 

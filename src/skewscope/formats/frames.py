@@ -52,6 +52,5 @@ def _with_one_type_each(frame: Any) -> Any:
             for value in column.dropna()
         )
 
-    return frame.astype(
-        {name: "string" for name, column in frame.items() if column.dtype == object and is_mixed(column)}
-    )
+    mixed = [name for name, kind in frame.dtypes.items() if kind == "object" and is_mixed(frame[name])]
+    return frame.astype(dict.fromkeys(mixed, "string")) if mixed else frame
