@@ -5,13 +5,14 @@ import openpyxl
 import polars as pl
 import pytest
 
-from skewscope import InputError, Report, feed
+from skewscope import InputError, Report, ads, feed
 from tests.feed.studies import audit_of, small
 
 HOSTILE = {
     "source 01": "<script>alert(1)</script>",
     "source 02": "=1+1",
     "source 04": "constructor",
+    "source 06": "two\nlines",
     "source 05": "a" + "👩" * 40,
     "source 03": '"><img src=x> | [a](http://b) \x1b[2J',
 }
@@ -45,6 +46,13 @@ def test_the_page_works_offline_without_scripts_on_a_phone_and_text_stays_text(r
 def test_the_name_of_a_command_is_set_as_code_and_the_rest_is_escaped(tmp_path):
     page = Report("t", summary=["Run `feed audit` on `<b>`."]).save(tmp_path / "r.html").read_text()
     assert "Run <code>feed audit</code> on `&lt;b&gt;`." in page
+
+
+def test_a_long_rule_is_drawn_on_several_lines(tmp_path):
+    name = "shops at the garden centre on most weekends of the year"
+    people = pl.DataFrame({"sex": ["f", "m"] * 200, name: [1, 0] * 150 + [0, 1] * 50})
+    page = ads.proxies(people, sensitive="sex").save(tmp_path / "r.html").read_text()
+    assert re.search(r"<tspan[^>]*>[^<]*shops at the garden[^<]*</tspan><tspan", page)
 
 
 def test_a_workbook_has_every_row_and_no_formula(report, tmp_path):

@@ -16,7 +16,7 @@ FINDINGS_SHOWN = 200
 ROWS_OPEN = 30
 ROWS_SHOWN = 200
 
-_FORBIDDEN = re.compile("[\x00-\x1f\ud800-\udfff\u2028\u2029\ufffe\uffff]")
+_FORBIDDEN = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff\u2028\u2029\ufffe\uffff]")
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _JAVASCRIPT = {"__proto__", "constructor", "hasOwnProperty", "isPrototypeOf", "toString", "valueOf"}
 
