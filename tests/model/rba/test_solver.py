@@ -170,3 +170,10 @@ def test_an_output_that_cannot_meet_its_margin_comes_as_near_as_it_can(seed):
     solution = solved(Candidates.of(*listed, scores[listed], shape=counts.shape), counts)
     assert (solution.unmet.tolist(), solution.proven) == ([True, False], True)
     assert solution.picks.counts(counts.shape)[0].tolist() == [16, 4]
+
+
+def test_many_small_outputs_of_three_groups_end_near_the_bound():
+    counts, scores = simulated(8000, 300, 3)
+    solution = solved(Candidates.of_matrix(scores), counts, keep=0.25)
+    assert not solution.unmet.any()
+    assert 0 <= 1 - solution.bound / solution.picks.score.sum() < 0.01

@@ -16,6 +16,7 @@ from skewscope.stats.arrays import Floats
 SOFTNESS = 1 / 8  # the temperature, as a share of the reach
 COOLING, MOST_COOLINGS, MOST_WIDENINGS, MOST_STAGES = 4, 8, 14, 40
 MOST_STEPS, MOST_RETREATS = 24, 8
+MOST_OPTIONS = 1.5  # within reach, for the average instance
 FEW = 20  # contested instances for each multiplier in use
 
 
@@ -39,7 +40,9 @@ def minimise_dual(problem: Problem, constraints: Constraints, pool: Options) -> 
         multipliers = moved
         widened += pushing
         contested = np.count_nonzero(pool.sizes > 1)
-        fine = contested <= FEW * np.count_nonzero(moved) + 20 or coolings >= MOST_COOLINGS
+        # With many multipliers every instance counts as few, and its many options would slow the search.
+        crowded = len(pool.score) > MOST_OPTIONS * len(pool.starts)
+        fine = (contested <= FEW * np.count_nonzero(moved) + 20 and not crowded) or coolings >= MOST_COOLINGS
         if fine and not (pushing & (reach > base)).any() and pushing.mean() < 0.05:
             break
         if pushing.mean() < 0.25 and not fine:
@@ -64,8 +67,10 @@ def _descend(
     """Minimise Σ τ log Σ exp((score − penalty) / τ) − multipliers · floors, within `radius` of `start`."""
     shape = constraints.target.shape
     contested = pool.each(pool.sizes > 1)
-    settled = (pool.cells.T @ ~contested).reshape(shape)
-    live = pool.take(np.flatnonzero(contested))
+    if contested.mean() > 0.9:  # setting the few others aside would cost more than it saves
+        live, settled = pool, np.zeros(shape)
+    else:
+        live, settled = pool.take(np.flatnonzero(contested)), (pool.cells.T @ ~contested).reshape(shape)
     owner, transposed = live.each(np.arange(len(live.starts))), live.cells.T
     origin = constraints.penalties(start)
     regrets = live.regrets(origin) / softness if len(owner) else np.empty(0)
@@ -82,7 +87,8 @@ def _descend(
         return value - ((multipliers - start) * constraints.floors).sum(), weights / totals[owner]
 
     # Dividing by the square root of the curvature puts rare and common outputs on one scale.
-    chances = soften(start)[1]
+    first = soften(start)
+    chances = first[1]
     doubt = (transposed @ (chances * (1 - chances))).reshape(shape) + 0.5
     unit = 1 / np.sqrt(np.einsum("org,og->or", constraints.weights**2, doubt) / softness + 1e-9)
     free = constraints.weights.any(2) & (radius > 0)[:, None]
@@ -94,7 +100,7 @@ def _descend(
         return multipliers.clip(0)
 
     def objective(step: Floats) -> tuple[float, Floats]:
-        value, chances = soften(placed(step))
+        value, chances = soften(placed(step)) if step.any() else first
         counts = settled + (transposed @ chances).reshape(shape)
         return value, (-constraints.excess(counts) * unit)[free]
 

@@ -4,20 +4,23 @@ import numpy as np
 
 from skewscope.model.rba.constraints import Constraints
 from skewscope.model.rba.options import Options
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints
 
 MOST_SWEEPS, DEAREST = 120, 1e4
 
 
-def mend(pool: Options, picks: Ints, constraints: Constraints, multipliers: Floats, price: float) -> Ints:
+def mend(
+    pool: Options, picks: Ints, constraints: Constraints, multipliers: Floats, price: float, stirred: Bools
+) -> Ints:
     """Lower the gap to the dual bound plus a rising `price` for what is broken.
 
     The gap is the picks' regrets plus the multipliers times the room that the constraints have left.
+    The first sweep tries only moves that touch the `stirred` outputs.
     """
     shape, picks, dearest = constraints.target.shape, picks.copy(), DEAREST * price
     regrets, counts = pool.regrets(constraints.penalties(multipliers)), pool.take(picks).counts(shape)
     contested = np.flatnonzero(pool.each(pool.sizes > 1))
-    cells, stirred = pool.cells[contested], np.ones(shape[0], bool)
+    cells = pool.cells[contested]
 
     def burden(counts: Floats, outputs: Ints) -> Floats:
         excess = constraints.excess(counts, outputs)

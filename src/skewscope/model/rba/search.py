@@ -38,8 +38,9 @@ class Search:
                 # The options of a few outputs cost less to list than another attempt does.
                 least = (attempt - (self.broken.mean() > FEW_BROKEN)) * FIRST_REACH
                 self._widen(np.where(self.broken, np.maximum(4 * self.reach, least), self.reach))
+            dual, stirred = self.dual, self.broken | (attempt == 0)
             self._choose(
-                mend(self.pool, self.chosen, self.constraints, self.dual.multipliers, self.dual.reach)
+                mend(self.pool, self.chosen, self.constraints, dual.multipliers, dual.reach, stirred)
             )
             if not self.broken.any():
                 return True
