@@ -1,12 +1,15 @@
 """`model influence` beside shap and shapiq, at equal error against exact values, model calls included.
 
 For each rival we take the fewest `samples` whose error is no larger than the rival's. Errors are root mean
-squares over a few rows. With 100 inputs the exact values are those of a long run, whose own error
-counts against both sides.
+squares over a few rows, and ours over two seeds. Rows that are explained together share a surrogate, so our
+error for one row is that of rows explained alone. With 100 inputs the exact values are those of a long run,
+whose own error counts against both sides.
 """
 
 import pickle
 import time
+from bisect import bisect_left
+from functools import cache, partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,8 +17,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import influence_models as models
 from benchmarks.harness import Row, Timing, time_command, time_python, time_script
 
-SAMPLES = (8, 16, 24, 32, 48, 64, 80, 100, 130, 160, 200, 300, 400, 600, 800, 1200, 1600, 2400)
-JUDGED, JUDGED_SLOWLY = 16, 3  # rows, for the permutation explainer and for the slower rivals
+SAMPLES = (*range(8, 48, 4), *range(48, 100, 8), *range(100, 200, 20), *range(200, 1000, 100))
+SAMPLES += tuple(range(1000, 4001, 200))
+SEEDS = (2, 3)
+JUDGED, JUDGED_SLOWLY = 16, 6  # rows, for the permutation explainer and for the slower rivals
 
 
 def rows(scratch):
@@ -44,12 +49,25 @@ def _at_equal_error(kind, estimator, x):
     def error(values):
         return np.sqrt(np.mean((values - exact[: len(values)]) ** 2))
 
-    def fewest(rival):
+    def own_error(count, together, samples):
+        parts = [subjects[:count]] if together else subjects[:count, None]
+        score = models.Counted(estimator)
+        found = [
+            np.vstack(
+                [
+                    models.ours(score, background, part, 100 * seed + at, samples=samples)
+                    for at, part in enumerate(parts)
+                ]
+            )
+            for seed in SEEDS
+        ]
+        return np.sqrt(np.mean([error(values) ** 2 for values in found]))
+
+    def fewest(rival, together):
         """The fewest samples that are as exact as the rival on the same rows, and their error."""
-        for samples in SAMPLES:
-            if (own := error(run(models.ours, len(rival), samples=samples)[0])) <= error(rival):
-                break
-        return samples, own
+        own = cache(partial(own_error, len(rival), together))
+        place = bisect_left(SAMPLES[:-1], True, key=lambda samples: own(samples) <= error(rival))
+        return SAMPLES[place], own(SAMPLES[place])
 
     rivals = {name: run(explain, JUDGED_SLOWLY) for name, explain in models.RIVALS.items()}
     # Error falls with the root of the work, so the best rival is that with the least time × error².
@@ -58,8 +76,8 @@ def _at_equal_error(kind, estimator, x):
         ("shap permutation, defaults", run(models.shap_permutation), 10),
         (f"{best}, the best of {len(rivals)} others", rivals[best], 2),
     ):
-        samples, own = fewest(values)
         for count in (1, 100):
+            samples, own = fewest(values, together=count > 1)
             timed = count if samples * inputs * count <= 300_000 else 10
             _, each, asked = min(
                 (run(models.ours, timed, samples=samples) for _ in range(3 if count == 1 else 1)),

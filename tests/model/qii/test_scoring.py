@@ -37,7 +37,7 @@ def nan_for_a_mix(x):
         (lambda x: x[:, 0] + np.random.default_rng().normal(), "differently each time"),
         (lambda x: x[:, 0] / x[:, 0].std(), "others in the batch"),
         (LogisticRegression(), "not fitted"),
-        ({"weights": 1}, "A dict is not a model"),
+        ({"weights": 1}, "type dict is not a model"),
         (lambda x: np.where(x[:, 0] > 0, "yes", "no"), "--positive"),
         (LogisticRegression().fit(X, KINDS), "high, low and middle. Name one"),
     ],

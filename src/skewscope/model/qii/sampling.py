@@ -94,14 +94,16 @@ def _batches(game: Game, plans: list[tuple[Tally, Ints]], sent: deque[list[_Stre
     """Cut the wanted draws of all targets into batches, and note in `sent` whom each batch is for."""
     size = max(32, min(DRAW_CELLS, game.batch) // game.inputs)
     stretches: list[_Stretch] = []
+    filled = 0
     for tally, counts in plans:
         done = tally.real.count.copy()
         for start in range(done[counts > done].min(), last := counts[counts > done].max(), size):
             numbers = np.arange(start, min(start + size, last))[:, None]
-            if sum(len(stretch.wanted) for stretch in stretches) + len(numbers) > size:
+            if filled + len(numbers) > size:
                 sent.append(stretches)
                 yield _batch(stretches)
-                stretches = []
+                stretches, filled = [], 0
+            filled += len(numbers)
             stretches.append(_Stretch(tally, start, (done <= numbers) & (numbers < counts)))
     sent.append(stretches)
     yield _batch(stretches)

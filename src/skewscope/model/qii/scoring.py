@@ -144,8 +144,8 @@ def scorer_for(model: Any, wanted: Wanted, positive: Any = None, cutoff: float |
             return Scorer(getattr(model, method), wanted, classes, name, cutoff, gives_labels, regresses)
     if not callable(model):
         raise InputError(
-            f"A {type(model).__name__} is not a model. Give a function from a data frame to scores, "
-            "or a fitted estimator with predict or predict_proba."
+            f"An object of type {type(model).__name__} is not a model. Give a function from a data frame "
+            "to scores, or a fitted estimator with predict or predict_proba."
         )
     return Scorer(model, wanted, None, name, cutoff)
 

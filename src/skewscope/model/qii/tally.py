@@ -120,7 +120,7 @@ class Tally:
         draws = RunningMean(strata if ordered else 1, width)
         # Where the order does not matter, one pass over the donors is exact.
         most = 8 * MOST_DRAWS if ordered else strata
-        wanted = min(2 * strata, 256) if ordered else min(strata, MOST_STRATA)
+        wanted = 256 if ordered else min(strata, MOST_STRATA)
         while True:
             for start in range(draws.count[0], wanted, step := max(1, (1 << 16) // width)):
                 donors = self.donors[np.arange(start, min(start + step, wanted)) % strata]
