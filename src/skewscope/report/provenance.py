@@ -81,8 +81,8 @@ def start_hashing(value: Any) -> Callable[[], list[dict[str, Any]]]:
 
     Hashing releases the GIL, so a large file is hashed while it is being audited.
     """
-    if value is None:
-        return list
+    if not any(isinstance(item, str | os.PathLike) for item in _items(value)):
+        return lambda: _hash_frames(value)
     hasher = ThreadPoolExecutor(1)
     files = hasher.submit(_hash_files, value)
     hasher.shutdown(wait=False)

@@ -107,7 +107,8 @@ def test_exact_values_of_too_many_inputs_are_refused_at_once():
     [
         (RandomForestClassifier(4, random_state=0), "float64", "tree explainer"),
         (HistGradientBoostingRegressor(max_iter=5), "float32", "tree explainer"),
-        (HistGradientBoostingRegressor(max_iter=5), "float64", "enumeration"),  # shap rounds its thresholds
+        # shap rounds the thresholds, which matters where scikit-learn puts them on a value.
+        (HistGradientBoostingRegressor(max_iter=5), "float64", "enumeration or tree explainer"),
     ],
 )
 def test_the_tree_explainer_is_used_only_where_it_agrees_with_enumeration(estimator, precision, route):
@@ -120,7 +121,7 @@ def test_the_tree_explainer_is_used_only_where_it_agrees_with_enumeration(estima
     trees, listed = (
         model.influence(given, inputs[:130], rows=0, tolerance=0) for given in (estimator, score)
     )
-    assert trees.provenance["route"] == route
+    assert trees.provenance["route"] in route.split(" or ")
     assert influences(trees, NAMES) == pytest.approx(influences(listed, NAMES), abs=1e-6)
 
 
