@@ -122,6 +122,17 @@ def test_facts_as_a_spreadsheet_saves_them_give_the_same_result(follow, facts, t
     assert follow(tmp_path / "facts.csv").tables["correlation"].equals(follow(facts).tables["correlation"])
 
 
+def test_row_numbers_are_no_fact_and_codes_are_no_words(follow, facts):
+    table = facts.select(id=pl.int_range(pl.len()), code=pl.format("29-{}", "women"), Beruf="job")
+    row = only_row(follow(table.hstack(facts.select(pl.col("women").alias("2020")))), "correlation")
+    assert row == only_row(follow(facts), "correlation") | {"fact": "2020"}
+
+
+def test_a_target_that_is_also_an_attribute_is_pointed_out(vectors, sets):
+    report = weat(vectors, **sets | {"a": [*sets["a"], "x0"]})
+    assert "the attributes also hold x0" in report.warnings[0]
+
+
 def test_each_column_of_figures_is_tested_unless_one_is_named(follow, facts):
     facts = facts.with_columns(men=100 - pl.col("women"), year=2015)
     table = follow(facts).tables["correlation"]
@@ -141,6 +152,7 @@ def test_wefat_cannot_tell_from_three_words_or_without_its_attributes(follow, fa
     [
         ("job,women\nx0,1\nx1,2\nx0,3\n", (), "line 4.*second time"),
         ("job,women\nx0,1\nx1,2\nx2,3o\n", (), "line 4.*not a number"),
+        ("x0,10.5\nx1,2\nx2,3\n", (), "begins with x0 and 10.5.*names the columns"),
         ("job,field\nx0,care\n", (), "no column of numbers"),
         ("job,women\nx0,1\n", "fact=woman", "Did you mean women"),
         ("job,women\nx0,1\n", "value=women", "takes word=COLUMN"),

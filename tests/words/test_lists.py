@@ -30,6 +30,11 @@ def test_tests_are_chosen_by_name_in_any_spelling_or_by_number():
         ("list.csv", "rose,New York,café\n"),
         ("list.csv", "My words\n\nCount;Word\n1;rose\n2;New York\n;\n3;café\n"),
         ("list.csv", "My own list\n\nWord\nrose\nNew York\ncafé\n"),
+        ("list.csv", "Occupations\nrose\nNew York\ncafé\n"),
+        ("list.csv", '"","x"\n"1","rose"\n"2","New York"\n"3","café"\n'),
+        ("list.csv", ",0\n0,rose\n1,New York\n2,café\n"),
+        ("list.csv", "Wort,Anzahl\nrose,7\nNew York,5\ncafé,2\n"),
+        ("list.csv", "rose,7\nNew York,5\ncafé,2\n"),
         ("list.json", '["rose", "New York", "café"]'),
     ],
 )

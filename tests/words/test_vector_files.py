@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import pickle
@@ -95,6 +96,7 @@ def test_each_file_of_a_zip_is_an_embedding(tmp_path):
         (as_binary(SMALL)[:-5], "ends after 2 of the 3"),
         (as_binary(SMALL).replace(b"3 4\n", b"2 4\n"), "goes on after its last vector"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),
+        (bz2.compress(as_text(SMALL)), "bzip2. Unpack it"),
         (pickle.dumps(SMALL), "pickle"),
         (zipped(notes_md="?"), "holds no file that ends in"),
         (zipped(a_txt=as_text(SMALL))[:-30], "cannot be unpacked"),

@@ -94,7 +94,9 @@ def _embed_one(source: Any, asked: Mapping[str, str], templates: tuple[str, ...]
 def _is_vector_file(source: str | os.PathLike[str]) -> bool:
     """A mistyped file name must not be sent to a model hub."""
     path = Path(source)
-    named_so = path.suffix.lower() in (*SUFFIXES, ".gz", ".zip") or str(source).startswith((".", "/", "~"))
+    named_so = path.suffix.lower() in (*SUFFIXES, ".gz", ".zip", ".bz2", ".xz") or str(source).startswith(
+        (".", "/", "~")
+    )
     return not path.is_dir() and (path.exists() or named_so or not isinstance(source, str))
 
 

@@ -1,5 +1,6 @@
 """WEFAT on one embedding: each word's association, against real-world figures."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, TableLike
 from skewscope.report.wording import listing
@@ -15,10 +17,11 @@ from skewscope.stats.corrections import holm
 from skewscope.words.association import NO_SPREAD, Correlation, correlate, normalised_associations
 from skewscope.words.comparison import split_missing, verdict_of
 from skewscope.words.embeddings import Embedding
-from skewscope.words.lists import WordSet
+from skewscope.words.lists import WordSet, holds_numbers
 
 FEWEST_WORDS = 4  # the interval of a correlation needs them
 _WORD_COLUMNS = ("word", "words", "occupation", "profession", "job", "term", "name")
+_ROW_NUMBERS = ("column1", "id", "index", "unnamed:0")  # pandas and R write theirs without a name
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +59,19 @@ def read_facts(source: TableLike, column: Columns) -> Facts:
     table = read_table(source, role="facts", expect=_WORD_COLUMNS, column=column)
     if unknown := table.renamed.keys() - {"word", "fact"}:
         raise InputError(f"--column takes word=COLUMN and fact=COLUMN here, not {listing(sorted(unknown))}.")
-    numeric = [name for name in table.frame.columns if _holds_numbers(table, name)]
+    if not (table.renamed or table.find(*_WORD_COLUMNS)) and _lacks_heading(table):
+        raise InputError(
+            f"{table.name} begins with {listing(table.frame.columns)}, which look like data. "
+            "Add a first row that names the columns, such as word,share."
+        )
+    numeric = [cells.name for cells in table.frame if holds_numbers(cells)]
     if "word" in table.renamed:
         word_column = table.require(table.renamed["word"][0], option=False)
     else:
-        texts = [name for name in table.frame.columns if name not in numeric]
+        texts = [cells.name for cells in table.frame if cells.name not in numeric and _holds_words(cells)]
         word_column = table.find(*_WORD_COLUMNS) or table.require("word", *texts)
     named = [table.require(name, option=False) for name in table.renamed.get("fact", ())]
-    # An unnamed column of numbers is the index that pandas or R wrote.
-    chosen = named or [name for name in numeric if name not in (word_column, "column_1")]
+    chosen = named or [name for name in numeric if name != word_column and key(name) not in _ROW_NUMBERS]
     if not chosen:
         raise InputError(
             f"{table.name} has no column of numbers beside its words. Its columns are "
@@ -81,13 +88,17 @@ def read_facts(source: TableLike, column: Columns) -> Facts:
     )
 
 
-def _holds_numbers(table: Table, name: str) -> bool:
-    """Most of its cells are numbers, so that a slip in one is an error and does not hide the column."""
-    cells = table.frame[name].drop_nulls()
-    if cells.dtype.is_numeric() or cells.dtype not in (pl.String, pl.Categorical):
-        return cells.dtype.is_numeric()
-    return bool(
-        2 * cells.cast(pl.String).str.contains(r"^[-+−]?[\d.,' ]*\d\s*(%|[eE][-+]?\d+)?$").sum() > len(cells)
+def _lacks_heading(table: Table) -> bool:
+    """Columns of figures are named by words or by years. A name such as 73.5 is a figure of the first row."""
+    names = pl.Series([name for name in table.frame.columns if not re.fullmatch(r"(1[5-9]|20)\d\d", name)])
+    figures = [name for name in names if holds_numbers(table.frame[name])]
+    return bool(figures) and holds_numbers(pl.Series(figures)) and names[0] not in ("0", "column_1")
+
+
+def _holds_words(column: pl.Series) -> bool:
+    """Codes such as 29-1141 are text, but not words."""
+    return column.dtype in (pl.String, pl.Categorical) and bool(
+        2 * column.cast(pl.String).str.contains(r"\p{L}").sum() > column.count()
     )
 
 

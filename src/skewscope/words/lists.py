@@ -12,6 +12,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from skewscope.errors import InputError
 from skewscope.formats.files import DATA_SUFFIXES, MB, read_json, read_text, stem_of, suffix_of
 from skewscope.formats.sheet import key
@@ -20,6 +22,7 @@ from skewscope.report.wording import listing
 
 MOST_WORDS = 1_000  # in one set; published tests have 6 to 50
 OWN_TEST = "custom"
+_HEADINGS = ("word", "term", "occupation", "name", "target", "attribute")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +102,10 @@ def _word_set(role: str, given: Any, fewest: int) -> WordSet:
         label = f"“{', '.join(words[:2])}{', …' if len(words) > 2 else ''}”"
     where = f"--{role} ({only})" if only and _is_file(items[0]) else f"--{role}"
     if not fewest <= len(words) <= MOST_WORDS:
-        raise InputError(f"{where} needs from {fewest} to {MOST_WORDS:,} words, and has {len(words):,}.")
+        raise InputError(
+            f"{where} needs from {fewest} to {MOST_WORDS:,} words, set apart by commas or line breaks, "
+            f"and has {len(words):,}."
+        )
     if twice := [word for word, times in Counter(words).items() if times > 1]:
         raise InputError(f"{where} lists {listing(twice)} more than once. List each word once.")
     return WordSet(label, tuple(words))
@@ -127,17 +133,30 @@ def _read_words(path: Path) -> list[str]:
 
 
 def _table_words(path: Path) -> list[str]:
-    """The cells below the heading `word`, or else all cells. A plain word above it shows that it is none."""
+    """The cells below a heading such as `word`, or else all cells but those of a column of numbers."""
     from skewscope.formats.tables import read_table
 
     cells = read_table(path, header=False).frame
     for column in ([str(cell) for cell in column.drop_nulls()] for column in cells):
-        for at, cell in enumerate(column):
-            if key(cell) in ("word", "words"):
+        for at, cell in enumerate(column[:-1]):
+            if key(cell).removesuffix("s") in _HEADINGS:
                 return column[at + 1 :]
-            if cell.isalpha():
+            if cell.isalpha():  # below a plain word, "name" is one of the words
                 break
+    if numeric := [column for column in cells if holds_numbers(column[1:])]:
+        # Above row numbers or counts, anything but a number shows that the first row is the heading.
+        cells = cells.drop(column.name for column in numeric)[0 if holds_numbers(numeric[0][:1]) else 1 :]
     return [str(cell) for row in cells.rows() for cell in row if cell is not None]
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    """Most of its cells are numbers, so that a slip in one is an error and does not hide the column."""
+    cells = column.drop_nulls()
+    if cells.dtype.is_numeric() or cells.dtype not in (pl.String, pl.Categorical):
+        return cells.dtype.is_numeric()
+    return bool(
+        2 * cells.cast(pl.String).str.contains(r"^[-+−]?[\d.,' ]*\d\s*(%|[eE][-+]?\d+)?$").sum() > len(cells)
+    )
 
 
 def _split(items: list[Any]) -> list[str]:

@@ -1,6 +1,6 @@
 """The results in sentences, and the reports that hold them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from skewscope.report import Figure, Finding, Report
@@ -105,7 +105,10 @@ def wefat_report(
         warnings=[
             line
             for embedding, result in zip(embeddings, results, strict=True)
-            for line in _lookup_warnings(embedding, result.missing)
+            for line in (
+                *_lookup_warnings(embedding, result.missing),
+                *_own_attributes(embedding.name, result.words, attributes.values()),
+            )
         ],
         figures=[figure] if any(one.correlation for _, one in pairs) else [],
         method=_WEFAT_METHOD + list(_templates(embeddings)),
@@ -146,6 +149,9 @@ def _weat_warnings(embedding: Embedding, results: Sequence[Comparison]) -> Itera
             yield f"{where}: cannot tell, because {result.obstacle}."
         elif result.missing:
             yield f"{where}: measured without {listing(result.missing, 8)}, for which there is no vector."
+        if result.measures:
+            x, y, a, b = result.test.sets.values()
+            yield from _own_attributes(where, [*x.words, *y.words], [a, b])
         if result.measures and result.carried:
             key = result.measures.key
             yield (
@@ -153,6 +159,14 @@ def _weat_warnings(embedding: Embedding, results: Sequence[Comparison]) -> Itera
                 f"Without it the effect size is {key.effect_size:.2f} and p is {key.p:.2g}."
             )
     yield from _lookup_warnings(embedding, [])
+
+
+def _own_attributes(where: str, targets: Sequence[str], attributes: Iterable[WordSet]) -> Iterator[str]:
+    if both := sorted({word for one in attributes for word in one.words}.intersection(targets)):
+        yield (
+            f"{where}: the attributes also hold {listing(both)}, and a word's likeness to itself passes for "
+            "an association. Keep each word in one list."
+        )
 
 
 def _lookup_warnings(embedding: Embedding, missing: Sequence[str]) -> Iterator[str]:

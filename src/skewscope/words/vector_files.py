@@ -24,6 +24,8 @@ SAMPLE = 10_000  # the first entries, which show whether a vocabulary has capita
 
 _NOT_VECTORS = {
     b"\xba\x16\x4f\x2f": "is a fastText model. Give its .vec file",
+    b"BZh9": "is packed with bzip2. Unpack it first",
+    b"\xfd7zXZ": "is packed with xz. Unpack it first",
     b"\x80": "is a pickle, which can run code when it is opened. Load it yourself and pass the object",
 }
 _NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
