@@ -67,6 +67,33 @@ def test_what_a_reader_did_to_the_targets_changes_no_prediction(labels):
         assert_frame_equal(predictions(after, reader), before, check_exact=True)
 
 
+def test_a_reader_is_one_person_however_the_tables_and_options_spell_them():
+    own, loud = RATINGS.filter(reader=READERS[0]), "@" + READERS[0].upper()
+    before = evaluate(POSTS, INTERACTIONS, ratings=own)
+    for after in (
+        evaluate(POSTS, INTERACTIONS, ratings=own.with_columns(reader=pl.lit(loud))),
+        evaluate(POSTS, INTERACTIONS, ratings=own.drop("reader"), reader=loud),
+        evaluate(POSTS.with_columns(source="@" + pl.col("source")), INTERACTIONS, ratings=own),
+    ):
+        assert_frame_equal(after.tables["predictions"], before.tables["predictions"])
+        assert after.warnings == []
+
+
+def test_a_reader_who_is_no_actor_and_posts_without_text_are_pointed_out():
+    ratings = RATINGS.filter(reader=READERS[0]).drop("reader")
+    no_text, stranger = evaluate(POSTS.drop("text"), INTERACTIONS, ratings=ratings, method="newest").warnings
+    assert "--column text=" in no_text
+    assert "give the answers away" in stranger
+
+
+def test_the_column_of_ratings_can_be_named():
+    before, after = (
+        evaluate(POSTS, INTERACTIONS, ratings=RATINGS.rename({"rating": name}), column=f"rating={name}")
+        for name in ("rating", "Urteil")
+    )
+    assert_frame_equal(after.tables["scores"], before.tables["scores"])
+
+
 def test_real_readers_interactions_with_their_targets_change_no_prediction(shared_data):
     folder = shared_data / "relevance" / "foc-community"
     posts, done, episodes = (
@@ -162,6 +189,9 @@ def test_a_repost_among_the_posts_is_a_share():
     [
         ({"ratings": RATINGS}, "Give one of them"),
         ({"method": "best"}, 'method cannot be "best"'),
+        ({"column": "text=Inhalt"}, 'no input has a column "Inhalt"'),
+        ({"column": "txt=text"}, "here, not txt"),
+        ({"interactions": INTERACTIONS.rename({"post": "parent"}).with_row_index("id")}, 'no column "post"'),
         ({"reader": "nobody"}, "no reader nobody"),
         ({"posts": POSTS.drop("source")}, 'no column "source"'),
         ({"posts": POSTS.vstack(POSTS.head(1).with_columns(source=pl.lit("x")))}, "row 261.*another author"),

@@ -1,4 +1,5 @@
 import io
+import re
 from datetime import UTC, datetime
 
 import feedparser
@@ -88,6 +89,22 @@ def test_why_names_the_subject_that_the_reader_chose(client_of, study):
     post = next(post for post in posts_in(parsed(client.get("/")), "#kept") if SUBJECT[post] == "garden")
     reasons = [item.span.text for item in parsed(client.get("/why", params={"post": post})).select(".for")]
     assert "It reads like posts that you chose" in reasons
+
+
+def test_why_claims_no_taste_in_sites_or_company_for_a_post_without_a_link_or_a_reaction(client_of, study):
+    publish(study, post="bare", source="newcomer", published_at=LATER)
+    for reader in ("garden1.example", "council1.example", "science2.example"):
+        page = parsed(client_of(study, reader).get("/why", params={"post": "bare"}))
+        reasons = [item.span.text for item in page.select(".reasons li")]
+        assert reasons
+        assert not [
+            text for text in reasons if re.search("often|seldom|share your|reads like|way that you", text)
+        ]
+
+
+def test_the_feed_says_when_the_study_holds_nothing_of_its_reader(client_of, study):
+    assert "no like, reply or post by “gardne1.example”" in client_of(study, "gardne1.example").get("/").text
+    assert "no like, reply or post" not in client_of(study, "garden1.example").get("/").text
 
 
 def test_the_atom_feed_holds_the_relevant_posts(client):

@@ -37,7 +37,7 @@ def evaluate(
         ratings: Columns reader, post and rating (yes or no). Each reader's newest 40% are the targets.
         protocol: `paper` keeps 30 posts to learn from and 20 to predict, all with text.
         method: Run only these of default, paper, paper-topics, everything, newest and most-interactions.
-        reader: Evaluate only these readers.
+        reader: Evaluate only these readers. For ratings that name no reader, whose they are.
         sentences: A sentence-transformers model, by name or folder, with which the default reads the text.
         column: NAME=COLUMN, for a column that is called something else.
         date_order: How to read a date such as 01/02/2024.
@@ -61,12 +61,13 @@ def evaluate(
         interactions,
         episodes=episodes,
         ratings=ratings,
+        readers=as_names(reader),
         column=column,
         date_order=date_order,
         timezone=timezone,
     )
     community = build_community(given.posts, given.interactions)
-    planned, warnings = plan_episodes(community, given.labels, as_names(reader), paper=protocol == "paper")
+    planned, warnings = plan_episodes(community, given.labels, given.readers, paper=protocol == "paper")
     encoder = sentence_encoder(sentences) if sentences else None
     return build_report(
         run_methods(community, planned, methods, seed, encoder), methods, given.warnings + warnings

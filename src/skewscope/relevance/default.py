@@ -42,6 +42,7 @@ class Filter:
 
     rows: Ints
     features: Floats  # a column for each of `PRIOR`, centred, and a last column of ones
+    centre: Floats  # what was taken from each signal
     belief: Belief
     threshold: float  # on the chance of relevance
     texts: Texts
@@ -75,7 +76,8 @@ def train(
     labelled = np.union1d(behaviour.rows, ratings.rows)
     typical = seen.places(labelled) if len(labelled) >= 20 else np.flatnonzero(seen.past)
     weight = _recency(len(typical))
-    features[:, :-1] -= weight @ features[typical, :-1] / weight.sum()
+    centre = weight @ features[typical, :-1] / weight.sum()
+    features[:, :-1] -= centre
 
     belief = Belief(np.array([*PRIOR.values(), BASE_LOG_ODDS]), _precision(FIRMNESS))
     if behaviour.relevant.any():
@@ -88,7 +90,7 @@ def train(
 
     # With few relevant examples, the F1 that the model expects is a steadier guide than the F1 observed.
     chance = expit(features[typical] @ belief.mean)
-    return Filter(rows, features, belief, best_threshold(chance, chance, weight), texts, ratings.rows)
+    return Filter(rows, features, centre, belief, best_threshold(chance, chance, weight), texts, ratings.rows)
 
 
 def _after_ratings(belief: Belief, features: Floats, relevant: Bools, share: float) -> Belief:

@@ -23,7 +23,7 @@ WORDING = {
     "author": ("You often choose posts by {source}", "You seldom choose posts by {source}"),
     "familiarity": ("You have chosen {source} before", "You have little history with {source}"),
     "company": ("People who share your taste reacted", "Those who reacted do not share your taste"),
-    "site": ("You often choose links to this site", "It links to no site that you favour"),
+    "site": ("You often choose links to this site", "You seldom choose links to this site"),
     "topic": ("It reads like posts that you chose", "It reads like posts that you passed over"),
     "own_words": ("It uses words that you write", "It uses few words that you write"),
     "mention": ("It mentions you", "It does not mention you"),
@@ -31,6 +31,15 @@ WORDING = {
     "link": ("It has a link", "It has no link"),
     "media": ("It has a picture or a video", "It has no picture or video"),
     "competition": ("It came at a busy time", "It came at a quiet time"),
+}
+# These are 0 where nothing is known, and 0 can lie on either side of the usual value.
+NO_EVIDENCE = {
+    "manner": "The way that people reacted says little",
+    "author": "Your past choices say little about {source}",
+    "company": "Who reacted says little about your taste",
+    "site": "It links to no site that you clearly favour or avoid",
+    "topic": "Its words say little about your taste",
+    "own_words": "It uses few words that you write",
 }
 
 
@@ -58,7 +67,16 @@ def explain(ranking: Ranking, seed: int) -> list[Reason]:
     strongest = table.filter(pl.col("influence").abs() >= SMALLEST).sort(
         -pl.col("influence").abs(), "feature"
     )
+    centre = dict(zip(PRIOR, ranking.learned.centre, strict=True))
+
+    def wording(name: str) -> str:
+        value = own[name].item()
+        below, evidence = value < usual[name].mean(), value + centre[name]
+        if name in NO_EVIDENCE and (-evidence if below else evidence) < 1e-9:
+            return NO_EVIDENCE[name]
+        return WORDING[name][below]
+
     return [
-        Reason(WORDING[name][own[name].item() < usual[name].mean()].format(source=post["source"]), size)
+        Reason(wording(name).format(source=post["source"]), size)
         for name, size in strongest.select("feature", "influence").head(SHOWN).iter_rows()
     ]

@@ -1,5 +1,6 @@
 """Read the tables of an evaluation: posts, interactions, and episodes or ratings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,16 +8,22 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.schema import TIME
+from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, DateOrder, Tables
-from skewscope.report.wording import count
+from skewscope.report.wording import count, listing
 from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
 
 _SOURCE = ("source", "author", "author_id", "publisher", "user")
 _PUBLISHED = ("published_at", "created_at", "timestamp", "time", "date")
-_READER = ("reader", "viewer", "reader_id", "user", "user_id")
+_TEXT = ("text", "message", "content", "body", "full_text", "caption", "title")
+_READER = ("reader", "viewer", "reader_id", "rater", "participant", "person", *ACTOR)
 _LABEL = ("label", "relevant", "rating")
 
+_COLUMNS = {
+    *("post", "source", "published_at", "type", "text", "link", "shared_by", "shared_at"),
+    *("actor", "kind", "at", "reader", "role", "label", "rating"),
+}
 _ROLES = {"history": ("history", "train", "training"), "target": ("target", "test")}
 
 
@@ -24,6 +31,7 @@ _ROLES = {"history": ("history", "train", "training"), "target": ("target", "tes
 class Inputs:
     posts: pl.DataFrame
     interactions: pl.DataFrame
+    readers: list[str]  # those asked for, spelled as in the tables
     labels: pl.DataFrame | None  # reader, post, relevant and, for episodes, target
     warnings: list[str]
 
@@ -34,22 +42,71 @@ def read_inputs(
     *,
     episodes: Tables | None,
     ratings: Tables | None,
+    readers: Sequence[str],
     column: Columns,
     date_order: DateOrder | None,
     timezone: str | None,
 ) -> Inputs:
     options: dict[str, Any] = {"column": column, "date_order": date_order, "timezone": timezone}
-    published, reposts = _posts(read_table(posts, role="posts", expect=[*POST, *_SOURCE], **options))
-    table = read_table(interactions, role="interactions", expect=[*ACTOR, *POST], **options)
-    done, warnings = _of_known_posts(_interactions(table), published, table)
-    labels = None
+    tables = [
+        read_table(posts, role="posts", expect=[*POST, *_SOURCE], **options),
+        read_table(interactions, role="interactions", expect=[*ACTOR, *POST], **options),
+    ]
     if (given := ratings if episodes is None else episodes) is not None:
         role = "ratings" if episodes is None else "episodes"
-        table = read_table(given, role=role, expect=[*_READER, *POST], **options)
-        labels, unknown = _of_known_posts(_labels(table, roles=episodes is not None), published, table)
-        warnings += unknown
+        tables.append(read_table(given, role=role, expect=[*_READER, *POST], **options))
+    _check_columns(tables)
+    published, reposts = _posts(tables[0])
+    done, warnings = _of_known_posts(_interactions(tables[1]), published, tables[1])
+    actors = done["actor"].unique()
+    published = published.with_columns(_spelled_as(published["source"], actors))
+    reposts = reposts.with_columns(_spelled_as(reposts["actor"], actors))
     done = pl.concat([done, reposts.join(done, on=["actor", "post", "kind"], how="anti")])
-    return Inputs(published, done, labels, warnings)
+    if not tables[0].find(*_TEXT):
+        warnings.append(f"{tables[0].name} has no text, so no filter read any. Try --column text=NAME.")
+    people = pl.concat([done["actor"], published["source"]]).unique()
+    readers = _spelled_as(pl.Series(readers, dtype=pl.String), people).to_list()
+    labels = None
+    if given is not None:
+        rows = _labels(tables[2], people, readers, roles=episodes is not None)
+        labels, unknown = _of_known_posts(rows, published, tables[2])
+        warnings += unknown + _strangers(labels, done)
+    return Inputs(published, done, readers, labels, warnings)
+
+
+def _check_columns(tables: Sequence[Table]) -> None:
+    renamed = tables[0].renamed
+    if unknown := sorted(renamed.keys() - _COLUMNS):
+        raise InputError(f"--column takes {listing(sorted(_COLUMNS), 20)} here, not {listing(unknown)}.")
+    for name, others in renamed.items():
+        if not any(table.find(other) for table in tables for other in others):
+            columns = dict.fromkeys(column for table in tables for column in table.frame.columns)
+            raise InputError(
+                f'--column {name}={others[0]}: no input has a column "{others[0]}". '
+                f"Their columns are {listing(columns, 30)}."
+            )
+
+
+def _spelled_as(names: pl.Series, people: pl.Series) -> pl.Series:
+    """`@Anna` as `anna`, if that is one person. Split in two, a reader's answers would pass for another's."""
+
+    def plain(spelled: pl.Series) -> pl.Series:
+        return spelled.str.to_lowercase().str.strip_prefix("@")
+
+    single = people.filter(plain(people).is_unique())
+    if single.is_empty():
+        return names
+    return plain(names).replace_strict(plain(single), single, default=names)
+
+
+def _strangers(labels: pl.DataFrame, interactions: pl.DataFrame) -> list[str]:
+    unknown = sorted(set(labels["reader"]) - set(interactions["actor"].unique()))
+    warning = (
+        f"No interaction is by {listing(unknown)}. If a reader acts there under another name, their own "
+        "likes count as other people's and give the answers away. Use that name in the column `reader` or, "
+        "for ratings without one, in --reader."
+    )
+    return [warning] if unknown else []
 
 
 def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -63,7 +120,7 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
             "source": table.ids(table.require(*_SOURCE), required=True),
             "published_at": table.times(table.require(*_PUBLISHED), required=True),
             "type": _text(table, "type"),
-            "text": _text(table, "text", "message", "content", "body"),
+            "text": _text(table, *_TEXT),
             "link": _text(table, "link"),
         }
     )
@@ -77,22 +134,26 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _interactions(table: Table) -> pl.DataFrame:
     rows = interaction_rows(table)
+    if key(table.require(*POST)) == "id" and "post" not in table.renamed and rows["post"].is_unique().all():
+        raise table.missing("post")  # that column numbers the interactions themselves
     # Only comments without a time can be alike and still be several.
     repeatable = (pl.col("kind") == "comment") & pl.col("at").is_null()
     return rows.filter(repeatable | pl.struct(pl.all()).is_first_distinct())
 
 
-def _labels(table: Table, *, roles: bool) -> pl.DataFrame:
+def _labels(table: Table, people: pl.Series, readers: Sequence[str], *, roles: bool) -> pl.DataFrame:
+    named = table.require(*_READER) if roles or len(readers) > 1 else table.find(*_READER)
+    relevant = table.require(*table.renamed.get("rating", ()), *_LABEL)
     yes, no = ("relevant", "up"), ("irrelevant", "not relevant", "down", "-1")
     rows = pl.DataFrame(
         {
-            "reader": table.ids(table.require(*_READER), required=True) if table.find(*_READER) else "reader",
+            "reader": table.ids(named, required=True) if named else next(iter(readers), "reader"),
             "post": table.ids(table.require(*POST), required=True),
-            "relevant": table.flags(table.require(*_LABEL), yes=yes, no=no, required=True),
+            "relevant": table.flags(relevant, yes=yes, no=no, required=True),
         }
     )
+    rows = rows.with_columns(_spelled_as(rows["reader"], people))
     if roles:
-        table.require(*_READER)
         rows = rows.with_columns(target=one_of(table, table.require("role", "split"), _ROLES) == "target")
     differing = "another role or label" if roles else "another rating"
     _refuse_disagreement(
@@ -112,9 +173,9 @@ def _times(table: Table, *names: str) -> pl.Series:
 
 
 def _refuse_disagreement(
-    table: Table, rows: pl.DataFrame, key: list[str], values: list[str], what: str
+    table: Table, rows: pl.DataFrame, by: list[str], values: list[str], what: str
 ) -> None:
-    clashes = rows.select(pl.struct(*key, *values).is_first_distinct() & ~pl.struct(key).is_first_distinct())
+    clashes = rows.select(pl.struct(*by, *values).is_first_distinct() & ~pl.struct(by).is_first_distinct())
     if len(found := clashes.to_series().arg_true()):
         cause = f"stands in an earlier row with {what}. Keep one of the two."
         raise table.error(found[0], table.require(*POST), cause)

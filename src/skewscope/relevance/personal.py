@@ -53,6 +53,11 @@ class PersonalFeed:
         with self._lock:
             return find_reader(self._db, self._name)
 
+    def knows_reader(self) -> bool:
+        """Whether the study holds a post or an interaction of the reader's."""
+        with self._lock:
+            return bool(reader_posts.posts_of(self._db, find_reader(self._db, self._name).account, 1))
+
     def ratings(self) -> pl.DataFrame:
         with self._lock:
             return read_ratings(self._db, find_reader(self._db, self._name))

@@ -11,8 +11,9 @@ from skewscope.report.wording import count, listing
 
 _METHOD = [
     "Each reader's posts are split by time. A filter learns from the earlier ones and predicts the later "
-    "ones, the targets. Nothing that the reader did to a target, or after the first target was published, "
-    "reaches a feature, the network, the training or the threshold. What other people did to a target does.",
+    "ones, the targets. The reader's interactions with a target, and those dated after the first target was "
+    "published, reach no feature, network, training or threshold. What other people did to a target does. "
+    "Labels that were given for the earlier posts are used whenever they were made.",
     "default is a logistic regression on popularity, affinity, company and text, which starts from weights "
     "pooled over many readers. paper and paper-topics are the support vector machines of Baumann, Schirru "
     "and Folz (2013). everything keeps every post, newest the latest ones, and most-interactions those with "
@@ -74,9 +75,7 @@ def _summary(averages: pl.DataFrame, leads: pl.DataFrame) -> list[str]:
         f"{best['mean']:.2f} (95% interval {best['low']:.2f} to {best['high']:.2f})."
     ]
     if unsure := leads.filter(measure="f1", verdict="cannot tell")["against"].to_list():
-        sentences.append(
-            f"These readers are too few to tell the default's F1 from that of {listing(unsure)}."
-        )
+        sentences.append(f"On these readers, the default's F1 cannot be told from that of {listing(unsure)}.")
     return sentences
 
 

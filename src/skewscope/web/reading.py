@@ -49,6 +49,7 @@ def read(
         folded=posts.filter(~pl.col("kept")).to_dicts(),
         older=posts.filter(age=PAGE - 1)["id"].item() if ranking.posts.height > PAGE else None,
         reader=ranking.reader,
+        known=feed.knows_reader(),
         atom=local(FEED_PATH, key=request.app.state.access.feed_key),
         view={"path": "/", "after": after, "rated": rated, "was": was, "picture": picture},
     )
