@@ -1,6 +1,8 @@
 from datetime import timedelta
 from email.utils import format_datetime
 
+import pytest
+
 import skewscope
 from skewscope.study.clock import EPOCH
 from skewscope.study.loading import load
@@ -68,6 +70,27 @@ def test_a_source_is_followed_through_a_change_of_handle_and_nothing_is_listed_t
     assert load(study).posts["removed_at"].to_list() == [None] * 3
 
 
+@pytest.mark.parametrize("name", ["news.test", "renamed.test"])
+def test_a_source_that_is_renamed_in_the_study_file_stays_one_source(bluesky, live, time, name):
+    bluesky.routes["getProfile"] = actor("news.test")
+    skewscope.collect(live(sources=["@News.test"]))
+    time.advance(hours=1)
+    bluesky.routes["getProfile"] = actor("news.test") | {"handle": name}
+    skewscope.collect(study := live(sources=[name]))
+    assert load(study).sources["source"].to_list() == [name]
+    assert coverage(study) == [(minutes_ago(50), minutes_ago(-60))]
+    assert skewscope.feed.audit(study, top=[1]).tables["bias"].select("source", "bias").rows() == [(name, 0)]
+
+
+def test_an_rss_source_is_renamed_by_giving_its_old_name_as_an_alias(server, live, time):
+    server.routes["/feed"] = rss(10, 20)
+    for source in ({"name": "News"}, {"name": "The News", "aliases": ["News"]}):
+        skewscope.collect(study := live([], sources=[source | {"rss": f"{server.url}/feed"}]))
+        time.advance(hours=1)
+    assert load(study).sources.select("source", "aliases").rows() == [("The News", ["News"])]
+    assert coverage(study) == [(minutes_ago(20), minutes_ago(-60))]
+
+
 def test_a_mistyped_source_leaves_the_study_once_it_is_corrected(bluesky, live, time):
     real = bluesky.routes["getProfile"]
     missing = Answer({"error": "InvalidRequest", "message": "Profile not found"}, 400)
@@ -101,6 +124,46 @@ def test_an_rss_feed_that_has_turned_over_leaves_a_gap(server, live, time):
     assert coverage(study) == [(minutes_ago(90), NOON), (minutes_ago(-20), minutes_ago(-60))]
     assert load(study).posts.sort("published_at").select("post", "text").row(0) == ("News:90", "Fish & chips")
     assert skewscope.study.status(study).tables["gaps"].rows() == [("News", NOON, minutes_ago(-20))]
+
+
+@pytest.fixture
+def news(server, live):
+    def collect(answer):
+        server.routes["/feed"] = answer
+        report = skewscope.collect(study := live([], sources=[{"name": "News", "rss": f"{server.url}/feed"}]))
+        return report, study
+
+    return collect
+
+
+def one_item(time, rest=""):
+    return (
+        f'<rss version="2.0"><channel><item><link>/a</link><pubDate>Tue, 10 Mar 2026 {time}</pubDate>{rest}'
+    )
+
+
+@pytest.mark.parametrize("order", [(10, 20, 30), (30, 20, 10), (9000, 10, 20, 30), (10, 9000, 20, 30)])
+def test_an_old_post_among_the_new_ones_does_not_stretch_what_a_feed_covers(news, order):
+    _, study = news(rss(*order))
+    assert (coverage(study), load(study).posts.height) == ([(minutes_ago(30), NOON)], len(order))
+
+
+@pytest.mark.parametrize(
+    "stated", ["11:00:00 GMT", "12:00:00 CET", "20:00:00 JST", "06:00:00 EST", "12:00 +0100"]
+)
+def test_an_rss_item_keeps_its_time_its_words_and_its_whole_link(news, server, stated):
+    words = "<title>3 &lt; 5, 7 &gt; 2</title><description>&lt;li>one&lt;/li>&lt;li>two&lt;/li></description>"
+    _, study = news(one_item(stated, f"{words}</item></channel></rss>"))
+    assert load(study).posts.select("post", "published_at", "text").rows() == [
+        (f"{server.url}/a", minutes_ago(60), "3 < 5, 7 > 2\none\ntwo")
+    ]
+
+
+def test_a_time_in_an_ambiguous_zone_is_quoted_and_not_guessed(news):
+    report, study = news(one_item("12:00:00 IST", "</item></channel></rss>"))
+    assert "12:00:00 IST" in report.warnings[0]
+    assert report.summary[0] == "0 new posts from 0 of 1 source."
+    assert coverage(study) == []
 
 
 def test_an_atom_feed_is_read_in_its_own_time_zone(server, live):

@@ -8,7 +8,7 @@ import skewscope
 from skewscope.collect.public import sample_public
 from skewscope.study.loading import load
 from skewscope.study.location import store_path
-from tests.collect.fakes import NOON, Answer, in_turn
+from tests.collect.fakes import NOON, Answer, Server, in_turn
 
 ANNA = {"name": "anna", "account": "anna@social.example"}
 
@@ -127,3 +127,20 @@ def test_a_public_feed_with_no_posts_is_an_error(mastodon):
     mastodon.routes["trends/statuses"] = []
     with pytest.raises(skewscope.InputError, match="gave no posts"):
         sample_public("trends", server=mastodon.url)
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_a_token_goes_only_to_the_server_that_the_accounts_domain_names(mastodon, live, known):
+    with Server() as domain:
+        if known:
+            domain.routes["webfinger"] = {"links": [{"rel": "self", "href": f"{mastodon.url}/users/anna"}]}
+        path = live([{"name": "anna", "account": f"anna@{domain.url}"}], platform="mastodon", server="")
+        (row,) = skewscope.collect(path).tables["snapshots"].to_dicts()
+    assert {request.token for request in domain.requests} == {""}
+    assert row["status"] == "ok" if known else "e-mail address" in row["cause"]
+
+
+def test_a_link_to_a_profile_is_not_taken_for_an_account_on_a_server_of_that_name(live):
+    path = live([{"name": "anna", "account": "https://social.example/@anna"}], platform="mastodon")
+    with pytest.raises(skewscope.InputError, match=r"is a link\. Write it as name@server"):
+        skewscope.collect(path)

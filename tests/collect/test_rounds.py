@@ -81,6 +81,16 @@ def test_one_viewers_failure_costs_no_other_a_snapshot(bluesky, live, monkeypatc
     assert set(load(study).impressions["viewer"]) == {"anna"}
 
 
+def test_a_failed_login_leaves_the_viewers_handle_as_the_platform_gave_it(bluesky, live, time):
+    study = live([{"name": "anna", "account": "anna@mail.example"}])
+    for session in (actor("anna.test") | {"accessJwt": "jwt"}, Answer("", 401)):
+        bluesky.routes["createSession"] = session
+        skewscope.collect(study)
+        time.advance(hours=1)
+    with open_store(store_path(study)) as db:
+        assert db.execute("SELECT account FROM viewers").get == "anna.test"
+
+
 def test_viewers_are_asked_at_the_same_moment(bluesky, live):
     everyone = threading.Barrier(20, timeout=20)
     bluesky.routes["getTimeline"] = lambda request: (everyone.wait(), page([1]))[1]

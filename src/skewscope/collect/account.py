@@ -114,5 +114,5 @@ def as_text(value: Any) -> str | None:
 
 def plain_text(markup: str) -> str | None:
     """The words of a post that comes as HTML, which its server or feedparser has already tidied."""
-    lines = re.sub(r"<br\s*/?>|</p>", "\n", markup)
+    lines = re.sub(r"<br\s*/?>|</(?:p|li|div|h\d)>", "\n", markup)
     return html.unescape(re.sub(r"<[^<>]*>", "", lines)).strip() or None

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from skewscope.collect.account import Account, Cursor, Page, Profile, pages, sort_time
 from skewscope.collect.limits import Refused
-from skewscope.formats.platforms import Post
+from skewscope.formats.platforms import Post, Unreadable
 from skewscope.study import clock
 
 MOST_PAGES = 100
@@ -31,7 +31,8 @@ def read_list(source: str, fetch: Callable[[Cursor], Page], since: datetime) -> 
             dated = [(slot, at) for slot in page.slots if isinstance(slot, Post) and (at := sort_time(slot))]
             listing.posts += [post for post, _ in dated]
             if page.damage or len(dated) < len(page.slots):
-                listing.cause = page.damage or "a post could not be read, or had no time"
+                unread = (slot.cause for slot in page.slots if isinstance(slot, Unreadable))
+                listing.cause = page.damage or f"could not read {next(unread, 'a post without a time')}"
             if dated and not listing.cause:
                 listing.complete_from = min(dated[-1][1], listing.asked_at)
             if dated and dated[-1][1] < since:

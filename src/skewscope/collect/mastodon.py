@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 import msgspec
 
 from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text, plain_text
-from skewscope.collect.client import Client, Reply
+from skewscope.collect.client import Client, Reply, server_address
 from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
 from skewscope.formats.platforms import Post, Slot
@@ -120,6 +120,24 @@ class Mastodon:
     def _people(self, reply: Reply) -> People:
         profiles = (_profile(account, self._host) for account in listed(reply.json()))
         return People([(profile, None) for profile in profiles if profile], reply.next_query)
+
+
+def home_server(client: Client, login: str) -> str:
+    """Where an account lives, by WebFinger, so that its token goes to no mail provider or plain website."""
+    query = {"resource": f"acct:{login}"}
+    try:
+        links = listed(dig(client.get("/.well-known/webfinger", query, redirects=True).json(), "links"))
+    except Refused as refusal:
+        links, cause = [], str(refusal)
+    else:
+        cause = "its reply named no account"
+    for link in links:
+        if dig(link, "rel") == "self" and (actor := as_text(dig(link, "href"))):
+            return server_address(urljoin(actor, "/"))
+    raise Refused(
+        f"{client.server} did not confirm the account {login}, so no token was sent: {cause}. "
+        "Write the account as name@server, not as an e-mail address, or give its `server`"
+    )
 
 
 def feed_name(feed: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -47,6 +47,9 @@ class Network(ExitStack):
     def log_in(self, viewer: Viewer, secret: str | None = None) -> Account:
         server, secret = self.servers[viewer.name], secret or find_secret(viewer.login)
         is_bluesky = self.plan.platform == "bluesky"
+        if not (is_bluesky or viewer.server or self.plan.server):
+            with closing(Client(server, self.patience)) as anonymous:
+                server = mastodon.home_server(anonymous, viewer.login)
         client = Client(server, self.patience, self._shared[server] if is_bluesky else None)
         self.callback(client.close)
         account = bluesky.Bluesky(client) if is_bluesky else mastodon.Mastodon(client)
@@ -86,6 +89,9 @@ class Network(ExitStack):
 
     def _server(self, viewer: Viewer) -> str:
         platform = self.plan.platform
+        if self.has_api and viewer.login.startswith(("http://", "https://")):
+            form = "name.bsky.social" if platform == "bluesky" else "name@server"
+            raise InputError(f'The account of viewer "{viewer.name}" is a link. Write it as {form}.')
         usual = {"bluesky": bluesky.SERVER, "mastodon": viewer.login.partition("@")[2]}
         server = (
             viewer.server

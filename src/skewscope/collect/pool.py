@@ -7,10 +7,12 @@ from skewscope.collect import mastodon
 from skewscope.collect.account import sort_time
 from skewscope.collect.lists import Listing
 from skewscope.collect.recording import item_frame
+from skewscope.collect.renaming import rename_source
 from skewscope.formats.platforms import Post
 from skewscope.study import clock
 from skewscope.study.clock import from_stored, to_stored
 from skewscope.study.frames import as_json
+from skewscope.study.plan import Plan
 from skewscope.study.posts import add_coverage, add_published
 from skewscope.study.store import Connection
 
@@ -36,10 +38,14 @@ def known_aliases(db: Connection, source: str) -> list[str]:
     return [alias for (alias,) in db.execute("SELECT alias FROM aliases WHERE source = ?", (source,))]
 
 
-def record_lists(db: Connection, listings: Sequence[Listing], platform: str) -> int:
+def record_lists(db: Connection, listings: Sequence[Listing], plan: Plan) -> int:
     """Store lists with their coverage, and return how many of their posts are new."""
+    for listing in listings:
+        account = listing.profile and listing.profile.id
+        if old := db.execute("SELECT source FROM aliases WHERE alias = ?", (account,)).get:
+            rename_source(db, old, listing.source, {source.name for source in plan.sources})
     posts = [post for listing in listings for post in listing.posts]
-    if platform == "mastodon":
+    if plan.platform == "mastodon":
         posts = _as_home_timeline(db, listings) + [
             p for one in listings if not one.profile for p in one.posts
         ]

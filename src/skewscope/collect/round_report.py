@@ -50,7 +50,10 @@ def _summary(session: Session, outcome: Outcome, statuses: Counter[str]) -> list
         tally = listing(f"{n:,} {status}" for status, n in statuses.most_common())
         lines.append(f"{count(statuses.total(), 'snapshot')} {when}: {tally}.")
     if outcome.listings:
-        lines.append(f"{count(outcome.new_posts, 'new post')} from {count(len(outcome.listings), 'source')}.")
+        read = sum(bool(one.posts) or not one.cause for one in outcome.listings)
+        of = f"{read:,} of " if read < len(outcome.listings) else ""
+        sources = count(len(outcome.listings), "source")
+        lines.append(f"{count(outcome.new_posts, 'new post')} from {of}{sources}.")
     if outcome.interactions:
         lines.append(
             f"{count(outcome.interactions, 'new like, reply or repost', 'new likes, replies and reposts')}."

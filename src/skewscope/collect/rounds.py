@@ -119,7 +119,9 @@ class Round:
 
     def _remember(self, visit: Visit) -> None:
         account, name = visit.account, visit.viewer.name
-        handle, key = (account.me.handle, account.me.id) if account else (visit.viewer.account, None)
+        # Interactions go by the platform's handle. The file may have another spelling, or an e-mail address.
+        typed = None if self.network.has_api else visit.viewer.account
+        handle, key = (account.me.handle, account.me.id) if account else (typed, None)
         self.db.execute(
             "UPDATE viewers SET account = ifnull(?, account), account_id = ifnull(?, account_id) "
             "WHERE viewer = ?",
@@ -142,7 +144,7 @@ class Round:
         listings = [one for batch in self.session.together(_list, jobs, LIST_THREADS) for one in batch]
         self.outcome.listings = sorted(listings, key=lambda listing: listing.source)
         with transaction(self.db):
-            self.outcome.new_posts = pool.record_lists(self.db, self.outcome.listings, self.plan.platform)
+            self.outcome.new_posts = pool.record_lists(self.db, self.outcome.listings, self.plan)
         if lister:
             self.seen += [(lister, post) for listing in listings if listing.profile for post in listing.posts]
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 import filelock
 
 from skewscope.collect.networks import Network
+from skewscope.collect.renaming import rename_by_aliases
 from skewscope.options import PathLike
 from skewscope.study.creating import start_store
 from skewscope.study.forgetting import withdrawn
@@ -78,6 +79,7 @@ class Session:
                 if alias
             ],
         )
+        rename_by_aliases(db, {source.name for source in sources})
         # A name that never gave a list and has left the file was a typing error.
         never = db.execute("SELECT source FROM fetches WHERE source NOT IN (SELECT source FROM coverage)")
         mistyped = set(never) - {(source.name,) for source in sources}
