@@ -9,7 +9,7 @@ import polars as pl
 from skewscope.report import Finding, Report
 from skewscope.report.wording import count
 
-TOLERANCE = 1e-9
+TOLERANCE = 5e-7  # processors round differently, and an iterative solver carries that into the eighth digit
 Check = tuple[str, str, int, int, str | None]  # kind, name, compared, different, the first difference
 
 
@@ -46,8 +46,8 @@ def compare_reports(saved: dict[str, Any], again: dict[str, Any], moved: dict[st
         [f"The report was made by release {old.get('version')}, and this is {new['version']}."]
         * (old.get("version") != new["version"]),
         method=[
-            "The command was run again with the recorded parameters and seed. Numbers must agree to "
-            f"{TOLERANCE:g}, and inputs by SHA-256."
+            "The command was run again with the recorded parameters and seed. Numbers must agree to six "
+            "significant digits, and inputs by SHA-256."
         ],
         failed=bool(wrong),
     )
@@ -87,7 +87,7 @@ def _rows(
 
 def _same(was: Any, now: Any, moved: dict[str, str]) -> bool:
     if isinstance(was, float) and isinstance(now, float):
-        return math.isclose(was, now, rel_tol=TOLERANCE, abs_tol=1e-14)
+        return math.isclose(was, now, rel_tol=TOLERANCE, abs_tol=1e-13)
     if isinstance(now, str):
         for path, recorded in moved.items():
             now = now.replace(path, recorded)
