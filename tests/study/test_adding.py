@@ -198,3 +198,22 @@ def test_an_export_of_published_posts_needs_no_flag(study, tmp_path):
     skewscope.study.add(study, [export, seen])
     assert load(study).posts["post"].to_list() == ["22"]
     assert_holds(study, impressions())
+
+
+def test_adding_again_fills_in_and_corrects_but_erases_nothing(study):
+    rows = impressions().with_columns(sponsored=pl.col("position") == 2)
+    skewscope.study.add(study, rows.drop("published_at", "sponsored").with_columns(source=pl.lit("Teh Post")))
+    skewscope.study.add(study, rows)
+    assert_holds(study, rows)
+    assert "Nothing changed" in skewscope.study.add(study, rows.drop("published_at", "sponsored")).summary[0]
+
+
+@pytest.mark.parametrize("whole_first", [True, False])
+def test_ids_that_restart_each_day_are_stored_once_whether_the_days_come_apart_or_together(
+    study, whole_first
+):
+    rows = impressions().with_columns(snapshot=pl.lit("1"))
+    files = [*rows.partition_by("seen_at")[::-1], rows]
+    for file in files[::-1] if whole_first else files:
+        skewscope.study.add(study, file)
+    assert (load(study).impressions.height, load(study).snapshots.height) == (rows.height, 6)

@@ -46,3 +46,25 @@ def test_a_column_that_has_one_of_our_names_is_kept_beside_ours(study):
     skewscope.study.add(study, rows, column="source=page")
     ((name, value),) = [(column.name, column[0]) for column in load(study).details]
     assert (name, value) == ("own source", "extension")
+
+
+def test_a_column_that_was_coded_or_corrected_later_joins_the_stored_rows(study):
+    skewscope.study.add(study, with_details(topic=pl.lit("sprot")))
+    recoded = impressions(["anna"]).with_columns(topic=pl.lit("sport"), tone=pl.lit("calm"))
+    assert skewscope.study.add(study, recoded).summary[0] == "Stored 12 impressions."
+    kept = {column.name: column[0] for column in load(study).details}
+    assert kept == {"Language": "fr", "topic": "sport", "tone": "calm"}
+    assert "Nothing changed" in skewscope.study.add(study, recoded).summary[0]
+
+
+def test_contact_details_are_known_by_the_names_that_people_type(study):
+    names = ("E-mail", "IP address", "API key", "Device ID")
+    skewscope.study.add(study, with_details(**dict.fromkeys(names, pl.lit("hunter2"))))
+    assert [column.name for column in load(study).details] == ["Language"]
+
+
+def test_values_are_spelled_as_in_a_comparison_of_the_frame(study):
+    rows = with_details(score=pl.Series([1.0, float("nan")] * 6), tags=pl.lit(["a", "b"]))
+    skewscope.study.add(study, rows)
+    kept = {column.name: column.head(2).to_list() for column in load(study).details}
+    assert (kept["score"], kept["tags"]) == (["1", None], ["a|b", "a|b"])

@@ -6,7 +6,7 @@ import polars as pl
 
 SECRET_NAME = re.compile(
     r"(?i)token|csrf|nonce|secret|session|cookie|signature$|dtsg|^lsd$|^jazoest$|password|credential"
-    r"|authorization|bearer|api_?key|tracking|device_?id|odin_?id|web_?id|^wid$|e_?mail|phone|^ip$"
+    r"|authorization|bearer|api_?key|tracking|device_?id|odin_?id|web_?id|^wid$|e_?mail|phone|^ip$|ip_?addr"
 )
 _SIGNED_LINK = (
     r"(?i)(https?://[^\s?#]+)[?#](?:\S*[&;])?"

@@ -50,7 +50,7 @@ def add(
 ) -> Report:
     """Add captures and tables to a study: all of them or, if anything goes wrong, none.
 
-    What the study already has is passed over, so a growing export can be added again and again.
+    Only what is new or corrected is stored, so a growing export can be added again and again.
 
     Args:
         study: The study, or its TOML file.

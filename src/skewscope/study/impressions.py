@@ -7,15 +7,19 @@ import polars as pl
 import polars.selectors as cs
 
 from skewscope.errors import InputError
-from skewscope.formats.details import DETAILS
+from skewscope.formats.details import DETAILS, merge_details
 from skewscope.formats.schema import IMPRESSIONS, POSTS, TIME, Schema, conform
+from skewscope.formats.snapshots import PAUSE_MINUTES
 from skewscope.study.frames import as_json, insert, select
 from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
 from skewscope.study.store import Connection
 
 ENTRY: Schema = {name: kind for name, kind in POSTS.items() if name not in (*CONTENT, *COUNTS, "sponsored")}
 KEY = ["viewer", "feed", "snapshot"]
+SITTING = [*KEY, "sitting"]
 PLACE = ["snapshot", "position", "copy"]
+OWN = ["sponsored", *COUNTS, DETAILS]  # what an impression says besides its entry
+VALUES, STORED = [*ENTRY, *OWN], ["entry", *OWN]
 
 # Files often number their snapshots from 1 again. A namesake that began this far away is another one.
 SAME_SITTING = timedelta(minutes=30)
@@ -40,11 +44,12 @@ def add_follows(db: Connection, follows: pl.DataFrame) -> int:
 
 
 def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
-    """Store tidy impressions and their snapshots. Those already in the study are passed over."""
+    """Store tidy impressions and their snapshots. Those already in the study take what is new about them."""
     rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
         pl.col("feed").fill_null("")
     )
-    arriving = rows.group_by(KEY, maintain_order=True).agg(pl.col("seen_at").min())
+    rows = _with_sittings(rows)
+    arriving = rows.group_by(SITTING, maintain_order=True).agg(pl.col("seen_at").min())
     add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
     snapshots = _match_snapshots(db, arriving)
 
@@ -61,7 +66,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
             status=pl.lit("ok"),
         ),
     )
-    rows = rows.join(snapshots.select(*KEY, "id"), on=KEY, maintain_order="left").drop(KEY)
+    rows = rows.join(snapshots.select(*SITTING, "id"), on=SITTING, maintain_order="left").drop(SITTING)
     count = fill_snapshots(db, rows.rename({"id": "snapshot"}), snapshots.filter(~pl.col("new")))
     return Added(new.height, count, new.filter(pl.col("name") != pl.col("snapshot")).height)
 
@@ -71,24 +76,25 @@ def fill_snapshots(
 ) -> int:
     """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some."""
     add_posts(db, rows, overwrite=overwrite)
-    rows = _with_entries(db, rows).select(
-        "snapshot",
-        "position",
-        "entry",
-        "seen_at",
-        "sponsored",
-        *COUNTS,
-        "post",
-        cs.by_name(DETAILS, require_all=False),
-    )
     repeated = rows.select(pl.struct("snapshot", "position").n_unique()).item() < rows.height
     if repeated:
-        rows = rows.sort("snapshot", "position", "seen_at", "post")
+        rows = rows.sort("snapshot", "position", "seen_at", cs.by_name(VALUES, require_all=False))
     copy = pl.int_range(pl.len()).over("snapshot", "position") if repeated else pl.lit(0, pl.Int64)
-    rows = rows.with_columns(copy=copy).sort(PLACE)
+    rows, conflict = rows.with_columns(copy=copy), ""
     if begun is not None and begun.height:
-        rows = _without_stored(db, rows, begun)
-    return insert(db, "impressions", rows.drop("post", *([] if repeated else ["copy"])))
+        rows, conflict = _new_or_revised(db, rows, begun), merging(replace=STORED)
+    rows = _with_entries(db, rows).select(*PLACE, "seen_at", cs.by_name(STORED, require_all=False))
+    return insert(db, "impressions", rows.sort(PLACE).drop([] if repeated else ["copy"]), conflict)
+
+
+def _with_sittings(rows: pl.DataFrame) -> pl.DataFrame:
+    """An id that comes again after a pause, with the same positions, names another snapshot, as in an audit."""
+    reused = rows.select(pl.struct(*KEY, "position").is_duplicated()).to_series()
+    if not reused.any():
+        return rows.with_columns(sitting=0)
+    paused = pl.col("seen_at").diff().fill_null(timedelta()) > timedelta(minutes=PAUSE_MINUTES)
+    sitting = (paused & pl.col("reused").any()).cum_sum().over(KEY, order_by="seen_at")
+    return rows.with_columns(reused=reused).with_columns(sitting=sitting).drop("reused")
 
 
 def _viewer_id(db: Connection) -> pl.Expr:
@@ -104,13 +110,15 @@ def _match_snapshots(db: Connection, arriving: pl.DataFrame) -> pl.DataFrame:
         {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
     )
     key = ["viewer", "feed", "name"]
-    elsewhere = (pl.col("seen_at") - pl.col("began")).abs() > SAME_SITTING
+    away = (pl.col("seen_at") - pl.col("began").fill_null(pl.col("seen_at").min().over(KEY))).abs()
+    elsewhere = (pl.col("away") > SAME_SITTING) | (pl.col("away") > pl.col("away").min().over(KEY))
     dated = pl.format("{}@{}", "snapshot", pl.col("seen_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
     last = db.execute("SELECT ifnull(max(id), 0) FROM snapshots").get
     return (
         arriving.with_columns(name="snapshot")
         .join(stored, on=key, how="left", maintain_order="left")
-        .select(*KEY, "seen_at", name=pl.when(elsewhere).then(dated).otherwise("snapshot"))
+        .with_columns(away=away)
+        .select(*SITTING, "seen_at", name=pl.when(elsewhere).then(dated).otherwise("snapshot"))
         .join(stored.drop("began"), on=key, how="left", maintain_order="left")
         .with_columns(new=pl.col("id").is_null())
         .with_columns(pl.col("id").fill_null(last + pl.col("new").cum_sum().cast(pl.Int64)))
@@ -135,21 +143,27 @@ def _with_entries(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.join(entries.select("entry", *on), on=on, nulls_equal=True, maintain_order="left")
 
 
-def _without_stored(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
+def _new_or_revised(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
+    """The rows that the study lacks or has with other values. An empty cell erases nothing."""
     sql = (
-        "SELECT snapshot, position, copy, post FROM impressions JOIN entries ON entries.id = entry "
+        f"SELECT {', '.join(PLACE + VALUES)} FROM impressions JOIN entries ON entries.id = entry "
         "WHERE snapshot IN (SELECT value FROM json_each(?))"
     )
-    schema = {**{name: rows.schema[name] for name in PLACE}, "stored": pl.String()}
+    schema = {name: rows.schema[name] for name in PLACE + VALUES}
     stored = pl.concat(select(db, sql, schema, (as_json(part["id"]),)) for part in begun.iter_slices(5_000))
-    clashes = rows.join(stored, on=PLACE).filter(pl.col("post").ne_missing(pl.col("stored")))
+    both = rows.join(stored, on=PLACE, suffix="_stored", maintain_order="left")
+    clashes = both.filter(pl.col("post").ne_missing(pl.col("post_stored")))
     if clashes.height:
         clash = clashes.sort(PLACE).row(0, named=True)
         snapshot = begun.row(by_predicate=pl.col("id") == clash["snapshot"], named=True)
         raise InputError(
             f'Snapshot "{snapshot["snapshot"]}" of viewer "{snapshot["viewer"]}" is already in the study '
-            f'with post "{clash["stored"]}" at position {clash["position"]}, where the new data has '
+            f'with post "{clash["post_stored"]}" at position {clash["position"]}, where the new data has '
             f'"{clash["post"]}". Nothing was added. If they are different snapshots, give them different '
             "ids or viewers."
         )
-    return rows.join(stored, on=PLACE, how="anti", maintain_order="left")
+    differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(f"{name}_stored")) for name in VALUES)
+    revised = both.with_columns(pl.coalesce(name, f"{name}_stored") for name in VALUES).filter(differs)
+    details = map(merge_details, revised[f"{DETAILS}_stored"], revised[DETAILS])
+    revised = revised.with_columns(pl.Series(DETAILS, list(details), pl.String)).select(rows.columns)
+    return pl.concat([rows.join(stored, on=PLACE, how="anti", maintain_order="left"), revised])
