@@ -122,3 +122,12 @@ def test_a_comparison_that_cannot_be_made_is_refused(study, options, cause):
 def test_any_column_of_the_impressions_can_be_compared(study, name):
     rows = study.impressions.with_columns(pl.col("source").alias(name))
     assert verdict(compared(study, impressions=rows, by=name, sources=None), "source 04") == "more in A"
+
+
+def test_a_group_that_joins_late_does_not_differ_by_what_was_published_before():
+    study = small(viewers=12, treated=6, days=8)
+    began = study.impressions["seen_at"].min()
+    late = (pl.col("viewer") > "v06") & ((pl.col("seen_at") - began).dt.total_days() < 6)
+    report = compared(study, impressions=study.impressions.filter(~late))
+    assert report.tables["overall"]["p"].item() == 1
+    assert any("leaves those days out" in warning for warning in report.warnings)

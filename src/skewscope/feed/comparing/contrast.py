@@ -12,6 +12,7 @@ from skewscope.stats.arrays import Bools, Floats, Ints, divide
 from skewscope.stats.permutation import GroupTest, difference_of_means, dispersion_weights, group_test
 
 UNEVEN = 1.15  # the ratio of the sides' snapshots in a unit, past which they are evened for the test
+LOPSIDED = 0.5  # the gap in the groups' shares of viewers recorded, past which a day is left out of the test
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,19 @@ class Counter:
     top: tuple[int, ...]
     kept: list[Bools] | None = None  # for each viewer, the snapshots that count
 
+    def on_common_days(self, groups: list[list[int]], split: int | None) -> "Counter | None":
+        """Without the days on which mostly one group was recorded, or None if there are none or a viewer needs them.
+
+        What was published on such a day would pass for a difference between the groups.
+        """
+        dates = np.unique(np.concatenate([seen.date for seen in self.viewers]))
+        a, b = (np.mean([np.isin(dates, self.viewers[at].date) for at in group], axis=0) for group in groups)
+        kept = [np.isin(seen.date, dates[np.abs(a - b) <= LOPSIDED]) for seen in self.viewers]
+        periods = ((self._after(at, split), own) for at, own in enumerate(kept))
+        if all(own.all() for own in kept) or any(set(later) != set(later[own]) for later, own in periods):
+            return None
+        return replace(self, kept=kept)
+
     def evened(self, groups: list[list[int]] | None, split: int | None, seed: int) -> "Counter | None":
         """With a like number of snapshots in each unit of both sides, or None if they have that already.
 
@@ -48,7 +62,9 @@ class Counter:
         cells = (
             later if groups else [seen.date * 2 + own for seen, own in zip(self.viewers, later, strict=True)]
         )
-        sizes = [np.unique(cell, return_counts=True) for cell in cells]
+        if self.kept:
+            cells = [np.where(own, cell, -1) for own, cell in zip(self.kept, cells, strict=True)]
+        sizes = [np.unique(cell[cell >= 0], return_counts=True) for cell in cells]
         if groups:
             sides = [np.concatenate([sizes[at][1] for at in group]) for group in groups]
         else:
@@ -60,7 +76,7 @@ class Counter:
         for cell in cells:
             order = np.lexsort((random.random(len(cell)), cell))
             rank = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
-            kept.append(rank[np.argsort(order)] < round(fewer))
+            kept.append((rank[np.argsort(order)] < round(fewer)) & (cell >= 0))
         return replace(self, kept=kept)
 
     def by_viewer(self, name: str, members: list[int], split: int | None) -> Side:

@@ -56,8 +56,10 @@ def compare_feeds(
     if groups and names[0] == names[1] and len(members[0]) < 2:
         raise InputError(f'An A/A check needs two viewers or more, and "{groups[0]}" has one.')
     a, b = sides(counter)
-    evened = counter.evened(members if groups else None, moment, seed)
-    differences, test = contrast(a, b, values, top, seed, sides(evened) if evened else None)
+    common = counter.on_common_days(members, moment) if groups else None
+    evened = (common or counter).evened(members if groups else None, moment, seed)
+    tested = evened or common
+    differences, test = contrast(a, b, values, top, seed, sides(tested) if tested else None)
     overall = {
         "a": a.name,
         "b": b.name,
@@ -73,7 +75,7 @@ def compare_feeds(
         tables["aa_check"] = _aa_checks((a, b), values, top, seed)
     if 1 < len(viewers) <= MOST_OVERLAPPED:
         tables["overlap"] = _overlap_table(viewers, top[-1])
-    warnings = list(_warnings(feed, viewers, members, top[-1]))
+    warnings = list(_warnings(feed, viewers, members, top[-1], common is not None))
     if evened:
         warnings.append(
             "One side has many more snapshots, and so steadier shares. The test uses a like number from "
@@ -176,14 +178,21 @@ def _overlap_table(viewers: Sequence[Seen], depth: int) -> pl.DataFrame:
     ).fill_nan(None)
 
 
-def _warnings(feed: Feed, viewers: Sequence[Seen], members: list[list[int]], depth: int) -> Iterator[str]:
+def _warnings(
+    feed: Feed, viewers: Sequence[Seen], members: list[list[int]], depth: int, on_common_days: bool
+) -> Iterator[str]:
     if (deepest := max(seen.deepest for seen in viewers)) > 5 * depth:
         yield (
             f"This compares the top {depth} of snapshots that hold up to {deepest:,} posts. To use them "
             f"all, add --top {deepest}."
         )
     days = [set(np.concatenate([viewers[at].date for at in group]).tolist()) for group in members]
-    if len(days) == 2 and len(days[0] & days[1]) < 0.8 * len(days[0] | days[1]):
+    if on_common_days:
+        yield (
+            "On some days mostly one group was recorded, and what was published then would pass for a "
+            "difference. The test leaves those days out; the shares use all."
+        )
+    elif len(days) == 2 and len(days[0] & days[1]) < 0.8 * len(days[0] | days[1]):
         yield (
             f"The groups share only {len(days[0] & days[1])} of their {len(days[0] | days[1])} days, so a "
             "difference may come from what was published on the others."
