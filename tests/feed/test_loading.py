@@ -216,13 +216,82 @@ def test_a_column_that_numbers_the_rows_is_not_taken_for_the_post(study, clean):
 def test_a_viewer_spelled_two_ways_is_one_in_a_study_and_its_export(study, tmp_path):
     rows = study.impressions.with_columns(
         viewer=pl.when(pl.col("position") == 3).then(pl.col("viewer").str.to_uppercase()).otherwise("viewer"),
-        lang=pl.lit("it"),
     )
     skewscope.study.init(tmp_path / "my.study")
-    assert "lang" in skewscope.study.add(tmp_path / "my.study", rows).warnings[0]
+    skewscope.study.add(tmp_path / "my.study", rows)
     skewscope.study.export(tmp_path / "my.study", tmp_path / "shared")
     assert (
         feed.audit(tmp_path / "shared").tables["viewers"].height
         == feed.audit(rows).tables["viewers"].height
         == 6
     )
+
+
+def _workbook(path, sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in [
+            rows.columns,
+            *rows.with_columns(pl.selectors.datetime().dt.replace_time_zone(None)).rows(),
+        ]:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_sheet_with_a_column_of_its_own_is_read_and_one_of_another_kind_is_named(study, clean, tmp_path):
+    sheets = {name: rows for (name,), rows in study.impressions.group_by("viewer")}
+    sheets["v02"] = sheets["v02"].with_columns(Notes=pl.lit("slow line"))
+    sheets["v03"] = sheets["v03"].rename({"position": "Rank"})
+    report = feed.audit(_workbook(tmp_path / "feeds.xlsx", sheets | {"Published": study.posts}))
+    assert_same_tables(report, clean)
+    assert "Sheets of feeds.xlsx that have other columns were not read: Published." in report.notes
+
+
+@pytest.mark.parametrize(
+    ("date", "time", "column"),
+    [("Day", "Time", ()), ("Datum", "Uhrzeit", ("seen_at=Datum", "seen_at=Uhrzeit"))],
+)
+def test_dates_beside_times_of_day_and_merged_cells_are_read(study, clean, tmp_path, date, time, column):
+    seen, published = pl.col("seen_at").dt, pl.col("published_at").dt
+    rows = study.impressions.with_columns(
+        seen.date().alias(date),
+        seen.time().alias(time),
+        published.date().alias("Publication date"),
+        published.time().alias("Publication time"),
+    ).drop(TIMES)
+    above = [
+        pl.when(pl.col(name).ne_missing(pl.col(name).shift())).then(name)
+        for name in ("viewer", "snapshot", date, time)
+    ]
+    path = _workbook(tmp_path / "typed.xlsx", {"feeds": rows.with_columns(above)})
+    assert_same_tables(feed.audit(path, column=column), clean)
+
+
+def test_a_viewer_that_was_merely_left_out_is_not_taken_from_the_row_above(study):
+    with pytest.raises(InputError, match="gives no value"):
+        feed.audit(study.impressions.with_columns(pl.when(pl.col("viewer") == "v01").then("viewer")))
+
+
+@pytest.mark.parametrize(
+    "layout", ["{v}/feed.parquet", "{v}/feed-{d}.parquet", "{d}/{v}.parquet", "viewer={v}/{d}-{v}.parquet"]
+)
+def test_folders_tell_viewers_apart_where_the_names_of_files_do_not(study, clean, tmp_path, layout):
+    by = ["viewer", pl.col("seen_at").dt.date() if "{d}" in layout else pl.lit(0)]
+    for (viewer, day), rows in study.impressions.group_by(by):
+        rows.drop("viewer").write_parquet(tmp_path / "feeds" / layout.format(v=viewer, d=day), mkdir=True)
+    assert_same_tables(feed.audit(tmp_path / "feeds"), clean)
+    skewscope.study.init(tmp_path / "my.study")
+    skewscope.study.add(tmp_path / "my.study", tmp_path / "feeds")
+    assert_same_tables(feed.audit(tmp_path / "my.study"), clean)
+
+
+def test_a_header_that_comes_again_is_no_row_and_later_rows_keep_their_lines(study, clean, tmp_path):
+    text = "".join(part.write_csv() for part in study.impressions.iter_slices(500))
+    (tmp_path / "log.csv").write_text(text)
+    assert_same_tables(feed.audit(tmp_path / "log.csv"), clean)
+    bad = study.impressions.tail(1).with_columns(position=pl.lit("top")).write_csv(include_header=False)
+    (tmp_path / "log.csv").write_text(text + bad)
+    with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}: .top"):
+        feed.audit(tmp_path / "log.csv")

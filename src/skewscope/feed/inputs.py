@@ -11,6 +11,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.feeds import FeedRows, Reading, extra_name, read_posts
 from skewscope.formats.files import Problem, read_json, stem_of
+from skewscope.formats.owners import owners_of
 from skewscope.formats.rosters import read_lookup, read_sources, read_viewers
 from skewscope.formats.schema import IMPRESSIONS
 from skewscope.formats.sheet import key
@@ -74,9 +75,10 @@ def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inp
     if not inputs.impressions:
         raise InputError(f"{paths[0]} holds no impressions, only the tables that describe them.")
     read = inputs.tables | {role: _read(role, source, reading) for role, source in tables.items()}
+    lookup = read["lookup"].rows if "lookup" in read else None
     return replace(
         inputs,
-        reading=replace(inputs.reading, lookup=read["lookup"].rows if "lookup" in read else None),
+        reading=replace(inputs.reading, lookup=lookup, owners=owners_of(inputs.impressions)),
         tables=read,
         problems=inputs.problems + [problem for table in read.values() for problem in table.problems],
     )

@@ -222,8 +222,8 @@ def _one_for_each_slot(
         raise InputError(
             f"Viewer {viewer.name} has several posts in the same position of a snapshot, in "
             f"{distinct.height - kept.height:,} of {distinct.height:,} rows. The columns do not tell "
-            "snapshots or viewers apart: name the right ones with --column snapshot=NAME and --column "
-            "viewer=NAME."
+            "snapshots or viewers apart: name the right ones with --column snapshot=NAME, --column "
+            "seen_at=NAME or --column viewer=NAME."
         )
     return kept["index"].to_numpy(), slots.height - distinct.height, distinct.height - kept.height
 

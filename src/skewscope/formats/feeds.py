@@ -1,6 +1,6 @@
 """Impressions and lists of posts, from any table or capture, as the tidy tables of `schema`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,10 @@ from skewscope.formats.cells import dictionary, each_distinct
 from skewscope.formats.delimited import CUT_OFF
 from skewscope.formats.details import pack_details
 from skewscope.formats.files import Problem, stem_of, suffix_of
+from skewscope.formats.handwritten import date_names, filled_down, with_date
 from skewscope.formats.identity import registered_domain
 from skewscope.formats.names import IMPRESSION_NAMES, POST_NAMES, Aliases, every_name, match_columns
+from skewscope.formats.owners import owners_of
 from skewscope.formats.schema import IMPRESSIONS, TIME
 from skewscope.formats.sheet import coded_text, key
 from skewscope.formats.snapshots import RULE, derive_snapshots, lengthen, position_columns
@@ -38,6 +40,9 @@ class Reading:
     date_order: DateOrder | None = None
     timezone: str | None = None
     viewer: str | None = None  # for a file that names none
+    owners: Mapping[Path, str] = field(
+        default_factory=dict
+    )  # for files whose names do not tell viewers apart
     lookup: pl.DataFrame | None = None  # url and source
     keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
     extra: Sequence[str] = ()  # other columns to bring along, as text
@@ -59,9 +64,9 @@ class FeedRows:
 
 def read_impressions(source: Tables, **options: Any) -> FeedRows:
     """What viewers saw. `options` are those of `Reading`."""
-    return combine(
-        [part for item in each_input(source) for part in impression_parts(item, Reading(**options))]
-    )
+    items = each_input(source)
+    reading = Reading(**options, owners=owners_of(items))
+    return combine([part for item in items for part in impression_parts(item, reading)])
 
 
 def read_posts(source: Tables, **options: Any) -> FeedRows:
@@ -83,14 +88,14 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
                 f"{part.name} does not say when it was captured. Save the whole visit as a HAR file."
             )
         if "viewer" not in rows.columns:
-            rows = rows.with_columns(
-                viewer=pl.lit(reading.viewer or stem).cast(coded_text() if reading.coded else pl.String)
-            )
-            notes += (
-                []
-                if reading.viewer
-                else ["A file that names no viewer is the viewer of its own name. Name it with --viewer."]
-            )
+            owner = reading.owners.get(item) if isinstance(item, Path) else None
+            name = pl.lit(reading.viewer or owner or stem)
+            rows = rows.with_columns(viewer=name.cast(coded_text() if reading.coded else pl.String))
+            if not reading.viewer:
+                whose = "its folder's" if owner else "its own"
+                notes.append(
+                    f"A file that names no viewer is the viewer of {whose} name. Name it with --viewer."
+                )
         if "snapshot" not in rows.columns:
             rows = rows.with_columns(derive_snapshots(rows))
             notes.append(f"No column names the snapshot, so {RULE}.")
@@ -152,7 +157,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
     def wanted(columns: list[str]) -> list[str]:
         if reading.details or is_export(columns):
             return columns
-        extra = {*map(key, reading.extra), "date", "column1"}
+        extra = {*map(key, reading.extra), *date_names(columns, renamed), "column1"}
         found = _wanted_names(match_columns(columns, aliases, renamed), keep)
         return [
             *found.values(),
@@ -176,7 +181,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
             yield _from_capture(capture, table.name, kind), table.sheet.stem
         else:
             found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep)
-            yield _from_table_cut_or_whole(table, kind, found, reading), table.sheet.stem
+            yield _from_table_mended(table, kind, found, reading), table.sheet.stem
 
 
 def as_text(rows: pl.DataFrame) -> pl.DataFrame:
@@ -202,11 +207,15 @@ def _from_capture(capture: captures.Capture, name: str, kind: str) -> FeedRows:
     return FeedRows(name, capture.rows, capture.problems, [f"Read as {capture.format}.", *capture.notes])
 
 
-def _from_table_cut_or_whole(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
+def _from_table_mended(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
     try:
         return _from_table(table, kind, found, reading)
     except BadCellError as error:
-        sheet = table.sheet
+        sheet, cells = table.sheet, table.frame[error.column].cast(pl.String)
+        if cells[error.row] == error.column:  # a file that was appended to has its header again
+            return _from_table_mended(
+                replace(table, sheet=sheet.only(cells.ne_missing(error.column))), kind, found, reading
+            )
         if not (
             sheet.unfinished and 0 < error.row == sheet.frame.height - 1 and error.column == sheet.columns[-1]
         ):
@@ -229,13 +238,15 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
             raise table.missing(name)
     if table.frame.is_empty():
         return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
+    if seen and not wide:
+        table = filled_down(table, found)
     rows = pl.DataFrame(_column(table, name, found).alias(name) for name in found)
     for name in reading.extra:
         if name.lower() not in found and (own := table.find(name)):
             rows = rows.with_columns(table.text(own).alias(extra_name(name)))
     if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
         rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
-    notes = []
+    notes = list(table.sheet.notes)
     if reading.details:
         details, left = pack_details(table.frame, [*found.values(), *wide])
         rows = rows if details is None else rows.with_columns(details)
@@ -272,25 +283,13 @@ def _column(table: Table, name: str, found: dict[str, str]) -> pl.Series:
         return table.ids(column, required=required)
     kind = IMPRESSIONS.get(name, TIME)
     if kind == TIME:
-        times = _with_date(table, column).times(column, required=required)
+        times = with_date(table, name, column).times(column, required=required)
         # The first of January 1970 is how many programs write that a time is unknown.
         unknown = times.to_physical().abs() < _DAY
         return times.set(unknown.fill_null(False), None) if not required and unknown.any() else times
     if kind == pl.Boolean:
         return table.flags(column, yes=_PAID, no=_UNPAID)
     return table.integers(column) if kind == pl.Int64 else table.text(column)
-
-
-def _with_date(table: Table, column: str) -> Table:
-    """A sheet may have the date in one column and the time of day in the next."""
-    date = table.find("date")
-    if key(column) != "time" or date is None:
-        return table
-    # A workbook gives a date a time of midnight, and a time of day a date in 1899.
-    day = pl.col(date).cast(pl.String).str.strip_suffix(" 00:00:00")
-    clock = pl.col(column).cast(pl.String).str.replace(r"^1899-12-3\d ", "")
-    joined = pl.when(clock.str.contains(r"^\d\d?:\d\d")).then(day + " " + clock).otherwise(clock)
-    return replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(joined.alias(column))))
 
 
 def _positions(table: Table, column: str, viewer: str | None) -> pl.Series:

@@ -10,7 +10,9 @@ from skewscope.report.wording import listing
 Aliases = Mapping[str, str]  # a column's name, to its other names with spaces between them
 
 _SOURCE = "publisher source_name outlet author page page_name channel creator handle screen_name domain"
-_VIEWER = "account bot participant puppet persona viewer_id account_id participant_id agent user user_id"
+_VIEWER = (
+    "account bot participant volunteer puppet persona viewer_id account_id participant_id agent user user_id"
+)
 _PUBLISHED = "publication_time published created_at posted_at post_created create_time created_time pub_date"
 _LINK = "link permalink post_url href"
 
@@ -36,7 +38,7 @@ IMPRESSION_NAMES: Aliases = {
     "feed": "",
     "snapshot": "snapshot_id timeline_id timeline run_id session_id session capture_id scrape_id run",
     "seen_at": "impression_time served_at captured_at collected_at observed_at scraped_at snapshot_time "
-    "viewed_at seen timestamp datetime time date",
+    "viewed_at seen timestamp datetime time time_of_day date",
     "position": "rank impression_order pos slot ranking order",
     **_POST,
 }

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import polars as pl
@@ -49,6 +49,12 @@ class Sheet:
     decimal: str | None = None  # the decimal mark, where the format settles it
     unfinished: bool = False  # the last line has no line end, so its last cell may be cut short
     typed: bool = False  # the columns came with types of their own
+    notes: list[str] = field(default_factory=list)
+
+    def only(self, kept: pl.Series) -> "Sheet":
+        """The rows for which `kept` is true, each still with its place in the file."""
+        rows = kept.arg_true()
+        return replace(self, frame=self.frame[rows], place=lambda row: self.place(rows[row]))
 
 
 @lru_cache(maxsize=4096)

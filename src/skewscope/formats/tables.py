@@ -250,7 +250,12 @@ def _sheets(item: Any, role: str, wanted: Wanted) -> list[Sheet]:
         case ".parquet":
             try:
                 content = io.BytesIO(read_bytes(item)) if is_gzip(item) else item
-                return [_native(str(item), stem_of(item), pl.scan_parquet(content, glob=False), wanted)]
+                # A folder such as viewer=anna holds a column that pandas and Spark leave out of the files.
+                hive = any(
+                    key(part.split("=")[0]) in wanted.names for part in item.parent.parts if "=" in part
+                )
+                rows = pl.scan_parquet(content, glob=False, hive_partitioning=hive and content is item)
+                return [_native(str(item), stem_of(item), rows, wanted)]
             except pl.exceptions.PolarsError as error:
                 raise InputError(f"{item} cannot be read as Parquet: {error}. Write it again.") from error
     return [read_delimited(item, wanted)]
@@ -278,8 +283,9 @@ def _tidy(sheet: Sheet) -> Sheet:
     frame = sheet.frame.with_columns(cells.each_distinct(sheet.frame[name], cells.clean) for name in untidy)
     if sheet.typed or not all(column.has_nulls() for column in frame) or frame.is_empty():
         return replace(sheet, frame=frame)
-    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
-    return replace(sheet, frame=frame[kept], place=lambda row: sheet.place(kept[row]))
+    return replace(sheet, frame=frame).only(
+        frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    )
 
 
 def _stack(sheets: list[Sheet]) -> Sheet:

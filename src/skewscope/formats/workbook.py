@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import fastexcel
@@ -8,10 +9,11 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.formats.files import check_zip, read_bytes, stem_of
 from skewscope.formats.sheet import HEAD_ROWS, Sheet, Wanted, column_names, filled, find_header, key
+from skewscope.report.wording import listing
 
 
 def read_workbook(path: Path, wanted: Wanted) -> list[Sheet]:
-    """The sheet that has most of the expected columns, and every other sheet with the same header."""
+    """The sheet that has most of the expected columns, and every other sheet with much the same header."""
     content = read_bytes(path)
     check_zip(path, content)
     try:
@@ -29,8 +31,12 @@ def read_workbook(path: Path, wanted: Wanted) -> list[Sheet]:
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
     headers = {title: _header(path, grid, wanted) for title, grid in grids.items()}
     best = max((names for _, names in headers.values()), key=wanted.matches)
-    chosen = [title for title, (_, names) in headers.items() if set(map(key, names)) == set(map(key, best))]
-    return [
+    chosen = [title for title, (_, names) in headers.items() if _alike(names, best, wanted)]
+    passed = [title for title in grids if title not in chosen]
+    notes = (
+        [f"Sheets of {path.name} that have other columns were not read: {listing(passed)}."] if passed else []
+    )
+    sheets = [
         _sheet(
             f"{path}, sheet {title}",
             title if len(chosen) > 1 else stem_of(path),
@@ -40,6 +46,14 @@ def read_workbook(path: Path, wanted: Wanted) -> list[Sheet]:
         )
         for title in chosen
     ]
+    return [replace(sheet, notes=notes) for sheet in sheets]
+
+
+def _alike(names: list[str], best: list[str], wanted: Wanted) -> bool:
+    """Each volunteer keeps a sheet, and one adds a column of notes or calls another by a word of their own."""
+    own, other = set(map(key, names)), set(map(key, best))
+    expected = wanted.matches(names) >= max(3, wanted.matches(best) - 1)
+    return own == other or (expected and 2 * len(own & other) > len(own | other))
 
 
 def _header(path: Path, grid: pl.DataFrame, wanted: Wanted) -> tuple[int, list[str]]:
