@@ -49,9 +49,9 @@ def measure_exposure(line: Timeline, top: tuple[int, ...]) -> Exposure:
 
 
 def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
-    """Impressions, snapshots present and distinct posts, each by depth and source, without the intervals."""
+    """Impressions, snapshots present and distinct posts, each by depth and source. A repost is its sharer's."""
     rows = np.flatnonzero(line.position <= top[-1])
-    source, band = line.source[rows], bands(line.position[rows], top)
+    source, band = line.credited[rows], bands(line.position[rows], top)
     showings = _Showings(line, rows, source, band)
     return np.array(
         [count_by_depth(band, source, top, width), showings.present(top, width), showings.unique(top, width)]

@@ -67,3 +67,22 @@ def test_a_rule_that_gives_every_source_the_same_has_no_correlation():
     fits = feed.whatif(small(viewers=7).impressions, top=10).tables["whatif"]
     assert fits.filter(rule="equal")["fit_r"].is_null().all()
     assert fits.filter(rule="fifo")["fit_r"].min() > 0.9
+
+
+def test_a_repost_is_its_sharers_both_in_the_feed_and_among_the_published_posts(study):
+    def as_reposts(rows):
+        shared = pl.when(pl.col("source") == "source 01")
+        return rows.with_columns(
+            source=shared.then(pl.lit("a stranger")).otherwise("source"),
+            shared_by=shared.then("source"),
+            shared_at=shared.then("published_at"),
+        )
+
+    plain, reposted = (
+        feed.whatif(change(study.impressions), posts=change(study.posts), top=5, drop="source 01")
+        .tables["whatif"]
+        .filter(pl.col("source") != "a stranger", rule="fifo")
+        for change in (lambda rows: rows, as_reposts)
+    )
+    for column in ("occupancy", "measured_occupancy"):
+        assert reposted[column].to_list() == plain[column].to_list()

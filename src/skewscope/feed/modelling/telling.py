@@ -69,7 +69,8 @@ def whatif_report(
             ),
         ],
         method=[
-            "A source's rate λ is its distinct posts in the top K per snapshot. FIFO: N = Kλ/Σλ and π = 1 "
+            "A source's rate λ is its distinct posts in the top K per snapshot, and a repost counts for "
+            "its sharer. FIFO: N = Kλ/Σλ and π = 1 "
             "− (1 − λ/Σλ)^K. Time to live: N = λT and π = 1 − exp(−λT), with T fitted to the measured "
             f"total and scaled with K. α-fair (α = {alpha:g}): each slot goes to a source with a chance in "
             "proportion to λ^(1/α); under equal shares, to every source with λ above 0 alike. Removing the "
