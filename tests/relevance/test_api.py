@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import skewscope
 from skewscope import InputError
 from skewscope.relevance import evaluate
 from tests.relevance.simulated import episodes_of, town
@@ -84,6 +85,15 @@ def test_a_reader_who_is_no_actor_and_posts_without_text_are_pointed_out():
     no_text, stranger = evaluate(POSTS.drop("text"), INTERACTIONS, ratings=ratings, method="newest").warnings
     assert "--column text=" in no_text
     assert "give the answers away" in stranger
+
+
+def test_a_study_gives_what_its_tables_give(cli, tmp_path):
+    skewscope.study.init(study := tmp_path / "town.study")
+    skewscope.study.add(study, posts=POSTS, interactions=INTERACTIONS)
+    RATINGS.write_csv(ratings := tmp_path / "ratings.csv")
+    outcome = cli("relevance", "evaluate", study, "--ratings", ratings, "--json")
+    expected = evaluate(POSTS, INTERACTIONS, ratings=RATINGS).tables["scores"]
+    assert_frame_equal(pl.DataFrame(outcome.json["tables"]["scores"]), expected)
 
 
 def test_the_column_of_ratings_can_be_named():
@@ -192,6 +202,7 @@ def test_a_repost_among_the_posts_is_a_share():
         ({"column": "text=Inhalt"}, 'no input has a column "Inhalt"'),
         ({"column": "txt=text"}, "here, not txt"),
         ({"interactions": INTERACTIONS.rename({"post": "parent"}).with_row_index("id")}, 'no column "post"'),
+        ({"interactions": None}, "interactions are missing"),
         ({"reader": "nobody"}, "no reader nobody"),
         ({"posts": POSTS.drop("source")}, 'no column "source"'),
         ({"posts": POSTS.vstack(POSTS.head(1).with_columns(source=pl.lit("x")))}, "row 261.*another author"),

@@ -12,7 +12,7 @@ from skewscope.report import Report, command
 @command("relevance evaluate", inputs=("posts", "interactions", "episodes", "ratings"))
 def evaluate(
     posts: TableLike,
-    interactions: TableLike,
+    interactions: TableLike | None = None,
     *,
     episodes: TableLike | None = None,
     ratings: TableLike | None = None,
@@ -31,7 +31,8 @@ def evaluate(
     of the posts are the targets.
 
     Args:
-        posts: Columns post, source and published_at, and optionally type, text and link.
+        posts: Columns post, source and published_at, and optionally type, text and link. Or a study, which
+            holds the interactions too.
         interactions: Columns actor and post, and optionally kind (like, comment or share) and at.
         episodes: Your own split, with columns reader, post, role (history or target) and label.
         ratings: Columns reader, post and rating (yes or no). Each reader's newest 40% are the targets.
@@ -46,7 +47,7 @@ def evaluate(
     """
     from skewscope.relevance.community import build_community
     from skewscope.relevance.evaluation import plan_episodes, run_methods
-    from skewscope.relevance.inputs import read_inputs
+    from skewscope.relevance.inputs import read_inputs, study_tables
     from skewscope.relevance.methods import METHODS
     from skewscope.relevance.reporting import build_report
     from skewscope.relevance.text import sentence_encoder
@@ -56,6 +57,8 @@ def evaluate(
     check_choice("--protocol", protocol, ("time", "paper"))
     chosen = dict.fromkeys(name.lower() for name in as_names(method) or METHODS)
     methods = [check_choice("--method", name, list(METHODS)) for name in chosen]
+    if interactions is None:
+        posts, interactions = study_tables(posts)
     given = read_inputs(
         posts,
         interactions,

@@ -1,5 +1,7 @@
 """Read the tables of an evaluation: posts, interactions, and episodes or ratings."""
 
+import os
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +9,17 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.formats.files import expand
 from skewscope.formats.schema import TIME
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
-from skewscope.options import Columns, DateOrder, Tables
+from skewscope.options import Columns, DateOrder, TableLike, Tables
 from skewscope.report.wording import count, listing
+from skewscope.study import reader_posts
 from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
+from skewscope.study.loading import is_study
+from skewscope.study.location import store_path
+from skewscope.study.store import open_store, reading
 
 _SOURCE = ("source", "author", "author_id", "publisher", "user")
 _PUBLISHED = ("published_at", "created_at", "timestamp", "time", "date")
@@ -72,6 +79,19 @@ def read_inputs(
         labels, unknown = _of_known_posts(rows, published, tables[2])
         warnings += unknown + _strangers(labels, done)
     return Inputs(published, done, readers, labels, warnings)
+
+
+def study_tables(study: TableLike) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A study's posts that have an author and a time, and the interactions with them."""
+    if not (isinstance(study, str | os.PathLike) and is_study(expand(study)[0])):
+        raise InputError("The interactions are missing. Give their table after the posts, or give a study.")
+    with open_store(store_path(study)) as db, reading(db):
+        posts = reader_posts.read_posts(db, reader_posts.newest_posts(db, sys.maxsize))
+        posts = posts.drop_nulls(["source", "published_at"])
+        interactions = reader_posts.read_interactions(db, posts["post"])
+    if interactions.is_empty():
+        raise InputError(f"{study} holds no interactions. Collect them, or add them with `study add`.")
+    return posts, interactions
 
 
 def _check_columns(tables: Sequence[Table]) -> None:
