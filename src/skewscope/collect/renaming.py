@@ -12,7 +12,7 @@ def rename_source(db: Connection, old: str, new: str, planned: Collection[str]) 
     if old in planned:
         return
     stretches = "DELETE FROM coverage WHERE source = ? RETURNING complete_from, complete_to"
-    for start, end in db.execute(stretches, (old,)).fetchall():
+    for start, end in list(db.execute(stretches, (old,))):
         add_coverage(db, new, from_stored(start), from_stored(end))
     db.execute("DELETE FROM aliases WHERE alias = ?", (new,))
     db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
@@ -24,9 +24,8 @@ def rename_source(db: Connection, old: str, new: str, planned: Collection[str]) 
 
 def rename_by_aliases(db: Connection, planned: Collection[str]) -> None:
     """Join each pair of sources of which one is an alias of the other, under the name in the study file."""
-    for pair in db.execute(
-        "SELECT alias, source FROM aliases WHERE alias IN (SELECT source FROM sources)"
-    ).fetchall():
+    pairs = "SELECT alias, source FROM aliases WHERE alias IN (SELECT source FROM sources)"
+    for pair in list(db.execute(pairs)):
         for old, new in (pair, pair[::-1]):
             if new in planned:
                 rename_source(db, old, new, planned)
