@@ -49,7 +49,7 @@ def read_inputs(
     *,
     episodes: Tables | None,
     ratings: Tables | None,
-    readers: Sequence[str],
+    readers: Sequence[str] = (),
     column: Columns,
     date_order: DateOrder | None,
     timezone: str | None,
