@@ -278,7 +278,7 @@ def check_the_papers_interval():
 
     random, seen, published = np.random.default_rng(0), np.array([0.5, 0.3, 0.2]), np.array([0.3, 0.3, 0.4])
     results = [
-        paper_bias(random.multinomial(300, seen), random.multinomial(3000, published), random)
+        paper_bias(random.multinomial(300, seen, 1), random.multinomial(3000, published), random)
         for _ in range(500)
     ]
     covered = np.mean([(bias.low <= seen - published) & (seen - published <= bias.high) for bias in results])
