@@ -1,4 +1,4 @@
-"""Compare, plan and what-if against SciPy, fresh simulations and event simulations."""
+"""Compare, plan, what-if and explain against SciPy, fresh simulations and event simulations."""
 
 from collections import deque
 
@@ -8,6 +8,10 @@ from scipy import stats
 
 from skewscope import feed
 from skewscope.feed.comparing.overlap import overlaps
+from skewscope.feed.explaining.candidates import gather_candidates
+from skewscope.feed.explaining.learning import Model
+from skewscope.feed.explaining.run import validate
+from skewscope.feed.loading import load_feed
 from skewscope.feed.modelling.rules import apply_rule
 from skewscope.stats.permutation import difference_of_means, group_test
 from validation.check import Check
@@ -263,4 +267,31 @@ def check_groups_with_unequal_snapshots():
     witness = "100 A/A studies of 4 viewers with 3 snapshots and 10 with 30"
     yield Check(
         "feed compare: findings", witness, "studies with any finding", float(np.mean(found)), at_most=0.095
+    )
+
+
+def check_the_drivers_that_explain_names():
+    def drivers(seed, **planted):
+        study = feed.simulate(viewers=2, hidden=0.3, seed=seed, **planted)
+        table = feed.explain(study.impressions, posts=study.posts).tables["influence"]
+        return table.filter(verdict="drives")["feature"].to_list()
+
+    name = "feed explain: drivers"
+    false = np.mean([bool(drivers(seed)) for seed in range(20)])
+    yield Check(name, "20 feeds that hide posts at random", "share with any", float(false), at_most=0.05)
+    right = np.mean([drivers(seed, video=3) == ["type"] for seed in range(10)])
+    yield Check(name, "10 feeds that boost video", "share with that alone", float(right), at_least=0.9)
+
+
+def check_the_interval_of_explains_gain():
+    study = feed.simulate(viewers=1, days=410, snapshots_per_day=4, video=2, hidden=0.3)
+    loaded = load_feed(study.impressions, {"posts": study.posts}, keep=["type"])
+    rows = gather_candidates(loaded, 10, 0).rows.with_columns(day=pl.col("date").rank("dense") - 11.0)
+    earlier, later = rows.filter(pl.col("day") < 0), rows.filter(pl.col("day") >= 0)
+    models = Model.fit(earlier, []), Model.fit(earlier, ["type"])
+    truth = validate(*models, later)["gain"].item()
+    parts = pl.concat(validate(*models, part) for _, part in later.group_by(pl.col("day") // 4))
+    covered = ((parts["low"] <= truth) & (truth <= parts["high"])).mean()
+    yield Check(
+        "feed explain: gain over age alone", "100 stretches of 4 days", "coverage", covered, at_least=0.93
     )

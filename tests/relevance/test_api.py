@@ -200,7 +200,7 @@ def test_a_repost_among_the_posts_is_a_share():
         ({"ratings": RATINGS}, "Give one of them"),
         ({"method": "best"}, 'method cannot be "best"'),
         ({"column": "text=Inhalt"}, 'no input has a column "Inhalt"'),
-        ({"column": "txt=text"}, "here, not txt"),
+        ({"column": "txt=text"}, "txt is not one of"),
         ({"interactions": INTERACTIONS.rename({"post": "parent"}).with_row_index("id")}, 'no column "post"'),
         ({"interactions": None}, "interactions are missing"),
         ({"reader": "nobody"}, "no reader nobody"),

@@ -1,6 +1,6 @@
 """What people call the columns of feed tables, most telling name first."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from skewscope.errors import InputError
 from skewscope.formats.sheet import key
@@ -84,15 +84,18 @@ def match_columns(columns: list[str], aliases: Aliases, renamed: Mapping[str, li
     return {name: found[name] for name in aliases if name in found}
 
 
-def check_renamed(renamed: Mapping[str, list[str]], columns: Iterable[str]) -> None:
-    """Refuse a --column that applies to nothing: a slip of the pen must not leave a guess in its place."""
+def check_renamed(
+    renamed: Mapping[str, list[str]], columns: Iterable[str], names: Collection[str] | None = KNOWN
+) -> None:
+    """Refuse a --column that applies to nothing: a slip of the pen must not leave a guess in its place.
+
+    `names` are those that --column may give a column to, or None for any.
+    """
     columns = list(dict.fromkeys(columns))
     present = set(map(key, columns))
     for name, others in renamed.items():
-        if name not in KNOWN:
-            raise InputError(f"--column {name}=…: {name} is not one of {listing(sorted(KNOWN), len(KNOWN))}.")
+        if names is not None and name not in names:
+            raise InputError(f"--column {name}=…: {name} is not one of {listing(sorted(names), len(names))}.")
         if not present & set(map(key, others)):
-            raise InputError(
-                f'--column {name}={others[0]}: no input has a column "{others[0]}". '
-                f"Their columns are {listing(columns, 30)}."
-            )
+            step = f"Their columns are {listing(columns, 30)}." if columns else "Leave it out."
+            raise InputError(f'--column {name}={others[0]}: no input has a column "{others[0]}". {step}')

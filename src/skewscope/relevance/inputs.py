@@ -10,8 +10,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats.files import expand
+from skewscope.formats.names import check_renamed
 from skewscope.formats.schema import TIME
-from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, DateOrder, TableLike, Tables
 from skewscope.report.wording import count, listing
@@ -62,7 +62,7 @@ def read_inputs(
     if (given := ratings if episodes is None else episodes) is not None:
         role = "ratings" if episodes is None else "episodes"
         tables.append(read_table(given, role=role, expect=[*_READER, *POST], **options))
-    _check_columns(tables)
+    check_renamed(tables[0].renamed, (name for table in tables for name in table.sheet.columns), _COLUMNS)
     published, reposts = _posts(tables[0])
     done, warnings = _of_known_posts(_interactions(tables[1]), published, tables[1])
     actors = done["actor"].unique()
@@ -92,19 +92,6 @@ def study_tables(study: TableLike) -> tuple[pl.DataFrame, pl.DataFrame]:
     if interactions.is_empty():
         raise InputError(f"{study} holds no interactions. Collect them, or add them with `study add`.")
     return posts, interactions
-
-
-def _check_columns(tables: Sequence[Table]) -> None:
-    renamed = tables[0].renamed
-    if unknown := sorted(renamed.keys() - _COLUMNS):
-        raise InputError(f"--column takes {listing(sorted(_COLUMNS), 20)} here, not {listing(unknown)}.")
-    for name, others in renamed.items():
-        if not any(table.find(other) for table in tables for other in others):
-            columns = dict.fromkeys(column for table in tables for column in table.frame.columns)
-            raise InputError(
-                f'--column {name}={others[0]}: no input has a column "{others[0]}". '
-                f"Their columns are {listing(columns, 30)}."
-            )
 
 
 def _spelled_as(names: pl.Series, people: pl.Series) -> pl.Series:
@@ -154,8 +141,6 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _interactions(table: Table) -> pl.DataFrame:
     rows = interaction_rows(table)
-    if key(table.require(*POST)) == "id" and "post" not in table.renamed and rows["post"].is_unique().all():
-        raise table.missing("post")  # that column numbers the interactions themselves
     # Only comments without a time can be alike and still be several.
     repeatable = (pl.col("kind") == "comment") & pl.col("at").is_null()
     return rows.filter(repeatable | pl.struct(pl.all()).is_first_distinct())

@@ -3,13 +3,15 @@
 import polars as pl
 
 from skewscope.formats.schema import INTERACTIONS, conform
+from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table
 from skewscope.report.wording import listing
 
 ACTOR = ("actor", "actor_id", "user", "user_id")
 POST = ("post", "post_id", "id", "uri")
+_FACEBOOK = ("love", "care", "haha", "wow", "sad", "angry", "sorry", "anger")  # its other reactions
 KINDS = {
-    "like": ("like", "liked", "likes", "reaction", "react", "favourite", "favorite", "upvote"),
+    "like": ("like", "liked", "likes", "reaction", "react", "favourite", "favorite", "upvote", *_FACEBOOK),
     "comment": ("comment", "commented", "comments", "reply", "replied"),
     "share": ("share", "shared", "shares", "repost", "retweet", "reblog", "boost", "quote"),
 }
@@ -27,6 +29,8 @@ def interaction_rows(table: Table) -> pl.DataFrame:
             "at": table.times(at) if at else None,
         }
     )
+    if key(table.require(*POST)) == "id" and "post" not in table.renamed and rows["post"].is_unique().all():
+        raise table.missing("post")  # that column numbers the interactions themselves
     return conform(rows, INTERACTIONS)
 
 

@@ -21,6 +21,13 @@ Name = Annotated[str, Meta(min_length=1)]
 
 MAX_DEPTH = 1000
 _SECRET_KEY = re.compile(r"password|passwd|secret|token|cookie|api_?key", re.IGNORECASE)
+_WRITTEN = {
+    "str": "this takes text. Put it in quotes",
+    "object": 'this takes settings under a heading of its own, such as [[{}]] with name = "…" below it',
+    "array": "this takes a list. Write it in [brackets], or double the brackets of its heading",
+    "int": "this takes a whole number",
+    "bool": "this takes true or false",
+}
 
 
 class Source(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -95,11 +102,20 @@ def read_plan(path: Path) -> Plan:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$.")
-        place = re.sub(r"\[(\d+)\]", lambda index: f" no. {int(index[1]) + 1}", place.rstrip("`"))
-        cause = cause.replace("Object contains unknown field", "there is no setting")
-        cause = cause.replace("Object missing required field", "it needs")
-        raise InputError(f"{path}{f', {place}' if place else ''}: {cause}.") from None
+        raise InputError(f"{path}{_explained(str(error))}") from None
+
+
+def _explained(error: str) -> str:
+    """msgspec's message, in the words of a study file and with the next step."""
+    cause, _, place = error.partition(" - at `$.")
+    place = re.sub(r"\[(\d+)\]", lambda index: f" no. {int(index[1]) + 1}", place.rstrip("`"))
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause):
+        at_top = unknown[1] in Plan.__struct_fields__
+        step = "Move it above the first [heading]" if at_top else "Check its spelling, or remove it"
+        cause = f"there is no setting `{unknown[1]}`{' here' * at_top}. {step}"
+    elif (kind := re.match(r"Expected `(\w+)[^`]*`, got", cause)) and kind[1] in _WRITTEN:
+        cause = _WRITTEN[kind[1]].format(place.partition(" ")[0])
+    return f"{f', {place}' if place else ''}: {cause.replace('Object missing required field', 'it needs')}."
 
 
 def plan_of(db: Connection, study: PathLike) -> Plan:

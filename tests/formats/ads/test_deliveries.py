@@ -192,7 +192,7 @@ def test_a_subtotal_of_ages_is_refused(tmp_path, by_both):
 
 
 @pytest.mark.parametrize(
-    ("column", "message"), [("reach=Poeple", "no table has"), ("raech=People", "not one of")]
+    ("column", "message"), [("reach=Poeple", "no input has"), ("raech=People", "not one of")]
 )
 def test_a_slip_in_a_columns_name_leaves_no_guess_in_its_place(tmp_path, column, message):
     report = written(tmp_path, "ad,gender,impressions,People | a,female,10,5 | a,male,30,6")

@@ -56,7 +56,7 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
         chosen = confirm_features(earlier, later, chosen)
         by_age = Model.fit(earlier, [])
         full = Model.fit(earlier, chosen) if chosen else by_age
-        validation = _validate(by_age, full, later)
+        validation = validate(by_age, full, later)
         gain, low, worst = validation.select("gain", "low", "worst_day").row(0)
         # Three days give a wide interval even to a model that wins each of them by far.
         if not (gain >= LEAST_GAIN and (low > 0 or worst >= CLEAR_GAIN)):
@@ -65,7 +65,7 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
     return feed.completed(_report(table, validation, candidates, feed, k))
 
 
-def _validate(by_age: Model, full: Model, later: pl.DataFrame) -> pl.DataFrame:
+def validate(by_age: Model, full: Model, later: pl.DataFrame) -> pl.DataFrame:
     day = np.unique(later["date"].to_numpy(), return_inverse=True)[1]
     age_loss, full_loss = (
         np.bincount(day, model.losses(later)) / np.bincount(day) for model in (by_age, full)

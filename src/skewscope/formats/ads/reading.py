@@ -1,14 +1,12 @@
 """The options that all the tables of one audit are read with."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from skewscope.errors import InputError
-from skewscope.formats.sheet import key
+from skewscope.formats.names import check_renamed
 from skewscope.formats.tables import Table, read_table, read_tables
 from skewscope.options import Columns, DateOrder, Tables, column_map
-from skewscope.report.wording import listing
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,17 +22,9 @@ class Reading:
     def tables(self, source: Tables, role: str, expect: Iterable[str], **more: Any) -> Iterator[Table]:
         return map(self._noted, read_tables(source, role=role, expect=expect, **self._options(), **more))
 
-    def check(self, names: Iterable[str] | None = None) -> None:
+    def check(self, names: Collection[str] | None = None) -> None:
         """Refuse a --column that applied to nothing, since another column may have been read in its place."""
-        present = set(map(key, self.seen))
-        for name, others in column_map(self.column).items():
-            if names is not None and name not in names:
-                raise InputError(f"--column {name}=…: {name} is not one of {listing(names, 20)}.")
-            if not present & set(map(key, others)):
-                raise InputError(
-                    f'--column {name}={others[0]}: no table has a column "{others[0]}". '
-                    + (f"Choose from {listing(self.seen, 30)}." if self.seen else "Leave it out.")
-                )
+        check_renamed(column_map(self.column), self.seen, names)
 
     def _options(self) -> dict[str, Any]:
         return {"column": self.column, "date_order": self.date_order, "timezone": self.timezone}
