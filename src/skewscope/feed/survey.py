@@ -1,6 +1,7 @@
 """The first pass over the impressions: who saw them, and which posts and names they hold."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -36,8 +37,12 @@ def survey(items: list[Any], reading: Reading, executor: Executor | None = None)
     groups = [items] if held else [items[run] for run in cut(sizes, BATCH_ROWS)]
     parts: list[Survey] = []
     entries = pl.DataFrame()
-    with progress("Reading the impressions", None if held else len(groups)) as advance:
-        for part in ordered_map(partial(_survey_group, reading, held), groups, None if held else executor):
+    with (
+        ThreadPoolExecutor(2) as threads,
+        progress("Reading the impressions", None if held else len(groups)) as advance,
+    ):
+        workers = None if held else executor or threads
+        for part in ordered_map(partial(_survey_group, reading, held), groups, workers):
             entries = _merge(pl.concat([entries, part.entries], how="diagonal")) if parts else part.entries
             before = sum(len(earlier.pieces) for earlier in parts)
             parts.append(
