@@ -26,13 +26,14 @@ SECTIONS = {
 }
 MISSES = """## Why rows miss
 
-- **Small inputs.** A run has a fixed cost of 10 to 60 ms in Python, and of about 0.3 s as a command, for imports,
-  checks, hashes and wording. A pandas script that prints a bare count has less.
-- **Large CSV files.** Reading them with polars takes about a third of pandas' whole time, before any interval is
-  computed. The feed audit then measures one viewer at a time, on one core.
+- **Small inputs.** A run has a fixed cost of tens of milliseconds in Python, and of tenths of a second as a command,
+  for imports, checks, hashes and wording. A pandas script that prints a bare count has less.
+- **Large CSV files.** Reading them as categories takes about a third of pandas' whole time, before any interval is
+  computed. The feed audit then replays and tests one viewer at a time, on one core; threads gain nothing there.
 - **A large folder** is read twice, to hold one batch of viewers at a time. Its peer reads it once, and gives no bias.
-- **Influence** needs 5 to 250 times fewer model evaluations than shap's permutation explainer, least at 100 inputs
-  of a non-linear model. For one row, a fixed 4 ms hides the saving.
+- **Proxies** in a data frame spend their time on checking, packing and hashing the columns, not on counting.
+- **Influence** saves fewest model evaluations on a neural network, whose inputs interact in high orders. For one
+  row, a fixed few milliseconds hide the saving.
 """
 BILLION = """## A billion impressions
 

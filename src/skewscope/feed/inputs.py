@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.feeds import FeedRows, Reading, extra_name, read_posts
+from skewscope.formats.feed_rows import FeedRows, Reading, extra_name
+from skewscope.formats.feeds import read_posts
 from skewscope.formats.files import Problem, read_json, stem_of
 from skewscope.formats.owners import owners_of
 from skewscope.formats.rosters import read_lookup, read_sources, read_viewers

@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from skewscope.formats.cells import dictionary
-from skewscope.formats.feeds import FeedRows, Reading, as_text, combine, extra_name, impression_parts
+from skewscope.formats.feed_rows import FeedRows, Reading, as_text, combine, extra_name
+from skewscope.formats.feeds import impression_parts
 from skewscope.formats.files import is_gzip, suffix_of
 from skewscope.formats.sheet import coded_text
 from skewscope.options import Executor

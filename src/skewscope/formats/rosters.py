@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from skewscope.formats.captures import read_source_list
-from skewscope.formats.feeds import FeedRows, combine, domains
+from skewscope.formats.feed_rows import FeedRows, combine
+from skewscope.formats.feed_tables import domains
 from skewscope.formats.names import (
     LOOKUP_NAMES,
     SOURCE_NAMES,

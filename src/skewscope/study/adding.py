@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from skewscope.formats import captures, feeds, rosters
-from skewscope.formats.feeds import FeedRows
+from skewscope.formats.feed_rows import FeedRows, as_text
 from skewscope.formats.names import check_renamed
 from skewscope.formats.schema import INTERACTIONS
 from skewscope.formats.tables import each_input, read_table
@@ -60,7 +60,7 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
     with transaction(db):
         before = db.total_changes()
         for kind, part in read.items():
-            rows, gone = _without_forgotten(db, _with_known_spellings(db, feeds.as_text(part.rows)))
+            rows, gone = _without_forgotten(db, _with_known_spellings(db, as_text(part.rows)))
             if gone:
                 warnings.append(
                     f"Left out the {kind} of {listing(sorted(gone))}, whom this study was told to forget."

@@ -14,7 +14,7 @@ from skewscope.feed.comparing.telling import Comparison
 from skewscope.feed.loading import Feed
 from skewscope.feed.roster import Viewer
 from skewscope.formats.cells import CellError
-from skewscope.formats.feeds import extra_name
+from skewscope.formats.feed_rows import extra_name
 from skewscope.formats.times import to_times
 from skewscope.report import Report
 from skewscope.report.wording import listing
