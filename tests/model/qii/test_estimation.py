@@ -5,6 +5,7 @@ from multiprocessing import get_context
 import numpy as np
 import polars as pl
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
@@ -102,13 +103,16 @@ def test_exact_values_of_too_many_inputs_are_refused_at_once():
         model.influence(tangled, people(50, 60)[0], rows=0, tolerance=0)
 
 
+# shap rounds the thresholds, which changes the answers of these trees from scikit-learn 1.9 on.
+ROUNDED_ROUTE = "tree explainer" if sklearn.__version__.startswith(("1.7.", "1.8.")) else "enumeration"
+
+
 @pytest.mark.parametrize(
     ("estimator", "precision", "route"),
     [
         (RandomForestClassifier(4, random_state=0), "float64", "tree explainer"),
         (HistGradientBoostingRegressor(max_iter=5), "float32", "tree explainer"),
-        # shap rounds the thresholds, which matters where scikit-learn puts them on a value.
-        (HistGradientBoostingRegressor(max_iter=5), "float64", "enumeration or tree explainer"),
+        (HistGradientBoostingRegressor(max_iter=5), "float64", ROUNDED_ROUTE),
     ],
 )
 def test_the_tree_explainer_is_used_only_where_it_agrees_with_enumeration(estimator, precision, route):
@@ -121,7 +125,7 @@ def test_the_tree_explainer_is_used_only_where_it_agrees_with_enumeration(estima
     trees, listed = (
         model.influence(given, inputs[:130], rows=0, tolerance=0) for given in (estimator, score)
     )
-    assert trees.provenance["route"] in route.split(" or ")
+    assert trees.provenance["route"] == route
     assert influences(trees, NAMES) == pytest.approx(influences(listed, NAMES), abs=1e-6)
 
 
