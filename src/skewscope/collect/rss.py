@@ -19,26 +19,11 @@ from skewscope.collect.lists import Listing, read_list
 from skewscope.errors import InputError
 from skewscope.formats.platforms import Post, Slot, Unreadable
 from skewscope.formats.platforms.post import NO_ID
+from skewscope.formats.times import ZONES
 from skewscope.study.clock import EPOCH
 
 _KNOWN_TO_FEEDPARSER = r"GMT|UTC|[ACEMP][SD]T|MES?T"
-_ZONES = {
-    zone: hours
-    for hours, zones in {
-        -3: "BRT",
-        0: "WET",
-        1: "BST CET MEZ WEST",
-        2: "CEST EET MESZ SAST",
-        3: "EEST MSK",
-        8: "HKT SGT",
-        9: "JST KST",
-        10: "AEST",
-        11: "AEDT",
-        12: "NZST",
-        13: "NZDT",
-    }.items()
-    for zone in zones.split()
-}
+_ZONES = ZONES | {"BST": 1, "MEZ": 1, "MESZ": 2, "SAST": 2}
 
 
 def check_address(address: str) -> None:

@@ -40,7 +40,7 @@ def count_by_depth(
     """For each depth, how often each cell of `shape` occurs at that depth or above. `cell` is a flat index."""
     size = math.prod(shape)
     counts = np.bincount(band * size + cell, weights, len(top) * size).reshape(len(top), *shape)
-    counts = counts if weights is None else counts.astype(float, copy=False)  # no weights count as whole
+    counts = counts if weights is None else counts.astype(float, copy=False)  # an empty bincount is integer
     for at in range(1, len(top)):  # cumsum is several times slower along the first axis
         counts[at] += counts[at - 1]
     return counts

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.feed.depths import bands, count_by_depth
-from skewscope.feed.timeline import Timeline
-from skewscope.stats.arrays import Floats, Ints, divide, run_starts, stable_order
+from skewscope.feed.timeline import Timeline, highest
+from skewscope.stats.arrays import Floats, Ints, divide, run_starts
 from skewscope.stats.clustered import merge_blocks, share_interval
 from skewscope.stats.intervals import Interval
 
@@ -81,21 +81,16 @@ class _Showings:
     """Each post's appearances, one after another in time. A post counts once in a snapshot, at its highest."""
 
     def __init__(self, line: Timeline, rows: Ints, source: Ints, band: Ints) -> None:
-        self._line, self._all = line, (source, line.snapshot[rows], band)
         post = line.post[rows].astype(np.int64) * (source.max(initial=0) + 1) + source
-        order = stable_order(post)
-        post, snapshot = post[order], self._all[1][order]
-        highest = run_starts(post) | run_starts(snapshot)
-        if not highest.all():
-            order, post, snapshot = order[highest], post[highest], snapshot[highest]
-        self._post, self._snapshot, self._source, self._band = post, snapshot, source[order], band[order]
+        snapshot = line.snapshot[rows]
+        once, by_source = highest(post, snapshot), highest(source, snapshot)
+        self._line, self._post, self._snapshot = line, post[once], snapshot[once]
+        self._source, self._band = source[once], band[once]
+        self._presence = band[by_source], source[by_source]
 
     def present(self, top: tuple[int, ...], width: int) -> Ints:
         """By depth and source, the snapshots that hold a post."""
-        source, snapshot, band = self._all
-        order = stable_order(source)
-        highest = order[run_starts(source[order]) | run_starts(snapshot[order])]
-        return count_by_depth(band[highest], source[highest], top, width)
+        return count_by_depth(*self._presence, top, width)
 
     def unique(self, top: tuple[int, ...], width: int) -> Ints:
         """By depth and source, the distinct posts."""

@@ -95,10 +95,11 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         role: FeedRows(str(path), rows) for role in _DESCRIBING if (rows := getattr(study, role)).height
     }
     asked = {key(name): extra_name(name) for name in reading.extra}
+    details = study.details if asked else []
     impressions = study.impressions.with_columns(
-        column.alias(asked[key(column.name)]) for column in study.details if key(column.name) in asked
+        column.alias(asked[key(column.name)]) for column in details if key(column.name) in asked
     )
-    columns = [*IMPRESSIONS, *(column.name for column in study.details)]
+    columns = [*IMPRESSIONS, *(column.name for column in details)]
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
     hashed = [impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(

@@ -15,7 +15,8 @@ from skewscope.feed.inputs import Inputs, gather
 from skewscope.feed.roster import Viewer, name_viewers
 from skewscope.feed.survey import BATCH_ROWS, cut, read_piece, survey
 from skewscope.feed.timeline import Timeline, timelines
-from skewscope.formats.feed_rows import FeedRows, Reading, as_text, stack
+from skewscope.formats.cells import as_text
+from skewscope.formats.feed_rows import FeedRows, Reading, stack
 from skewscope.formats.files import Problem
 from skewscope.formats.names import check_renamed
 from skewscope.formats.sheet import key

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.formats.cells import dictionary
-from skewscope.formats.feed_rows import FeedRows, Reading, as_text, combine, extra_name
+from skewscope.formats.cells import as_coded, as_text
+from skewscope.formats.feed_rows import FeedRows, Reading, combine, extra_name
 from skewscope.formats.feeds import impression_parts
 from skewscope.formats.files import is_gzip, suffix_of
 from skewscope.formats.sheet import coded_text
@@ -68,9 +68,7 @@ def read_piece(item: Any, reading: Reading) -> FeedRows:
     optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed"}
     rows = pl.DataFrame(
         [
-            column.cast(pl.String).cast(coded_text())
-            if column.name in CODED and dictionary(column) is None
-            else column
+            as_coded(column) if column.name in CODED else column
             for column in read.rows
             if column.name in wanted or (column.name in optional and column.null_count() < len(column))
         ]

@@ -61,8 +61,8 @@ class Timeline:
 
     def repeats(self, codes: Ints) -> Bools:
         """For each impression, whether one further up in its snapshot has the same code."""
-        order, repeated = stable_order(codes), np.zeros(len(codes), bool)
-        repeated[order[~(run_starts(codes[order]) | run_starts(self.snapshot[order]))]] = True
+        repeated = np.ones(len(codes), bool)
+        repeated[highest(codes, self.snapshot)] = False
         return repeated
 
     def post_keys(self, rows: Ints) -> Ints:
@@ -73,6 +73,12 @@ class Timeline:
 
     def column(self, name: str) -> pl.Series:
         return self.table[name].gather(self.row)
+
+
+def highest(codes: Ints, snapshot: Ints) -> Ints:
+    """Of impressions in order, those that are the first with their code in their snapshot: by code, then by time."""
+    order = stable_order(codes)
+    return order[run_starts(codes[order]) | run_starts(snapshot[order])]
 
 
 def timelines(

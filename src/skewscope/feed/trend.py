@@ -13,7 +13,7 @@ from skewscope.stats.intervals import Interval
 
 FOLLOWED_OVER_TIME = 40  # sources
 CHANGE_LEVEL, LEAST_CHANGE = 0.01, 0.02
-_ROUNDER = 1.5 * 2.0**36  # rounds what it is added to by 2⁻¹⁶, so that sums are the same in any order
+_EXACT = 2.0**16  # multiples of its inverse add up to the same sum in any order
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def daily_of(tally: Tally, dates: Ints, sources: Ints) -> Daily:
     # Measured from the viewer's own mean, so that a viewer who joins or leaves changes nothing.
     residual = change - slots * divide(change.sum(1, keepdims=True), slots.sum(1, keepdims=True), 0)
     counts[0], counts[1], counts[2], counts[3] = gained, lost, residual, slots
-    return Daily(dates, np.moveaxis((counts + _ROUNDER) - _ROUNDER, 2, 0), max(tally.blocks))
+    return Daily(dates, np.moveaxis(np.rint(counts * _EXACT) / _EXACT, 2, 0), max(tally.blocks))
 
 
 def add_daily(one: Daily | None, other: Daily) -> Daily:

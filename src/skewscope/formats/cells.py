@@ -42,6 +42,16 @@ def is_coded(kind: pl.DataType) -> bool:
     return isinstance(kind, pl.Categorical) and not kind.categories.is_global()
 
 
+def as_coded(column: pl.Series) -> pl.Series:
+    """The column as coded text, unless it is that already."""
+    return column if is_coded(column.dtype) else column.cast(pl.String).cast(coded_text())
+
+
+def as_text(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows, with plain text in place of coded text."""
+    return rows.with_columns(pl.selectors.categorical().cast(pl.String))
+
+
 def untidy_columns(frame: pl.DataFrame) -> set[str]:
     """The columns of text that `clean` might change, found in one query, since a table may have thousands."""
     checks = [

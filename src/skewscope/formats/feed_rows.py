@@ -79,11 +79,6 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(list(map(recode, frame))) for frame in frames], how="diagonal")
 
 
-def as_text(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows, with plain text in place of coded text."""
-    return rows.with_columns(pl.selectors.categorical().cast(pl.String))
-
-
 def extra_name(name: str) -> str:
     """The name of a column that was asked for, which must not take the place of one of ours."""
     return name.lower() if name.lower() in IMPRESSIONS else f"own {name.lower()}"

@@ -9,7 +9,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.formats import captures
-from skewscope.formats.feed_rows import FeedRows, Reading, as_text, combine
+from skewscope.formats.cells import as_text
+from skewscope.formats.feed_rows import FeedRows, Reading, combine
 from skewscope.formats.feed_tables import table_rows
 from skewscope.formats.files import stem_of, suffix_of
 from skewscope.formats.handwritten import date_names
@@ -102,7 +103,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         **when,
     ):
         if is_export(table.sheet.columns):
-            table = replace(table, sheet=replace(table.sheet, frame=as_text(table.frame)))
+            table = table.with_frame(as_text(table.frame))
         if is_export(table.sheet.columns) and (capture := captures.table_capture(table, keep)):
             yield _from_capture(capture, table.name, kind), table.sheet.stem
         else:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -30,7 +29,7 @@ def with_date(table: Table, name: str, column: str) -> Table:
     day = pl.col(date).cast(pl.String).str.strip_suffix(_MIDNIGHT)
     time = pl.col(clock).cast(pl.String).str.replace(_NO_DAY, "")
     joined = pl.when(time.str.contains(_CLOCK)).then(day + " " + time).otherwise(time)
-    return _with(table, joined.alias(column))
+    return table.with_frame(table.frame.with_columns(joined.alias(column)))
 
 
 def filled_down(table: Table, found: Mapping[str, str]) -> Table:
@@ -38,7 +37,9 @@ def filled_down(table: Table, found: Mapping[str, str]) -> Table:
     columns = [found[name] for name in ("viewer", "snapshot") if name in found]
     columns += _parts(table, "seen_at", found["seen_at"])
     once = [name for name in columns if _heads_runs(table.frame[name])]
-    return _with(table, pl.selectors.by_name(once).forward_fill()) if once else table
+    if not once:
+        return table
+    return table.with_frame(table.frame.with_columns(pl.selectors.by_name(once).forward_fill()))
 
 
 def _parts(table: Table, name: str, column: str) -> list[str]:
@@ -60,7 +61,3 @@ def _heads_runs(column: pl.Series) -> bool:
 
 def _is_clock(column: pl.Series) -> bool:
     return bool(re.match(_CLOCK, re.sub(_NO_DAY, "", str(column.first(ignore_nulls=True)))))
-
-
-def _with(table: Table, column: pl.Expr) -> Table:
-    return replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(column)))

@@ -59,6 +59,10 @@ class Table:
         """`feed.csv, line 12` for a row of `frame`."""
         return self.sheet.place(row)
 
+    def with_frame(self, frame: pl.DataFrame) -> "Table":
+        """The table with other values in the same rows."""
+        return replace(self, sheet=replace(self.sheet, frame=frame))
+
     def error(self, row: int, column: str, cause: str, *, accident: bool = True) -> BadCellError:
         """The error for one cell. `cause` follows its value: `is negative. Correct it.`"""
         value = self.frame[column][row]
@@ -141,7 +145,7 @@ class Table:
                     Problem(self.place(error.row), f'the value in column "{column}" cannot be read')
                 )
                 kept = pl.when(pl.col(column) != table.frame[column][error.row]).then(column)
-                table = replace(table, sheet=replace(table.sheet, frame=table.frame.with_columns(kept)))
+                table = table.with_frame(table.frame.with_columns(kept))
 
     def typed(self) -> pl.DataFrame:
         """The frame, with numbers and flags in the columns of a text file that hold nothing else."""
@@ -291,9 +295,9 @@ def _tidy(sheet: Sheet) -> Sheet:
 def _stack(sheets: list[Sheet]) -> Sheet:
     names = keys_of([name for sheet in sheets for name in sheet.columns])
     frames = [
-        sheet.frame.rename(
+        cells.as_text(sheet.frame).rename(
             {name: names[word] for word, name in keys_of(sheet.frame.columns).items()}
-        ).with_columns(pl.selectors.categorical().cast(pl.String))
+        )
         for sheet in sheets
     ]
     starts = [0, *accumulate(frame.height for frame in frames)]

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from skewscope.formats import captures, feeds, rosters
-from skewscope.formats.feed_rows import FeedRows, as_text
+from skewscope.formats.cells import as_text
+from skewscope.formats.feed_rows import FeedRows
 from skewscope.formats.names import check_renamed
 from skewscope.formats.schema import INTERACTIONS
 from skewscope.formats.tables import each_input, read_table

@@ -1,6 +1,7 @@
 """A study's contents as tidy tables."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -27,10 +28,10 @@ from skewscope.study.store import Connection, is_store, open_store, reading
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class StudyTables:
     impressions: pl.DataFrame  # of ok and partial snapshots
-    details: list[pl.Series]  # for each impression, the other columns of the file that it came from
+    packed: pl.Series  # each impression's `details`, as stored
     posts: pl.DataFrame  # the lists of published posts, not those merely seen
     sources: pl.DataFrame  # with `viewer`, if each viewer follows a list of their own
     viewers: pl.DataFrame
@@ -38,6 +39,11 @@ class StudyTables:
     coverage: pl.DataFrame
     problems: pl.DataFrame
     timezone: str | None
+
+    @cached_property
+    def details(self) -> list[pl.Series]:
+        """For each impression, the other columns of the file that it came from."""
+        return unpack_details(self.packed)
 
 
 def is_study(path: PathLike) -> bool:
@@ -63,7 +69,7 @@ def read_tables(db: Connection, study: PathLike) -> StudyTables:
         impressions = _read_impressions(db, snapshots, content)
         return StudyTables(
             impressions=conform(impressions, IMPRESSIONS),
-            details=unpack_details(impressions[DETAILS]),
+            packed=impressions[DETAILS],
             posts=listed.join(content, on="post", how="left", maintain_order="left").select(*POSTS),
             sources=read_sources(db),
             viewers=select(db, "SELECT viewer, label FROM viewers ORDER BY viewer", VIEWERS),

@@ -39,7 +39,7 @@ def pseudonymise(db: Connection, tables: StudyTables) -> StudyTables:
     return replace(
         tables,
         impressions=_without_names(impressions, names, own_posts),
-        details=[],
+        packed=tables.packed.clear(),
         posts=_without_names(tables.posts, names, own_posts),
         sources=tables.sources.with_columns([viewer] if "viewer" in tables.sources.columns else []),
         viewers=tables.viewers.with_columns(viewer).sort("viewer"),

@@ -24,7 +24,7 @@ from skewscope.formats.ads.customers import are_contacts, personal_columns
 from skewscope.formats.sheet import key
 from skewscope.formats.tables import Table
 from skewscope.report.wording import count, listing
-from skewscope.stats.arrays import Ints
+from skewscope.stats.arrays import Ints, stable_order
 
 # Numbers with more distinct values than this are cut at their deciles, unless they are codes.
 MOST_LEVELS = 30
@@ -78,7 +78,7 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
             with_gaps |= {column} if codes.min() < 0 or 0 < len(marks) < len(found) else set()
             names += [f"{quoted(column)} = {text}" for text in texts]
             origins += [column] * len(found)
-            order = np.argsort(codes.astype(np.int16) if len(found) < 1 << 15 else codes, kind="stable")
+            order = stable_order(codes + 1)
             starts = np.searchsorted(codes[order], np.arange(len(found) + 1))
             lists.append(Matrix(size, lists[0].bits, starts - starts[0], order[starts[0] :]))
 

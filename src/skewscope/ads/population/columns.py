@@ -7,7 +7,6 @@ import polars as pl
 
 from skewscope.ads.population.groups import NO_VALUE
 from skewscope.formats import cells
-from skewscope.formats.sheet import coded_text
 from skewscope.formats.tables import Table
 
 # Surveys mark a missing number with a letter or a word. More kinds of word than this make a column text.
@@ -42,10 +41,9 @@ def flags_in(table: Table, column: str) -> pl.Series | None:
         return values == 1 if ((values == 0) | (values == 1)).all() else None
     if not is_plain(values):
         return None
-    if not cells.is_coded(values.dtype):
-        if values.head(1000).n_unique() > MOST_SPELLINGS:
-            return None
-        values = values.cast(pl.String).cast(coded_text())
+    if not cells.is_coded(values.dtype) and values.head(1000).n_unique() > MOST_SPELLINGS:
+        return None
+    values = cells.as_coded(values)
     if len(words := values.dtype.categories.to_series()) > MOST_SPELLINGS:  # type: ignore[attr-defined]
         return None
     plain = [*map(_plain, words)]

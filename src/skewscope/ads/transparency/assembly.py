@@ -10,8 +10,7 @@ from skewscope.ads.transparency.study import Study, fingerprint
 from skewscope.formats.ads.demographics import age_band, gender_of
 from skewscope.formats.ads.evidence import STATED, folded, kind_of
 from skewscope.formats.ads.plain_tables import NOT
-from skewscope.formats.cells import dictionary, is_coded
-from skewscope.formats.sheet import coded_text
+from skewscope.formats.cells import as_coded, dictionary
 from skewscope.stats.arrays import Ints, stable_order
 
 SAME_SNAPSHOT = 600  # seconds: rows of one viewer that are recorded closer together are one snapshot
@@ -56,7 +55,7 @@ def _encode(
     columns: list[pl.Series], spell: Callable[[pl.Series], pl.Series]
 ) -> tuple[pl.Series, list[pl.Series]]:
     """The distinct names of several columns in order, and each column as indices into them."""
-    coded = [part if is_coded(part.dtype) else part.cast(coded_text()) for part in columns]
+    coded = [*map(as_coded, columns)]
     words = [words for column in coded if (words := dictionary(column)) is not None]
     names = pl.concat(words).rename("name")
     # A dictionary may hold words that no row has any longer.

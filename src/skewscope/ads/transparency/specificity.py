@@ -7,8 +7,7 @@ import polars as pl
 
 from skewscope.ads.transparency.outcome import OF_A_VIEWER, Outcome, by_viewer_and_attribute, first_faults
 from skewscope.ads.transparency.study import Study
-from skewscope.formats.cells import each_distinct, is_coded
-from skewscope.formats.sheet import coded_text
+from skewscope.formats.cells import as_coded, each_distinct
 
 # A reason is vague if it points to a kind of activity, and specific if it names the one.
 _VAGUE = re.compile(
@@ -31,8 +30,7 @@ MISSING = 'record the reason that the page gives for each attribute in a column 
 
 def specificity(study: Study, unread: Counter[tuple[str, str]]) -> Outcome:
     """An attribute holds if any of its reasons is specific. Wording that is neither is added to `unread`."""
-    reasons = study.reasons["reason"]
-    verdicts = each_distinct(reasons if is_coded(reasons.dtype) else reasons.cast(coded_text()), _verdicts)
+    verdicts = each_distinct(as_coded(study.reasons["reason"]), _verdicts)
     rows = study.reasons.with_columns(held=pl.col("activity").is_not_null() | verdicts)
     for text, times in rows.filter(pl.col("held").is_null()).group_by("reason").len().iter_rows():
         unread["reasons of the profile page", text] += times

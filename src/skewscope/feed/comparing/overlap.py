@@ -53,9 +53,8 @@ def overlaps(ranking: Ints, rank: Ints, post: Ints, depth: int) -> Floats:
     own = np.append(np.cumsum(weights[::-1])[::-1], 0)[best].sum(1)
     best = best[:, (best < depth).sum(0) > 1]
     within = (best <= np.arange(depth, dtype=np.int8)[:, None, None]).astype(np.float32)
-    shared = np.einsum(
-        "d,dij->ij", weights, within @ within.swapaxes(1, 2)
-    )  # counts are exact on any machine
+    # The products are whole counts, and so exact on any machine.
+    shared = np.einsum("d,dij->ij", weights, within @ within.swapaxes(1, 2))
     return np.minimum(shared / np.sqrt(np.outer(own, own)), 1)
 
 

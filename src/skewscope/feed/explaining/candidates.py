@@ -13,6 +13,7 @@ from skewscope.feed.loading import Feed
 from skewscope.feed.pool import HOUR
 from skewscope.feed.replay import line_up
 from skewscope.feed.timeline import Timeline
+from skewscope.formats.cells import as_text
 
 MOST_ROWS, MOST_CANDIDATES, MOST_CATEGORIES = 80_000, 400, 250
 LEAST_KNOWN = 0.95
@@ -64,7 +65,7 @@ def _sightings(line: Timeline, catalogue: Catalogue) -> pl.DataFrame:
             "newer": newer,
         }
     )
-    return rows.with_columns(known).with_columns(pl.selectors.categorical().cast(pl.String))
+    return as_text(rows.with_columns(known))
 
 
 def _candidates(

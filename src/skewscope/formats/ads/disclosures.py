@@ -12,6 +12,7 @@ from skewscope.errors import InputError
 from skewscope.formats.ads import archives, facebook_text, plain_tables
 from skewscope.formats.ads.evidence import ENGAGEMENTS, EXPLANATIONS, LISTS, PAGE, TIME, Evidence
 from skewscope.formats.ads.reading import Reading
+from skewscope.formats.cells import as_text
 from skewscope.formats.files import DATA_SUFFIXES, MB, expand, read_text, stem_of, suffix_of
 from skewscope.formats.tables import Table
 from skewscope.options import TableLike, Tables
@@ -96,7 +97,7 @@ def _stacked(parts: list[pl.DataFrame]) -> pl.DataFrame:
     """A single table keeps its categories; those of several do not agree."""
     if len(filled := [part for part in parts if part.height]) == 1:
         return filled[0]
-    return pl.concat(part.cast({pl.selectors.categorical(): pl.String}) for part in parts)
+    return pl.concat(map(as_text, parts))
 
 
 def _filled(table: Table) -> Table:

@@ -1,7 +1,5 @@
 """Plain tables of explanations, campaigns and profiles."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from skewscope.errors import InputError
@@ -38,8 +36,7 @@ def _coded(table: Table, *columns: tuple[str, ...]) -> Table:
     found = {
         name for names in columns if (name := table.find(*names)) and table.frame.schema[name] == pl.String
     }
-    frame = table.frame.cast({name: coded_text() for name in found})
-    return replace(table, sheet=replace(table.sheet, frame=frame))
+    return table.with_frame(table.frame.cast({name: coded_text() for name in found}))
 
 
 def _text(table: Table, column: str) -> pl.Series:

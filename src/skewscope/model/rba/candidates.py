@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.model.rba.options import FIRST_REACH, Options, incidence
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints, run_starts
 
 BLOCK = 1 << 16  # candidates that are sifted at once, so that they stay in the cache
 FEW_OUTPUTS = 0.05  # up to this share of the outputs are sifted by themselves
@@ -97,7 +97,7 @@ class Candidates:
         instance, cell = self._locate(rows)
         close = self.score[rows] - penalties.ravel()[cell] >= best.adjusted(penalties)[instance] - reach
         rows = np.sort(np.concatenate([shortlist.tag, rows[close]]), kind="stable")
-        return rows[np.diff(rows, prepend=-1) > 0]
+        return rows[run_starts(rows)]
 
     def _sift(self, penalties: Floats, reach: Floats) -> Ints:
         costs, reaches, size = penalties.ravel(), reach.repeat(self.shape[1]), len(self.bounds) - 1

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from skewscope.stats.arrays import Floats, Ints, Numbers
+from skewscope.stats.arrays import Floats, Ints, Numbers, run_starts
 
 FIRST_REACH = 2.0  # in units of log-probability; the search adapts it to scores of any scale
 
@@ -39,7 +39,7 @@ class Options:
 
     @cached_property
     def starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.instance, prepend=-1) != 0)
+        return np.flatnonzero(run_starts(self.instance))
 
     @cached_property
     def sizes(self) -> Ints:

@@ -61,9 +61,8 @@ class _Solver:
         problem, original = self.problem, self.original
         counts = original.counts(problem.shape)
         smallest = constraints.smallest_sizes(problem.available, len(original.score))
-        safe = np.minimum(constraints.least, counts.sum(1)).astype(
-            int
-        )  # the original picks meet these floors
+        # The original picks meet these floors.
+        safe = np.minimum(constraints.least, counts.sum(1)).astype(int)
         waived, proven = np.isnan(smallest), True
         if isinstance(problem, Candidates):
             waived |= _crowded_out(np.nan_to_num(smallest - safe), len(original.score) - safe.sum())
