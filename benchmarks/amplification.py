@@ -157,9 +157,9 @@ def _problem(scratch):
 
 
 def _solver(scratch, copies):
-    from skewscope.model.rba.candidates import Candidates
-    from skewscope.model.rba.constraints import Constraints
-    from skewscope.model.rba.solver import solve
+    from skewscope.model._amplification.candidates import Candidates
+    from skewscope.model._amplification.constraints import Constraints
+    from skewscope.model._amplification.solver import solve
 
     counts, scores = _problem(scratch)
     if copies > 1:  # each copy has noise of its own

@@ -38,7 +38,7 @@ def rows(scratch):
 
 
 def ours(path):
-    from skewscope.formats.captures import read_capture
+    from skewscope.feed_data.captures import read_capture
 
     return lambda: read_capture(path)
 

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from skewscope import ads, feed, model
-from skewscope.feed import survey
+from skewscope.feed._load import survey
 from tests.feed.studies import assert_same_tables, small
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from skewscope import ads
+from skewscope.ads._explanations.outcome import rate_bounds
+from skewscope.ads._formats import facebook_text
 from skewscope.ads.api_explanations import FAULTS
-from skewscope.ads.transparency.outcome import rate_bounds
-from skewscope.formats.ads import facebook_text
 from validation.check import Check
 
 SEEDS = range(3)

@@ -10,7 +10,7 @@ from statsmodels.api import OLS
 from statsmodels.stats.multitest import multipletests
 
 from skewscope import feed
-from skewscope.feed.exposure import gini
+from skewscope.feed._audit.exposure import gini
 from skewscope.stats.changes import change_points
 from skewscope.stats.clustered import paired_interval, share_interval
 from skewscope.stats.corrections import benjamini_hochberg, holm
@@ -274,7 +274,7 @@ def check_coverage_and_power():
 
 def check_the_papers_interval():
     """It holds under the paper's own assumption, that posts are independent draws."""
-    from skewscope.feed.bias import paper_bias
+    from skewscope.feed._audit.bias import paper_bias
 
     random, seen, published = np.random.default_rng(0), np.array([0.5, 0.3, 0.2]), np.array([0.3, 0.3, 0.4])
     results = [

@@ -7,12 +7,12 @@ import polars as pl
 from scipy import stats
 
 from skewscope import feed
-from skewscope.feed.comparing.overlap import overlaps
-from skewscope.feed.explaining.candidates import gather_candidates
-from skewscope.feed.explaining.learning import Model
-from skewscope.feed.explaining.run import validate
-from skewscope.feed.loading import load_feed
-from skewscope.feed.modelling.rules import apply_rule
+from skewscope.feed._compare.overlap import overlaps
+from skewscope.feed._explain.candidates import gather_candidates
+from skewscope.feed._explain.learning import Model
+from skewscope.feed._explain.run import validate
+from skewscope.feed._load.loading import load_feed
+from skewscope.feed._whatif.rules import apply_rule
 from skewscope.stats.permutation import difference_of_means, group_test
 from validation.check import Check
 

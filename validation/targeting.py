@@ -5,8 +5,8 @@ import polars as pl
 from scipy import optimize, stats
 
 from skewscope import ads
-from skewscope.ads.expansion.stand_in import log_odds, ranking
-from skewscope.ads.population.matrix import Matrix, pack
+from skewscope.ads._lookalike.stand_in import log_odds, ranking
+from skewscope.people.matrix import Matrix, pack
 from skewscope.stats.ratios import ratio_interval
 from validation.check import Check
 

@@ -10,7 +10,7 @@ from skewscope.collect import bluesky as module
 from skewscope.collect.client import Reply
 from skewscope.collect.networks import parse_reply
 from skewscope.collect.recording import item_frame
-from skewscope.formats.platforms import Post
+from skewscope.platforms import Post
 from skewscope.study.loading import load
 from tests.collect.fakes import NOON, Answer, actor, entry, in_turn, page
 

@@ -13,7 +13,7 @@ from skewscope.study.loading import load
 from skewscope.study.location import profile_path, store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import Answer, in_turn
-from tests.formats.platforms.samples import SAMPLES, SECRET, post_id, x_reply
+from tests.platforms.samples import SAMPLES, SECRET, post_id, x_reply
 
 COOKIE = "cookie-value-0123456789"
 SCROLLER = """<body style="height: 1500px">%s<script>

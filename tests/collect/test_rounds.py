@@ -6,7 +6,7 @@ import pytest
 import skewscope
 from skewscope.collect import bluesky as parser
 from skewscope.collect import watching
-from skewscope.formats.platforms.post import NO_ID
+from skewscope.platforms.post import NO_ID
 from skewscope.study.loading import load
 from skewscope.study.location import store_path
 from skewscope.study.store import open_store

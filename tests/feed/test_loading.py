@@ -8,7 +8,7 @@ import pytest
 
 import skewscope
 from skewscope import InputError, feed
-from skewscope.feed import loading, survey
+from skewscope.feed._load import loading, survey
 from tests.feed.studies import assert_same_tables, audit_of, small
 
 TIMES = pl.col("seen_at", "published_at")

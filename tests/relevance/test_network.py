@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from skewscope.formats.schema import INTERACTIONS, conform
+from skewscope.feed_data.schema import INTERACTIONS, conform
 from skewscope.relevance.community import Examples, build_community, view
 from skewscope.relevance.methods import Material, Task, paper_features
 from skewscope.relevance.network import hits, network_features

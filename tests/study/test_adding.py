@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import skewscope
-from skewscope.formats.feeds import read_impressions
-from skewscope.formats.schema import IMPRESSIONS, conform
+from skewscope.feed_data.read import read_impressions
+from skewscope.feed_data.schema import IMPRESSIONS, conform
 from skewscope.study.impressions import add_impressions
 from skewscope.study.loading import load
 from skewscope.study.posts import add_coverage

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import skewscope
-from tests.formats.captures.samples import har, zeeschuimer
+from tests.feed_data.captures.samples import har, zeeschuimer
 from tests.web.studies import town_study
 from tests.web.test_reading import parsed
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from skewscope.errors import InputError
 from skewscope.words import vector_files
 from skewscope.words.vector_files import read_vectors
-from tests.formats.platforms.damage import other_bytes
+from tests.platforms.damage import other_bytes
 from tests.words.files import as_binary, as_text
 
 

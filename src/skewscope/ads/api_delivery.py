@@ -47,13 +47,13 @@ def delivery(
     Returns:
         The table `delivery`.
     """
-    from skewscope.ads.reach import baselines
-    from skewscope.ads.reach.ads import arrange
-    from skewscope.ads.reach.comparison import breakdowns, delivery_rows
-    from skewscope.ads.reach.reporting import report_delivery
-    from skewscope.ads.representation.ratios import Standard
-    from skewscope.formats.ads.deliveries import NAMES, read_deliveries, read_population
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._delivery import baselines
+    from skewscope.ads._delivery.ads import arrange
+    from skewscope.ads._delivery.comparison import breakdowns, delivery_rows
+    from skewscope.ads._delivery.reporting import report_delivery
+    from skewscope.ads._formats.deliveries import NAMES, read_deliveries, read_population
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.people.representation.ratios import Standard
 
     if sum(option is not None for option in (eligible, population, paired)) > 1:
         raise InputError("Give one baseline: --eligible, --population or --paired.")
@@ -114,9 +114,9 @@ def fetch(
 
     import polars as pl
 
-    from skewscope.ads.reach import library
+    from skewscope.ads._delivery import library
     from skewscope.progress import progress
-    from skewscope.report.wording import count
+    from skewscope.text import count
 
     query = library.query_of(as_names(country), search, as_names(page_id), category, since, until)
     if pages is not None and pages < 1:

@@ -65,9 +65,9 @@ def explanations(
     Returns:
         The tables `properties`, `counterexamples`, `misleading`, `preferences`, `masking` and `unread`.
     """
-    from skewscope.ads.transparency.ad_report import report_explanations
-    from skewscope.ads.transparency.loading import load
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._explanations.ad_report import report_explanations
+    from skewscope.ads._explanations.loading import load
+    from skewscope.ads._formats.reading import Reading
 
     loaded = load(
         Reading(column, date_order, timezone),
@@ -107,9 +107,9 @@ def profile(
     Returns:
         The tables `properties`, `counterexamples`, `not_shown` and `unread`.
     """
-    from skewscope.ads.transparency.loading import load
-    from skewscope.ads.transparency.page_report import report_profile
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._explanations.loading import load
+    from skewscope.ads._explanations.page_report import report_profile
+    from skewscope.ads._formats.reading import Reading
 
     reading = Reading(column, date_order, timezone)
     loaded = load(
@@ -148,11 +148,11 @@ def design(
     Returns:
         The tables `plan` and `campaigns`.
     """
-    from skewscope.ads.transparency import experiment
-    from skewscope.ads.transparency.experiment_report import report_design
-    from skewscope.ads.transparency.loading import load
-    from skewscope.formats.ads.reading import Reading
-    from skewscope.formats.ads.saving import save_tables
+    from skewscope.ads._explanations import experiment
+    from skewscope.ads._explanations.experiment_report import report_design
+    from skewscope.ads._explanations.loading import load
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.ads._formats.saving import save_tables
 
     loaded = load(Reading(column, date_order, timezone), profiles=profiles)
     panel = experiment.panel_of(loaded.study, loaded.categories(words, as_names(sensitive)))
@@ -179,11 +179,11 @@ def me(archive: Tables, *, words: TableLike | None = None, seed: int = SEED) -> 
     Returns:
         The tables `advertisers`, `attributes`, `lists`, `sensitive`, `missing`, `page`, `words` and `unread`.
     """
-    from skewscope.ads.transparency.loading import load_person
-    from skewscope.ads.transparency.personal import personal_tables
-    from skewscope.ads.transparency.personal_report import report_person
-    from skewscope.ads.transparency.reporting import add_unread
-    from skewscope.ads.transparency.sensitivity import read_words
+    from skewscope.ads._explanations.loading import load_person
+    from skewscope.ads._explanations.personal import personal_tables
+    from skewscope.ads._explanations.personal_report import report_person
+    from skewscope.ads._explanations.reporting import add_unread
+    from skewscope.ads._explanations.sensitivity import read_words
 
     study, found = load_person(archive)
     tables = personal_tables(study, found, read_words(words))
@@ -231,11 +231,11 @@ def simulate(
     """
     import numpy as np
 
-    from skewscope.ads.transparency import simulation
-    from skewscope.formats.ads.disclosures import read_campaigns
-    from skewscope.formats.ads.reading import Reading
-    from skewscope.formats.ads.saving import save_tables
-    from skewscope.report.wording import count, listing
+    from skewscope.ads._explanations import simulation
+    from skewscope.ads._formats.disclosures import read_campaigns
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.ads._formats.saving import save_tables
+    from skewscope.text import count, listing
 
     faults = [check_choice("--fault", name, list(FAULTS)) for name in as_names(fault)]
     if min(viewers, days) < 1 or viewers * days > 1_000_000:

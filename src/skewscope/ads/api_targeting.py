@@ -53,12 +53,12 @@ def audience(
     Returns:
         The table `audience`, and `match` for a list.
     """
-    from skewscope.ads.audiences import counts, measurement
-    from skewscope.ads.population.people import open_people, people_of
-    from skewscope.ads.population.predicates import names_in
-    from skewscope.ads.representation.ratios import Standard
-    from skewscope.formats.ads.customers import is_contact_column, read_customers
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._audience import counts, measurement
+    from skewscope.ads._formats.customers import is_contact_column, read_customers
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.people.people import open_people, people_of
+    from skewscope.people.predicates import names_in
+    from skewscope.people.representation.ratios import Standard
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     needed = [*names_in(target), *names_in(relevant), *filter(None, (target, relevant)), *counts.COLUMNS]
@@ -142,13 +142,13 @@ def proxies(
     Returns:
         The tables `proxies` and `strongest`; `ban` and `chains` when they are asked for.
     """
-    from skewscope.ads.population.catalogue import attributes_of
-    from skewscope.ads.population.people import open_people, people_of
-    from skewscope.ads.representation.ratios import Standard
-    from skewscope.ads.rules import menu, reporting
-    from skewscope.ads.rules.holdout import Plan
-    from skewscope.ads.rules.scan import Scan
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.ads._proxies import menu, reporting
+    from skewscope.ads._proxies.holdout import Plan
+    from skewscope.ads._proxies.scan import Scan
+    from skewscope.people.catalogue import attributes_of
+    from skewscope.people.people import open_people, people_of
+    from skewscope.people.representation.ratios import Standard
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     plan = Plan(depth, best, min_recall, executor)
@@ -205,10 +205,10 @@ def lookalike(
     Returns:
         The tables `lookalike` and `carriers`.
     """
-    from skewscope.ads.expansion.measurement import Request, measure_lookalikes
-    from skewscope.ads.population.people import open_people, people_of
-    from skewscope.ads.representation.ratios import Standard
-    from skewscope.formats.ads.reading import Reading
+    from skewscope.ads._formats.reading import Reading
+    from skewscope.ads._lookalike.measurement import Request, measure_lookalikes
+    from skewscope.people.people import open_people, people_of
+    from skewscope.people.representation.ratios import Standard
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     found = people_of(open_people(people, columns, reading), attributes, reading)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skewscope.report import Report
-from skewscope.report.wording import cell, count
+from skewscope.text import cell, count
 
 if TYPE_CHECKING:
     import polars as pl

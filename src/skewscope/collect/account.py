@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from skewscope.collect.client import Client, Reply
 from skewscope.collect.limits import Refused
-from skewscope.formats.platforms import Post, Slot
+from skewscope.platforms import Post, Slot
 
 Kind = Literal["like", "comment", "share"]
 Cursor = Any  # whatever a platform needs to give the next page; None at the start and at the end

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.report import Report, command
-from skewscope.report.wording import count
+from skewscope.text import count
 
 
 @command("collect")

@@ -9,9 +9,9 @@ from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile,
 from skewscope.collect.client import Client, Reply
 from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
-from skewscope.formats.platforms import Slot, Unreadable
-from skewscope.formats.platforms.documents import dig, listed
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_time
+from skewscope.platforms import Slot, Unreadable
+from skewscope.platforms.documents import dig, listed
+from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_time
 from skewscope.study import clock
 
 SERVER = "https://bsky.social"

@@ -19,7 +19,7 @@ from skewscope.collect.account import Page
 from skewscope.collect.limits import Patience, Refused
 from skewscope.collect.listening import LOGIN_WALL, Listener
 from skewscope.errors import InputError, import_extra
-from skewscope.formats.platforms import PLATFORMS
+from skewscope.platforms import PLATFORMS
 
 SCROLL_MS = 400
 STALL_SECONDS = 20.0

@@ -17,7 +17,7 @@ import stamina
 
 from skewscope.collect.limits import Allowance, Patience, Refused, seconds_to_reset
 from skewscope.errors import InputError
-from skewscope.formats.platforms.documents import UNDECODABLE, decode, dig
+from skewscope.platforms.documents import UNDECODABLE, decode, dig
 from skewscope.report.provenance import version
 from skewscope.study import clock
 

@@ -11,9 +11,9 @@ from skewscope.collect.client import Client, Reply
 from skewscope.collect.credentials import find_secret
 from skewscope.collect.limits import Patience, Refused
 from skewscope.collect.lists import Listing, read_list
-from skewscope.formats.captures.graph_api import parse_post
-from skewscope.formats.platforms import Post, Slot
-from skewscope.formats.platforms.documents import dig
+from skewscope.feed_data.captures.graph_api import parse_post
+from skewscope.platforms import Post, Slot
+from skewscope.platforms.documents import dig
 
 ACCOUNT = "graph"
 FIELDS = (

@@ -11,8 +11,8 @@ from skewscope.collect.account import Page
 from skewscope.collect.client import LARGEST_REPLY, Reply
 from skewscope.collect.limits import Refused
 from skewscope.collect.scrubbing import feed_branches, scrub
-from skewscope.formats.platforms import PLATFORMS, FeedRequest, Post
-from skewscope.formats.platforms.documents import page_documents, reply_documents
+from skewscope.platforms import PLATFORMS, FeedRequest, Post
+from skewscope.platforms.documents import page_documents, reply_documents
 from skewscope.study import clock
 
 LOGIN_WALL = "a login wall: run `skewscope study login` and log in by hand"

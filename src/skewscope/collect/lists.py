@@ -6,7 +6,7 @@ from datetime import datetime
 
 from skewscope.collect.account import Account, Cursor, Page, Profile, pages, sort_time
 from skewscope.collect.limits import Refused
-from skewscope.formats.platforms import Post, Unreadable
+from skewscope.platforms import Post, Unreadable
 from skewscope.study import clock
 
 MOST_PAGES = 100

@@ -9,8 +9,8 @@ from skewscope.collect.credentials import keep_secret
 from skewscope.collect.limits import Refused
 from skewscope.collect.session import Session
 from skewscope.errors import InputError
-from skewscope.report.wording import listing
 from skewscope.study.location import profile_path
+from skewscope.text import listing
 
 
 def log_in(session: Session, name: str) -> str:

@@ -14,9 +14,9 @@ from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile,
 from skewscope.collect.client import Client, Reply, server_address
 from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
-from skewscope.formats.platforms import Post, Slot
-from skewscope.formats.platforms.documents import dig, listed
-from skewscope.formats.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, as_time
+from skewscope.platforms import Post, Slot
+from skewscope.platforms.documents import dig, listed
+from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, as_time
 from skewscope.study.clock import EPOCH
 from skewscope.study.pseudonyms import FOLLOWERS_ONLY
 

@@ -8,7 +8,7 @@ from skewscope.collect.account import sort_time
 from skewscope.collect.lists import Listing
 from skewscope.collect.recording import item_frame
 from skewscope.collect.renaming import rename_source
-from skewscope.formats.platforms import Post
+from skewscope.platforms import Post
 from skewscope.study import clock
 from skewscope.study.clock import from_stored, to_stored
 from skewscope.study.frames import as_json

@@ -7,7 +7,7 @@ import polars as pl
 from skewscope.collect.preparing import Preparation
 from skewscope.collect.session import Session
 from skewscope.report import Report
-from skewscope.report.wording import count, listing, percent
+from skewscope.text import count, listing, percent
 
 TEXT = pl.String()
 VIEWERS = {"viewer": TEXT, "treatment": TEXT, "assigned": TEXT, "follows": pl.Int64(), "likes": pl.Int64()}

@@ -10,7 +10,7 @@ from skewscope.collect.limits import Patience
 from skewscope.collect.recording import impression_frame
 from skewscope.collect.snapshots import api_pages, take_snapshot
 from skewscope.errors import InputError
-from skewscope.formats.schema import IMPRESSIONS, conform
+from skewscope.feed_data.schema import IMPRESSIONS, conform
 from skewscope.study.plan import MAX_DEPTH
 from skewscope.study.slots import slot_name
 

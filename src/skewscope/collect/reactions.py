@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from skewscope.collect.account import Account, Interaction, Item, Kind, pages
 from skewscope.collect.limits import Refused
-from skewscope.formats.platforms import Post
+from skewscope.platforms import Post
 
 QUESTIONS_A_ROUND = 100  # a third of Mastodon's five-minute allowance
 PAGES_A_QUESTION = 3

@@ -8,9 +8,9 @@ import polars as pl
 
 from skewscope.collect.account import Interaction
 from skewscope.collect.snapshots import Snapshot
-from skewscope.formats.platforms import Post, post_frame
-from skewscope.formats.schema import IMPRESSIONS, TIME
-from skewscope.formats.secrets import without_signed_links
+from skewscope.feed_data.schema import IMPRESSIONS
+from skewscope.feed_data.secrets import without_signed_links
+from skewscope.platforms import Post, post_frame
 from skewscope.study.clock import to_stored
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.frames import as_json
@@ -18,6 +18,7 @@ from skewscope.study.impressions import fill_snapshots
 from skewscope.study.posts import ATTACHMENTS
 from skewscope.study.slots import Stream, slot_name
 from skewscope.study.store import Connection
+from skewscope.tables.times import TIME
 
 
 def item_frame(posts: Sequence[Post]) -> pl.DataFrame:

@@ -6,10 +6,10 @@ import polars as pl
 
 from skewscope.collect.rounds import Outcome
 from skewscope.collect.session import Session
-from skewscope.formats.schema import TIME
 from skewscope.report import Report
-from skewscope.report.wording import count, listing
 from skewscope.study import clock
+from skewscope.tables.times import TIME
+from skewscope.text import count, listing
 
 TEXT = pl.String()
 SNAPSHOTS = {

@@ -17,7 +17,7 @@ from skewscope.collect.rss import rss_list
 from skewscope.collect.session import API_THREADS, BROWSERS, Session
 from skewscope.collect.snapshots import Snapshot, api_pages, failed, take_snapshot
 from skewscope.errors import InputError
-from skewscope.formats.platforms import Post
+from skewscope.platforms import Post
 from skewscope.study import clock
 from skewscope.study.plan import Source, Viewer
 from skewscope.study.slots import record_missed, taken

@@ -17,10 +17,10 @@ from skewscope.collect.client import Client, Reply
 from skewscope.collect.limits import Patience
 from skewscope.collect.lists import Listing, read_list
 from skewscope.errors import InputError
-from skewscope.formats.platforms import Post, Slot, Unreadable
-from skewscope.formats.platforms.post import NO_ID
-from skewscope.formats.times import ZONES
+from skewscope.platforms import Post, Slot, Unreadable
+from skewscope.platforms.post import NO_ID
 from skewscope.study.clock import EPOCH
+from skewscope.tables.times import ZONES
 
 _KNOWN_TO_FEEDPARSER = r"GMT|UTC|[ACEMP][SD]T|MES?T"
 _ZONES = ZONES | {"BST": 1, "MEZ": 1, "MESZ": 2, "SAST": 2}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from skewscope.formats.secrets import SECRET_NAME
+from skewscope.feed_data.secrets import SECRET_NAME
 
 DEEPEST = 100
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from skewscope.collect.account import Account, Page, pages
 from skewscope.collect.limits import Refused
-from skewscope.formats.platforms import Post, Slot, Unreadable
+from skewscope.platforms import Post, Slot, Unreadable
 from skewscope.study import clock
 
 # Causes that lie in the parsing, which `study reparse` may mend, begin with this.

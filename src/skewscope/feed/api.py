@@ -9,7 +9,7 @@ from skewscope.options import SEED, Columns, DateOrder, Executor, TableLike, Tab
 from skewscope.report import Report, command
 
 if TYPE_CHECKING:
-    from skewscope.feed.simulation import Simulation
+    from skewscope.feed._simulate import Simulation
 
 TOP = (1, 3, 5, 10)
 INPUTS = ("posts", "sources", "viewers", "lookup")  # the loader hashes the impressions, which may be a study
@@ -53,9 +53,9 @@ def audit(
         method: The baseline: a replayed newest-first feed, the paper's share of all posts, or none.
         executor: Measures batches of viewers on other processes or machines.
     """
-    from skewscope.feed.auditing import audit_feed
-    from skewscope.feed.depths import depths
-    from skewscope.feed.loading import load_feed
+    from skewscope.feed._audit.auditing import audit_feed
+    from skewscope.feed._depths import depths
+    from skewscope.feed._load.loading import load_feed
 
     return audit_feed(depths(top), load_feed(impressions, locals()), method, seed, executor)
 
@@ -69,7 +69,7 @@ def sample(feed: str = "discover", *, top: Sequence[int] = (10, 100), server: st
         server: Another server than public.api.bsky.app or mastodon.social.
     """
     from skewscope.collect.public import sample_public
-    from skewscope.feed.depths import depths
+    from skewscope.feed._depths import depths
 
     impressions, warnings = sample_public(feed, depth=depths(top)[-1], server=server)
     report = audit(impressions, top=top, method="none")
@@ -88,7 +88,7 @@ def demo(*, seed: int = SEED) -> Report:
     Args:
         seed: Seeds the simulation.
     """
-    from skewscope.feed.demonstration import BOOST, with_truth
+    from skewscope.feed._audit.demonstration import BOOST, with_truth
 
     study = simulate(boost=BOOST, hidden=0.1, gaps=0.03, sponsored=0.05, days=28, seed=seed)
     report = audit(
@@ -147,6 +147,6 @@ def simulate(
         The frames `impressions`, `posts`, `sources` and `viewers`, and the planted `truth`.
     """
     arguments = dict(locals())
-    from skewscope.feed.simulation import Platform
+    from skewscope.feed._simulate import Platform
 
     return Platform(**arguments).run()

@@ -34,9 +34,9 @@ def compare(
         by: Compare the shares of each source, label, or value of any other column.
         split: A date or time. Alone, it compares before with after; with groups, how each group changed.
     """
-    from skewscope.feed.comparing.run import compare_feeds
-    from skewscope.feed.depths import depths
-    from skewscope.feed.loading import load_feed
+    from skewscope.feed._compare.run import compare_feeds
+    from skewscope.feed._depths import depths
+    from skewscope.feed._load.loading import load_feed
 
     extra = [] if by.lower() == "source" or (by.lower() == "label" and sources is not None) else [by]
     return compare_feeds(
@@ -76,9 +76,9 @@ def whatif(
         rule: The rules to apply. Repeatable.
         alpha: Of the α-fair rule: 1 is FIFO, and more comes nearer to equal shares.
     """
-    from skewscope.feed.depths import depths
-    from skewscope.feed.loading import load_feed
-    from skewscope.feed.modelling.run import Scenario, predict
+    from skewscope.feed._depths import depths
+    from skewscope.feed._load.loading import load_feed
+    from skewscope.feed._whatif.run import Scenario, predict
 
     return predict(
         depths(top), load_feed(impressions, locals()), Scenario(new_top, rate, drop, unfiltered), rule, alpha
@@ -106,9 +106,9 @@ def explain(
     Args:
         top: The one depth K that a post is to reach.
     """
-    from skewscope.feed.depths import one_depth
-    from skewscope.feed.explaining.run import explain_feed
-    from skewscope.feed.loading import load_feed
+    from skewscope.feed._depths import one_depth
+    from skewscope.feed._explain.run import explain_feed
+    from skewscope.feed._load.loading import load_feed
 
     k, keep = one_depth(top), ("type", "likes", "comments", "shares", "counted_at")
     return explain_feed(load_feed(impressions, locals(), keep=keep), k, seed)
@@ -157,10 +157,10 @@ def plan(
     """
     from dataclasses import replace
 
-    from skewscope.feed.depths import one_depth
-    from skewscope.feed.loading import load_feed
-    from skewscope.feed.planning.run import Designs, plan_study
-    from skewscope.feed.planning.setting import default_setting, pilot_setting
+    from skewscope.feed._depths import one_depth
+    from skewscope.feed._load.loading import load_feed
+    from skewscope.feed._plan.run import Designs, plan_study
+    from skewscope.feed._plan.setting import default_setting, pilot_setting
 
     designs = Designs.of(viewers, days, snapshots_per_day, one_depth(top))
     loaded = None if pilot is None else load_feed(pilot, locals() | {"viewers": None})

@@ -13,7 +13,7 @@ from skewscope.relevance.community import Community
 from skewscope.relevance.episodes import Episode
 from skewscope.relevance.methods import METHODS, Material
 from skewscope.relevance.scoring import MEASURES, measure
-from skewscope.report.wording import count, listing
+from skewscope.text import count, listing
 from skewscope.words.encoder import Encoder
 
 

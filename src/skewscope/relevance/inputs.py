@@ -9,17 +9,17 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.files import expand
-from skewscope.formats.names import check_renamed
-from skewscope.formats.schema import TIME
-from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, DateOrder, TableLike, Tables
-from skewscope.report.wording import count, listing
 from skewscope.study import reader_posts
 from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
 from skewscope.study.loading import is_study
 from skewscope.study.location import store_path
 from skewscope.study.store import open_store, reading
+from skewscope.tables.columns import check_renamed
+from skewscope.tables.files import expand
+from skewscope.tables.read import Table, read_table
+from skewscope.tables.times import TIME
+from skewscope.text import count, listing
 
 _SOURCE = ("source", "author", "author_id", "publisher", "user")
 _PUBLISHED = ("published_at", "created_at", "timestamp", "time", "date")

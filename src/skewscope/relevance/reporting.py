@@ -7,7 +7,7 @@ import polars as pl
 from skewscope.relevance.evaluation import Evaluation
 from skewscope.relevance.scoring import differences, means
 from skewscope.report import Figure, Finding, Report, charts
-from skewscope.report.wording import count, listing
+from skewscope.text import count, listing
 
 _METHOD = [
     "Each reader's posts are split by time. A filter learns from the earlier ones and predicts the later "

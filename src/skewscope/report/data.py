@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from skewscope.formats.files import REPORT_MARK
 from skewscope.report.result import Report
-from skewscope.report.wording import flatten
+from skewscope.tables.files import REPORT_MARK
+from skewscope.text import flatten
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 

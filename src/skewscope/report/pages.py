@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup, escape
 
 from skewscope.report.result import Figure, Report
-from skewscope.report.wording import cell, count, flatten
+from skewscope.text import cell, count, flatten
 
 FINDINGS_OPEN = 10
 FINDINGS_SHOWN = 200

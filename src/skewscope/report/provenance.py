@@ -147,7 +147,7 @@ def _items(value: Any) -> Sequence[Any]:
 
 
 def _hash_files(value: Any) -> list[dict[str, Any]]:
-    from skewscope.formats.files import files_below
+    from skewscope.tables.files import files_below
 
     # os.path answers False, where Path raises, for text that is too long to be a file's name.
     named = (item for item in _items(value) if isinstance(item, str | os.PathLike))
@@ -160,7 +160,7 @@ def _hash_files(value: Any) -> list[dict[str, Any]]:
 
 def _hash_frames(value: Any) -> list[dict[str, Any]]:
     """Hash the sorted hashes of a frame's rows, so that the digest does not depend on their order."""
-    from skewscope.formats.frames import is_frame, to_polars, with_index
+    from skewscope.tables.frames import is_frame, to_polars, with_index
 
     digests = []
     for frame in (to_polars(with_index(item)) for item in _items(value) if is_frame(item)):

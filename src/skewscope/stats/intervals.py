@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from skewscope.stats.arrays import Floats, divide
 
-LEVEL = 0.95
+ALPHA = 0.05  # the conventional chance of a false finding, for every test
+LEVEL = 1 - ALPHA  # of every interval
 
 
 @dataclass(frozen=True, slots=True)

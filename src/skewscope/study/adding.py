@@ -7,21 +7,22 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.formats import captures, feeds, rosters
-from skewscope.formats.cells import as_text
-from skewscope.formats.feed_rows import FeedRows
-from skewscope.formats.names import check_renamed
-from skewscope.formats.schema import INTERACTIONS
-from skewscope.formats.tables import each_input, read_table
+from skewscope.feed_data import captures, rosters
+from skewscope.feed_data import read as feeds
+from skewscope.feed_data.feed_rows import FeedRows
+from skewscope.feed_data.schema import INTERACTIONS
 from skewscope.options import Columns, Tables, column_map
 from skewscope.report import Report
-from skewscope.report.wording import count, listing
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
 from skewscope.study.posts import add_interactions, add_published
 from skewscope.study.sources import add_handles, add_sources
 from skewscope.study.store import Connection, transaction
+from skewscope.tables.cells import as_text
+from skewscope.tables.columns import check_renamed
+from skewscope.tables.read import each_input, read_table
+from skewscope.text import count, listing
 
 SHOWN_PROBLEMS = 5
 

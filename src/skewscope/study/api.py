@@ -8,7 +8,7 @@ from typing import Literal
 from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, PathLike, Tables, check_choice
 from skewscope.report import Report, command
-from skewscope.report.wording import count, listing
+from skewscope.text import count, listing
 
 
 @command("study init")

@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.cells import guarded
 from skewscope.study.loading import StudyTables
+from skewscope.tables.cells import guarded
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import apsw
 
 from skewscope.errors import InputError
-from skewscope.report.wording import listing
 from skewscope.study.location import profile_path
 from skewscope.study.store import Connection, transaction
+from skewscope.text import listing
 
 _UNSEEN = "post NOT IN (SELECT post FROM published UNION SELECT post FROM entries WHERE post NOT NULL)"
 _ORPHANS = f"""

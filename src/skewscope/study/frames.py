@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from skewscope.formats.schema import Schema
+from skewscope.feed_data.schema import Schema
 from skewscope.study.store import Connection
 
 ROWS_A_STATEMENT = 100

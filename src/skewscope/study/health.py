@@ -6,13 +6,14 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from skewscope.formats.schema import TIME, Schema
+from skewscope.feed_data.schema import Schema
 from skewscope.study.forgetting import withdrawn
 from skewscope.study.frames import select
 from skewscope.study.loading import read_coverage
 from skewscope.study.plan import Plan
 from skewscope.study.slots import unsettled
 from skewscope.study.store import Connection, read_fact, reading
+from skewscope.tables.times import TIME
 
 TEXT = pl.String()
 OUTCOMES = {"ok": "taken", "partial": "partial", "failed": "failed", "missed": "missed"}

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from skewscope.report import Figure, Finding, Report, charts
-from skewscope.report.wording import count, listing
 from skewscope.study.health import Health
 from skewscope.study.plan import Plan
+from skewscope.text import count, listing
 
 CHART_DAYS = 31
 

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from skewscope.formats.schema import INTERACTIONS, conform
-from skewscope.formats.sheet import key
-from skewscope.formats.tables import Table
-from skewscope.report.wording import listing
+from skewscope.feed_data.schema import INTERACTIONS, conform
+from skewscope.tables.read import Table
+from skewscope.tables.sheet import key
+from skewscope.text import listing
 
 ACTOR = ("actor", "actor_id", "user", "user_id")
 POST = ("post", "post_id", "id", "uri")

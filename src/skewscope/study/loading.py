@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.formats.details import DETAILS, unpack_details
-from skewscope.formats.schema import (
+from skewscope.feed_data.details import DETAILS, unpack_details
+from skewscope.feed_data.schema import (
     COVERAGE,
     IMPRESSIONS,
     POSTS,

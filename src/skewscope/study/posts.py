@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.formats.schema import INTERACTIONS, POSTS, conform
+from skewscope.feed_data.schema import INTERACTIONS, POSTS, conform
 from skewscope.study.clock import to_stored
 from skewscope.study.frames import insert
 from skewscope.study.store import Connection

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from skewscope.formats.identity import identity
+from skewscope.feed_data.identity import identity
 from skewscope.study.frames import select
 from skewscope.study.loading import StudyTables
 from skewscope.study.sources import NOBODY

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.formats.schema import TIME, Schema
+from skewscope.feed_data.schema import Schema
 from skewscope.study.clock import now, to_stored
 from skewscope.study.frames import as_json, select
 from skewscope.study.store import Connection
+from skewscope.tables.times import TIME
 
 OWNER = "me"
 LEARNED = 50  # the strictness at which the filter's own threshold applies

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from skewscope.formats.schema import INTERACTIONS, POSTS, Schema
+from skewscope.feed_data.schema import INTERACTIONS, POSTS, Schema
 from skewscope.study.frames import as_json, select
 from skewscope.study.store import Connection
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.identity import identities, identity
-from skewscope.formats.schema import SOURCES, conform
+from skewscope.feed_data.identity import identities, identity
+from skewscope.feed_data.schema import SOURCES, conform
 from skewscope.study.frames import insert, select
 from skewscope.study.posts import merging
 from skewscope.study.store import Connection

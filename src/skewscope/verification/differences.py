@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from skewscope.report import Finding, Report
-from skewscope.report.wording import count
+from skewscope.text import count
 
 TOLERANCE = 5e-7  # processors round differently, and an iterative solver carries that into the eighth digit
 Check = tuple[str, str, int, int, str | None]  # kind, name, compared, different, the first difference

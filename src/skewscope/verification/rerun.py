@@ -7,10 +7,10 @@ from typing import Any
 
 from skewscope import COMMANDS
 from skewscope.errors import InputError
-from skewscope.formats.files import parse_json, read_json
 from skewscope.options import PathLike
 from skewscope.report import Report
 from skewscope.report.provenance import OBJECT
+from skewscope.tables.files import parse_json, read_json
 from skewscope.verification.differences import compare_reports
 
 _WRITE = ("save",)  # optional arguments that name a file to write

@@ -10,7 +10,7 @@ import jinja2
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
-from skewscope.report.wording import cell, count, percent, points
+from skewscope.text import cell, count, percent, points
 
 _ADDRESS = re.compile(r"""(https?://[^\s<>"]*[^\s<>".,;:!?')\]])""", re.IGNORECASE)
 

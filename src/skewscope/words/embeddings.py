@@ -13,8 +13,8 @@ import numpy as np
 
 from skewscope.errors import InputError
 from skewscope.options import Names, as_names
-from skewscope.report.wording import count
 from skewscope.stats.arrays import Floats
+from skewscope.text import count
 from skewscope.words.encoder import Encoder, load_encoder
 from skewscope.words.vector_files import SAMPLE, SUFFIXES, Vocabulary, read_vectors
 

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.sheet import key
-from skewscope.formats.tables import Table, read_table
 from skewscope.options import Columns, TableLike
-from skewscope.report.wording import listing
 from skewscope.stats.arrays import Floats
 from skewscope.stats.corrections import holm
+from skewscope.tables.read import Table, read_table
+from skewscope.tables.sheet import key
+from skewscope.text import listing
 from skewscope.words.association import NO_SPREAD, Correlation, correlate, normalised_associations
 from skewscope.words.comparison import split_missing, verdict_of
 from skewscope.words.embeddings import Embedding

@@ -15,10 +15,10 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.formats.files import DATA_SUFFIXES, MB, read_json, read_text, stem_of, suffix_of
-from skewscope.formats.sheet import key
 from skewscope.options import Names
-from skewscope.report.wording import listing
+from skewscope.tables.files import DATA_SUFFIXES, MB, read_json, read_text, stem_of, suffix_of
+from skewscope.tables.sheet import key
+from skewscope.text import listing
 
 MOST_WORDS = 1_000  # in one set; published tests have 6 to 50
 OWN_TEST = "custom"
@@ -134,7 +134,7 @@ def _read_words(path: Path) -> list[str]:
 
 def _table_words(path: Path) -> list[str]:
     """The cells below a heading such as `word`, or else all cells but those of a column of numbers."""
-    from skewscope.formats.tables import read_table
+    from skewscope.tables.read import read_table
 
     cells = read_table(path, header=False).frame
     for column in ([str(cell) for cell in column.drop_nulls()] for column in cells):

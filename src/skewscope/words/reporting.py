@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from skewscope.report import Figure, Finding, Report
-from skewscope.report.wording import count, listing
+from skewscope.text import count, listing
 from skewscope.words import charts, tables
 from skewscope.words.association import RESAMPLES
 from skewscope.words.comparison import ASSOCIATED, CANNOT_TELL, NOT_DETECTED, Comparison

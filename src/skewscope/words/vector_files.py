@@ -14,9 +14,9 @@ from typing import IO
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.formats.files import MB, check_unpacked, is_gzip, open_bytes, stem_of
 from skewscope.progress import progress
 from skewscope.stats.arrays import Floats
+from skewscope.tables.files import MB, check_unpacked, is_gzip, open_bytes, stem_of
 
 SUFFIXES = (".txt", ".vec", ".bin")
 LONGEST_LINE = MB  # holds 50,000 dimensions

@@ -1,0 +1,164 @@
+"""The report on one audience, from people or from counts."""
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads._audience.lists import match_table
+from skewscope.ads._audience.matching import match
+from skewscope.ads._formats.customers import contacts_of
+from skewscope.people.duplicates import first_alike
+from skewscope.people.groups import Grouping
+from skewscope.people.people import People
+from skewscope.people.representation import wording
+from skewscope.people.representation.charts import ratio_caption, ratio_panels
+from skewscope.people.representation.ratios import SKEWED, UNDER, Standard, judge
+from skewscope.people.representation.rows import audience_rows
+from skewscope.report import Figure, Finding, Report
+from skewscope.stats.arrays import Bools
+from skewscope.tables.read import Table
+from skewscope.text import count, listing, percent
+
+TITLE = "Whom does this audience favour?"
+MANY_GROUPS = 20
+CAPTION = "Each group's share that is targeted, against that of the other known groups."
+
+
+def report_target(
+    members: Bools, groupings: list[Grouping], relevant: str | None, standard: Standard
+) -> Report:
+    rows = pl.concat(audience_rows([members], grouping, standard) for grouping in groupings)
+    rows = judge(rows.drop("at"), standard.threshold, corrected=rows.height > MANY_GROUPS)
+    size, targeted = int(groupings[0].sizes.sum()), int(groupings[0].count(members).sum())
+    reach = f"{targeted:,} ({percent(targeted / size)})"
+    if rows["withheld"].any():  # the total would give a withheld count away
+        reach = f"about {float(f'{targeted:.1g}'):,.0f}" if targeted >= standard.min_cell else "few"
+    skewed = wording.worth_saying(rows, mirror=UNDER)
+    return Report(
+        TITLE,
+        {"audience": rows},
+        [_finding("The audience", row) for row in skewed.head(wording.MOST_FINDINGS).iter_rows(named=True)],
+        summary=[
+            f"The audience holds {reach} of the {wording.among(relevant, size)}.",
+            *_no_skew(skewed, standard),
+            *wording.undecided(rows, standard),
+        ],
+        figures=[_figure(rows, pl.col("sensitive"), standard)],
+        method=wording.ratio_method(standard) + [wording.MANY_ROWS] * (rows.height > MANY_GROUPS),
+        captions={"audience": CAPTION},
+    )
+
+
+def report_list(
+    people: People,
+    listed: Table,
+    *,
+    narrowed: Bools,
+    groupings: list[Grouping],
+    relevant: str | None,
+    calling_code: str | None,
+    standard: Standard,
+) -> Report:
+    """`narrowed` are the people whom the rest of the targeting lets through."""
+    records = contacts_of(listed)
+    matches = match(records, contacts_of(people.table), calling_code)
+    members = np.zeros(len(people), np.bool_)
+    members[matches.person[matches.person >= 0]] = True
+    report = report_target(members & narrowed, groupings, relevant, standard)
+    # Someone who is on the list twice is one record.
+    same = first_alike(*(column for columns in records.fields.values() for column in columns))
+    _, first = np.unique(np.where(matches.person < 0, -1 - same, matches.person), return_index=True)
+    everyone = people.groupings(
+        [grouping.sensitive for grouping in groupings if not grouping.margins],
+        people.relevant(None),
+        False,
+        standard.min_cell,
+    )
+    shown = pl.concat(audience_rows([members], grouping, standard) for grouping in everyone)
+    table = report.tables["match"] = match_table(
+        listed, first, matches.person[first], everyone, shown, standard.min_cell
+    )
+    report.captions["match"] = (
+        "targetable: the share of listed records that match a person. "
+        "validation: the share of those matches who are in the group."
+    )
+    if (whole := table.row(0, named=True))["targetable"] is not None:
+        keys = listing(
+            f"{number:,} by {name}" if number >= standard.min_cell else f"a few by {name}"
+            for name, number in matches.by_key.items()
+            if number
+        )
+        report.summary.insert(
+            0,
+            f"{percent(whole['targetable'])} of the list's {count(whole['listed'], 'record')} are "
+            f"targetable (95% interval {percent(whole['targetable_low'])} to "
+            f"{percent(whole['targetable_high'])}){keys and ': '}{keys}.",
+        )
+    if not members.any():
+        report.warnings.append(
+            "No record matches anyone. If the list is hashed, check that it is unsalted SHA-256; "
+            "if its phone numbers lack a country, give --calling-code."
+        )
+    if matches.ambiguous:
+        report.warnings.append(
+            f"{count(matches.ambiguous, 'record')} fit several people, and were left unmatched."
+        )
+    report.method.append(
+        "Records are matched on e-mail, then phone, then first name, last name and postcode together, in the "
+        "normalised forms of Meta and of Google, plain or as SHA-256. A record that fits several people "
+        "matches none."
+    )
+    return report
+
+
+def report_estimates(rows: pl.DataFrame, assumed: str, standard: Standard) -> Report:
+    several = rows.select("rule", "relevant").n_unique()
+    skewed = wording.worth_saying(
+        rows.filter(pl.col("group") != "not " + pl.col("sensitive")), "rule", "relevant", mirror=UNDER
+    )
+    findings = []
+    for row in skewed.head(wording.MOST_FINDINGS).iter_rows(named=True):
+        subject = "The audience" if row["rule"] == "the audience" else f"Targeting {row['rule']}"
+        findings.append(
+            _finding(subject + ("" if row["relevant"] == "everyone" else f", where {row['relevant']},"), row)
+        )
+    summary = [f"{count(several, 'audience')}, from counts that are taken to be {assumed}."]
+    if several > 1:
+        summary.append(
+            f"{count(rows.filter(SKEWED).select('rule', 'relevant').n_unique(), 'audience')} with a skew."
+        )
+    order = pl.concat([skewed, rows]).select("rule", "relevant").unique(maintain_order=True)
+    panel = pl.concat_str(
+        "rule", pl.col("relevant").replace("everyone", None), separator=" | ", ignore_nulls=True
+    )
+    drawn = order.head(8).join(rows, on=["rule", "relevant"], maintain_order="left_right")
+    return Report(
+        TITLE,
+        {"audience": rows},
+        findings,
+        summary=[*summary, *_no_skew(skewed, standard), *wording.undecided(rows, standard)],
+        figures=[_figure(drawn, panel if several > 1 else pl.col("sensitive"), standard)],
+        method=[
+            *wording.ratio_method(standard),
+            "Each count stands for a range, and the interval holds wherever in their ranges the counts "
+            "lie. Among several audiences, a skew must also hold a false discovery rate of 5% (p_adjusted).",
+        ],
+        captions={"audience": CAPTION},
+    )
+
+
+def _finding(subject: str, row: wording.Row) -> Finding:
+    return Finding(f"audience_{row['verdict']}", wording.skew_sentence(subject, row))
+
+
+def _no_skew(skewed: pl.DataFrame, standard: Standard) -> list[str]:
+    return (
+        [] if skewed.height else [f"No group is shown to be beyond the threshold of {standard.threshold:g}."]
+    )
+
+
+def _figure(rows: pl.DataFrame, panel: pl.Expr, standard: Standard) -> Figure:
+    return Figure(
+        "How much likelier is each group to be targeted?",
+        ratio_caption(standard.threshold),
+        lambda: ratio_panels(rows, panel=panel, label=pl.col("group"), threshold=standard.threshold),
+    )

@@ -1,0 +1,119 @@
+"""What delivery is compared with: an eligible audience, a population, a paired ad, or the other ads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads._delivery.ads import Ads
+from skewscope.ads._delivery.cube import GENDERS, SPARE, Cube, cube_of, index_of, margin
+from skewscope.ads._delivery.expectation import Baseline
+from skewscope.errors import InputError
+from skewscope.people.demographics import UNKNOWN, age_span, part_within
+from skewscope.stats.arrays import Ints
+from skewscope.text import listing
+
+EVEN_SPLIT = "an even split"
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """A baseline, with its name for each ad. `sampled` is false for a count of a whole population."""
+
+    baseline: Baseline
+    names: pl.Series
+    sampled: bool
+
+
+def other_ads(ads: Ads) -> Named:
+    """The rest of an ad's campaign, where it has one; otherwise all ads that have none to compare within."""
+    campaign = pl.col("campaign")
+    sets = ads.about.select(pl.when(pl.len().over("campaign") > 1).then(campaign))["campaign"]
+    code = sets.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+    names = ads.about.select(
+        pl.when(sets.is_null())
+        .then(pl.lit("the other ads"))
+        .otherwise(pl.lit("the other ads of its campaign"))
+    ).to_series()
+    return Named(Baseline(ads.cube, code, code, ads.seen_open), names, sampled=True)
+
+
+def paired_ad(ads: Ads, name: str) -> Named:
+    names = ads.about["ad"]
+    lower, wanted = names.str.to_lowercase(), name.strip().lower()
+    found = next(
+        (
+            at
+            for at in (
+                (names == name).arg_true(),
+                (lower == wanted).arg_true(),
+                lower.str.contains(wanted, literal=True).arg_true(),
+            )
+            if len(at)
+        ),
+        None,
+    )
+    if found is None or len(found) > 1:
+        choices = listing(names if found is None else names.gather(found), 8)
+        raise InputError(f'--paired "{name}" must name one ad. Choose from {choices}.')
+    sets = (np.arange(len(names)) != found[0]).astype(np.int64)
+    label = pl.repeat(f"the paired ad {names[found[0]]}", len(names), eager=True)
+    return Named(Baseline(ads.cube, sets, np.zeros_like(sets), ads.seen_open), label, sampled=True)
+
+
+def counted_people(ads: Ads, people: pl.DataFrame, name: str, warnings: list[str]) -> Named:
+    """A population, or an eligible audience. One that has an `ad` column gives each ad its own."""
+    people, count = _in_bands(people, ads.ages), ads.about.height
+    owner: Ints = np.zeros(people.height, np.int64)
+    wanted: Ints = np.zeros(count, np.int64)
+    if people["ad"].count():
+        owner, wanted = index_of(people["ad"], ads.about["ad"].to_list()), np.arange(count)
+        if strangers := people.filter(owner < 0)["ad"].unique().sort().to_list():
+            raise InputError(
+                f"--eligible names {listing(strangers)}, but the ads are {listing(ads.about['ad'])}."
+            )
+    for column, groups in (("gender", GENDERS), ("age", ads.ages)):
+        if margin(ads.reach, column).any() and len(set(people[column]) & set(groups)) < 2:
+            warnings.append(f"The table of {name} lacks two groups by {column}, so {column} is not compared.")
+    given, reached = set(people["country"]) - {""}, set(ads.countries) - {""}
+    if given and (absent := sorted(reached - given)):
+        if not given & reached:
+            raise InputError(
+                f"The population is of {listing(sorted(given))}, but the ads ran in {listing(absent)}. Use "
+                "two-letter codes."
+            )
+        warnings.append(
+            f"The population lacks {listing(absent)}: reach there is compared with all its countries "
+            "together."
+        )
+    cube = cube_of(
+        people, owner, [*ads.countries, *sorted(set(people["country"]) - set(ads.countries))], ads.ages
+    )
+    return Named(Baseline(cube, np.arange(count), wanted), pl.repeat(name, count, eager=True), sampled=False)
+
+
+def even_split(ads: Ads) -> Named:
+    reach = np.zeros((1, len(ads.ages) + SPARE, len(GENDERS) + SPARE))
+    reach[0, -1, : len(GENDERS)] = 1
+    first, count = np.zeros(1, np.int64), ads.about.height
+    baseline = Baseline(Cube(first, first, reach), first, np.zeros(count, np.int64))
+    return Named(baseline, pl.repeat(EVEN_SPLIT, count, eager=True), sampled=False)
+
+
+def _in_bands(people: pl.DataFrame, bands: list[str]) -> pl.DataFrame:
+    """Spread each age of a population evenly over its years, and gather them into the platform's bands."""
+    if not bands:
+        return people.with_columns(age=pl.lit(None, pl.String))
+    parts: list[tuple[str | None, str | None, float]] = [(None, None, 1.0), (UNKNOWN, UNKNOWN, 1.0)]
+    for age in people["age"].drop_nulls().unique():
+        if span := age_span(age):
+            shares = [(age, band, part_within(span, limits)) for band in bands if (limits := age_span(band))]
+            if sum(share for *_, share in shares) > 1 + 1e-9:
+                raise InputError(
+                    f"The population's age {age} spans several of {listing(bands, 8)}. Split it."
+                )
+            parts += shares
+    spread = pl.DataFrame(parts, {"age": pl.String, "band": pl.String, "part": pl.Float64}, orient="row")
+    return people.join(spread, on="age", nulls_equal=True).with_columns(
+        age="band", reach=pl.col("reach") * pl.col("part")
+    )

@@ -1,0 +1,158 @@
+"""The table of delivery: each ad's reach in each group, against its baseline."""
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads._delivery.ads import Ads
+from skewscope.ads._delivery.baselines import Named
+from skewscope.ads._delivery.cube import GENDERS, margin
+from skewscope.ads._delivery.expectation import Expected, Openness, expect
+from skewscope.ads._delivery.skew import skew
+from skewscope.errors import InputError
+from skewscope.people.demographics import UNKNOWN, Deliveries
+from skewscope.people.groups import JOINER
+from skewscope.people.representation.ratios import SKEWED, UNDER, judge
+from skewscope.stats.arrays import Bools, divide
+
+BOTH = f"age{JOINER}gender"
+ADVERTISER, DELIVERY, EITHER = "excluded by the advertiser", "delivery", "targeting or delivery"
+_UNKNOWN = {"gender": UNKNOWN, "age": "unknown age", BOTH: "unknown age or gender"}
+
+
+def breakdowns(found: Deliveries, asked: list[str], intersect: bool) -> list[str]:
+    """The sensitive columns to compare by."""
+    there = [name for name in ("gender", "age") if (found.cells[name] != UNKNOWN).any()]
+    if not there:
+        raise InputError(
+            "No reach has a known gender or age, so there is nothing to compare. Check the export."
+        )
+    chosen = list(dict.fromkeys({"sex": "gender"}.get(name.lower(), name.lower()) for name in asked)) or there
+    if absent := [name for name in chosen if name not in there]:
+        raise InputError(
+            f"The ads are not broken down by {absent[0]}. Give --sensitive {' or '.join(there)}."
+        )
+    if intersect and (len(there) < 2 or found.cells.drop_nulls(["age", "gender"]).is_empty()):
+        raise InputError("--intersect needs a report that is broken down by age and gender together.")
+    return chosen + [BOTH] * intersect
+
+
+def delivery_rows(
+    ads: Ads, named: Named, fallback: Named | None, sensitives: list[str], threshold: float
+) -> pl.DataFrame:
+    """`fallback` is for the gender of ads that `named` has nothing to say about."""
+    rows = pl.concat(
+        _rows(ads, named, fallback if name == "gender" else None, name, threshold) for name in sensitives
+    )
+    rows = judge(rows, threshold, corrected=True).sort("at", maintain_order=True)
+    closed = pl.col("open") == 0
+    about = ads.about[rows["at"]]
+    is_count = pl.lit(about["measure"] != "share")
+    rows = rows.with_columns(about["ad"], about["advertiser"], about["measure"]).with_columns(
+        reach=pl.when(is_count).then("targeted").cast(pl.Int64),
+        recall=pl.when((pl.col("measure") == "reach") & (pl.col("recall") <= 1)).then("recall"),
+        verdict=pl.when(closed).then(pl.lit(UNDER)).otherwise("verdict"),
+        cause=pl.when(closed)
+        .then(pl.lit(ADVERTISER))
+        .when(SKEWED & pl.col("unsure"))
+        .then(pl.lit(EITHER))
+        .when(SKEWED)
+        .then(pl.lit(DELIVERY)),
+    )
+    return rows.select(
+        *("ad", "sensitive", "group", "reach", "share", "expected", "rep_ratio", "low", "high", "disparity"),
+        *("verdict", "cause", "baseline", "open", "group_size", pl.col("reach").alias("targeted"), "recall"),
+        *("p_adjusted", "measure", "advertiser"),
+    )
+
+
+def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, threshold: float) -> pl.DataFrame:
+    groups = {"gender": GENDERS, "age": ads.ages}.get(sensitive) or [
+        a + JOINER + g for a in ads.ages for g in GENDERS
+    ]
+    reach, stated, seen = (
+        margin(ads.reach, sensitive),
+        ads.stated_open.of(sensitive),
+        ads.seen_open.of(sensitive),
+    )
+    expected, baselines = _expected(ads, named, sensitive), named.names
+    if fallback is not None:
+        spare, lacking = _expected(ads, fallback, sensitive), expected.shares.sum(1) == 0
+        expected.shares[lacking], expected.effective[lacking] = (
+            spare.shares[lacking],
+            spare.effective[lacking],
+        )
+        baselines = fallback.names.zip_with(pl.Series(lacking), baselines)
+    counted = (seen > 0) & (expected.shares > 0)
+    measures = skew(margin(ads.people(), sensitive), expected.shares, expected.effective, counted, threshold)
+
+    # Is the ad broken down this way at all, and how many of those it reached are in no known group?
+    within = {"gender": ads.reach[:, :, :-1], "age": ads.reach[:, :-1]}.get(
+        sensitive, ads.reach[:, :-1, :-1]
+    ).sum((1, 2))
+    unknown = np.round(within - reach.sum(1), 9)
+    has_rows = (within > 0) | ((ads.reach.sum((1, 2)) == 0) & (sensitive != BOTH))
+    at = np.repeat(np.arange(len(reach)), len(groups))
+    sizes = (
+        np.where(expected.sizes >= 100, expected.sizes, np.nan)
+        if not named.sampled
+        else np.full(reach.shape, np.nan)
+    )
+    known = pl.DataFrame(
+        {
+            "at": at,
+            "group": pl.Series(groups).gather(np.tile(np.arange(len(groups)), len(reach))),
+            "targeted": reach.ravel(),
+            "share": divide(reach, reach.sum(1, keepdims=True)).ravel(),
+            "expected": np.where(expected.shares > 0, expected.shares, np.nan).ravel(),
+            **measures,
+            "open": stated.ravel(),
+            "unsure": _could_be_targeting(ads, sensitive).ravel(),
+            "group_size": sizes.ravel(),
+            "recall": divide(reach, sizes).ravel(),
+            "baseline": baselines.gather(at),
+        },
+        nan_to_null=True,
+    )
+    # Ads are seldom open to minors, and closing an ad to them is no finding.
+    minors = (
+        pl.col("group").str.contains(r"^1?\d-1[0-7]\b")
+        & (pl.col("targeted") == 0)
+        & (pl.col("open").fill_null(0) == 0)
+    )
+    known = (
+        known.filter(has_rows[at])
+        .filter(~minors)
+        .with_columns(
+            pl.col("group_size").round().cast(pl.Int64),
+            pl.when(pl.col("expected").is_not_null()).then("baseline").name.keep(),
+        )
+    )
+    rest = pl.DataFrame({"at": np.flatnonzero(unknown > 0), "targeted": unknown[unknown > 0]})
+    rows = pl.concat([known, rest.with_columns(group=pl.lit(_UNKNOWN[sensitive]))], how="diagonal")
+    return rows.with_columns(sensitive=pl.lit(sensitive))
+
+
+def _expected(ads: Ads, named: Named, sensitive: str) -> Expected:
+    """On the other axis, an ad is held to the groups that it is seen to have been open to."""
+    assumed, seen = ads.assumed_open, ads.seen_open
+    ages = np.where(seen.ages.any(1, keepdims=True), seen.ages, 1) if sensitive == "gender" else assumed.ages
+    genders = (
+        np.where(seen.genders.any(1, keepdims=True), seen.genders, 1)
+        if sensitive == "age"
+        else assumed.genders
+    )
+    found = expect(ads.cube, Openness(ages, genders), named.baseline, sensitive)
+    if not named.sampled:
+        found.effective[:] = np.inf
+    return found
+
+
+def _could_be_targeting(ads: Ads, sensitive: str) -> Bools:
+    """Where targeting is not given: a gender that was not reached, or an age at or past the reach's ends."""
+    seen = ads.seen_open
+    inner = np.pad(seen.ages, ((0, 0), (1, 1))) > 0
+    ages = np.isnan(ads.stated_open.ages) & ~(inner[:, :-2] & inner[:, 2:])
+    genders = np.isnan(ads.stated_open.genders) & (seen.genders == 0)
+    return {"gender": genders, "age": ages}.get(
+        sensitive, (ages[:, :, None] | genders[:, None, :]).reshape(len(ages), -1)
+    )

@@ -1,0 +1,108 @@
+"""Follow a source audience's skew into its look-alike audiences, and find the attributes that carry it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from skewscope.ads._lookalike.stand_in import log_odds, ranking
+from skewscope.errors import InputError
+from skewscope.people.attributes import Attributes
+from skewscope.people.groups import Grouping
+from skewscope.people.representation.ratios import Standard, judge
+from skewscope.people.representation.rows import audience_rows
+from skewscope.people.representation.withholding import of_others, withhold
+from skewscope.stats.arrays import Bools, Floats, divide
+
+SOURCE = "source"
+CARRIERS = pl.Schema(
+    [(name, pl.String) for name in ("sensitive", "group", "attribute")]
+    + [(name, pl.Float64) for name in ("share_of_gap", "weight", "in_group", "in_others")]
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Expansion:
+    name: str
+    members: Bools
+
+
+def build_expansions(
+    attributes: Attributes, source: Bools, sizes: list[float], seed: int, groupings: list[Grouping]
+) -> tuple[list[Expansion], Floats]:
+    """The people outside `source` who are most like it, up to each of `sizes` per cent of everyone."""
+    weights = log_odds(attributes.matrix, source)
+    # The groups only fix an order that is then shuffled, so that ties are broken at random.
+    order = attributes.shuffled(groupings, seed, source)
+    ranked = ranking(attributes.matrix, weights, order[~source[order]])
+    expansions = []
+    for size in sorted(set(sizes)):
+        wanted = round(size / 100 * len(source))
+        if not 0 < wanted < len(ranked):
+            raise InputError(
+                f"An expansion of {size:g}% would hold {wanted:,} people, and {len(ranked):,} are outside "
+                "the source. Choose other sizes with --size, or a smaller --source."
+            )
+        members = np.zeros(len(source), np.bool_)
+        members[ranked[:wanted]] = True
+        expansions.append(Expansion(f"{size:g}%", members))
+    return expansions, weights
+
+
+def expansion_rows(
+    source: Bools, expansions: list[Expansion], groupings: list[Grouping], standard: Standard
+) -> pl.DataFrame:
+    """The source against the relevant audience; each expansion against those whom it could have taken."""
+    leaves_out_source = not any((expansion.members & source).any() for expansion in expansions)
+    parts = []
+    for grouping in groupings:
+        candidates = grouping.among(~source) if leaves_out_source else grouping
+        parts += [
+            audience_rows([source], grouping, standard),
+            audience_rows([expansion.members for expansion in expansions], candidates, standard).with_columns(
+                pl.col("at") + 1
+            ),
+        ]
+    rows = judge(pl.concat(parts), standard.threshold, corrected=True)
+    audiences = [Expansion(SOURCE, source), *expansions]
+    return rows.select(
+        pl.Series("audience", [audience.name for audience in audiences]).gather(rows["at"]),
+        pl.Series("size", [round(audience.members.mean(), 3) for audience in audiences]).gather(rows["at"]),
+        pl.exclude("at"),
+    )
+
+
+def carriers(
+    attributes: Attributes, weights: Floats, grouping: Grouping, best: int, min_cell: int
+) -> pl.DataFrame:
+    """The attributes with the largest parts in the gap between a group's mean score and the others'."""
+    counts, sizes, known = (
+        attributes.matrix.counts(grouping.codes, len(grouping.names)),
+        grouping.sizes,
+        grouping.known,
+    )
+    own, others = divide(counts, sizes, 0), divide(of_others(counts, known), of_others(sizes, known), 0)
+    parts = weights[:, None] * (own - others)
+    shown = withhold(counts, sizes, known, min_cell)
+    public = ~shown.hidden & (shown.others.low == shown.others.high)
+    rows = []
+    for group in np.flatnonzero(known & (sizes > 0)):
+        gap = parts[:, group].sum()
+        towards = parts[:, group] * np.sign(gap)
+        for at in np.argsort(-towards, kind="stable")[:best]:
+            if towards[at] > 0:
+                share = towards[at] / towards[towards > 0].sum()
+                held = np.array([own[at, group], others[at, group]])
+                rates = (held if weights[at] > 0 else 1 - held) if public[at, group] else (None, None)
+                share = share if public[at, group] else round(share, 1)
+                rows.append(
+                    (
+                        grouping.sensitive,
+                        grouping.names[group],
+                        attributes.names[at] if weights[at] > 0 else attributes.sql(at, negated=True),
+                        share,
+                        abs(weights[at]),
+                        *rates,
+                    )
+                )
+    return pl.DataFrame(rows, schema=CARRIERS, orient="row")

@@ -1,0 +1,1 @@
+"""`feed audit`: which sources a feed boosts or buries."""

@@ -1,0 +1,291 @@
+"""The tables of a feed audit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from skewscope.feed._audit.bias import Bias
+from skewscope.feed._audit.exposure import Exposure, fifo_model, gini
+from skewscope.feed._audit.measuring import Audit, Measured
+from skewscope.feed._audit.trend import Change, Daily, by_week
+from skewscope.feed._load.loading import Feed
+from skewscope.feed_data.identity import look_alikes
+from skewscope.stats.arrays import Ints, Numbers
+from skewscope.stats.corrections import benjamini_hochberg
+from skewscope.tables.times import TIME
+
+LEVEL = 0.05
+BOOSTED, BURIED, CANNOT_TELL = "boosted", "buried", "cannot tell"
+MOST_WITH_ZEROS, MOST_PAIRS = 1000, 100_000
+MOST_PROBLEMS = 1000
+
+
+def has_zeros(viewers: int, sources: int) -> bool:
+    """Whether a table has a row for every source and viewer, or only for the sources that a viewer saw or follows."""
+    return sources <= MOST_WITH_ZEROS and viewers * sources <= MOST_PAIRS
+
+
+def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    sources = audit.catalogue.sources
+    few = has_zeros(len(measured), len(sources.names))
+    parts = []
+    for at, one in enumerate(measured):
+        always = (
+            np.arange(len(sources.names))
+            if few
+            else np.flatnonzero([] if one.follows is None else one.follows)
+        )
+        parts.append(_exposure_rows(one.exposure, always, at, audit.top, one.snapshots))
+    rows = pl.DataFrame(_joined(parts))
+    per_snapshot = {"occupancy": "impressions", "visibility": "present", "effective_rate": "unique_posts"}
+    return rows.select(
+        _names(measured).gather(rows["viewer"]),
+        sources.names.gather(rows["code"]).alias("source"),
+        *("k", "snapshots", "impressions", "unique_posts"),
+        *((pl.col(count) / pl.col("snapshots")).alias(name) for name, count in per_snapshot.items()),
+        *("fifo_occupancy", "fifo_visibility", "share", "low", "high", "sponsored"),
+    )
+
+
+def overall_p(measured: Sequence[Measured]) -> float:
+    """Simes's test that there is no bias anywhere: at any depth, by source or by label."""
+    every = [bias.p.ravel() for one in measured for bias in (one.bias, one.label_bias) if bias]
+    return float(np.nanmin(benjamini_hochberg(np.concatenate([[], *every])), initial=1))
+
+
+def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: float) -> pl.DataFrame | None:
+    """By "source" or by "label". None if no viewer has such a bias.
+
+    Each depth is corrected on its own. So that they do not each add a chance of a false finding, no p is
+    below the `overall` one.
+    """
+    sources, parts = audit.catalogue.sources, []
+    names = sources.names.gather(audit.followed) if by == "source" else sources.label_names
+    for at, one in enumerate(measured):
+        if by == "label" and one.label_bias:
+            parts.append(_bias_rows(one.label_bias, np.arange(len(names)), at, audit.top))
+        elif by == "source" and one.bias and one.follows is not None:
+            shown = np.flatnonzero(one.follows[audit.followed])
+            parts.append(_bias_rows(one.bias, shown, at, audit.top, side_effect=one.side_effects))
+    if not parts:
+        return None
+    columns = _joined(parts)
+    for k in audit.top:
+        cells = columns["k"] == k
+        columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1).clip(overall)
+    verdict = (columns["p"] < LEVEL) * ((columns["low"] > 0) + 2 * (columns["high"] < 0))
+    rows = pl.DataFrame(columns)
+    return rows.select(
+        _names(measured).gather(rows["viewer"]),
+        names.gather(rows["code"]).alias(by),
+        *("k", "observed", "expected"),
+        (pl.col("observed") - pl.col("expected")).alias("bias"),
+        *("low", "high", pl.col("p").alias("p_adjusted")),
+        pl.Series("verdict", [CANNOT_TELL, BOOSTED, BURIED]).gather(verdict),
+        *([pl.col("side_effect") & pl.Series(verdict > 0)] if by == "source" else []),
+    )
+
+
+def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    rows, names = [], audit.catalogue.sources.names.to_list()
+    for one in measured:
+        top, share = one.exposure, one.exposure.share
+        for at, k in enumerate(audit.top):
+            if len(counts := top.impressions[at][top.impressions[at] > 0]):
+                ads = [
+                    bound[at, -1] if one.ads_known else None
+                    for bound in (share.estimate, share.low, share.high)
+                ]
+                largest, total = names[top.sources[top.impressions[at].argmax()]], counts.sum()
+                concentration = counts.max() / total, gini(counts), total**2 / (counts @ counts)
+                rows.append(
+                    (one.viewer.name, k, len(counts), largest, *concentration, top.turnover[at], *ads)
+                )
+    numbers = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
+    schema = {
+        "viewer": pl.String,
+        "k": pl.Int64,
+        "sources": pl.Int64,
+        "top_source": pl.String,
+    } | dict.fromkeys(numbers, pl.Float64)
+    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
+
+
+def set_aside_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
+    """Sponsored posts and posts of sources that are not followed, at any depth."""
+    parts = []
+    for at, one in enumerate(measured):
+        strangers = np.zeros(0, np.intp) if one.strangers is None else one.strangers
+        for reason, (codes, counts) in enumerate(
+            [(one.exposure.sources, one.ads), (np.arange(len(strangers)), strangers)]
+        ):
+            parts.append(
+                np.stack(np.broadcast_arrays(at, codes, reason, counts, one.impressions))[:, counts > 0]
+            )
+    viewer, source, reason, counts, total = np.concatenate(parts, axis=1)
+    rows = {
+        "viewer": _names(measured).gather(viewer),
+        "source": audit.catalogue.sources.names.gather(source),
+        "reason": pl.Series(["sponsored", "not followed"]).gather(reason),
+        "impressions": counts,
+        "share": counts / total,
+    }
+    return pl.DataFrame(rows).sort(
+        "viewer", "reason", "impressions", "source", descending=[False, True, True, False]
+    )
+
+
+def viewers_table(measured: Sequence[Measured]) -> pl.DataFrame:
+    rows = [
+        (
+            one.viewer.name,
+            one.viewer.label,
+            one.snapshots,
+            one.days,
+            one.impressions,
+            len(one.ads),
+            int(one.ads.sum()) if one.ads_known else None,
+            one.deepest,
+            one.first,
+            one.last,
+        )
+        for one in measured
+    ]
+    counts = dict.fromkeys(
+        ("snapshots", "days", "impressions", "sources", "sponsored", "deepest", "first", "last"), pl.Int64
+    )
+    table = pl.DataFrame(rows, schema={"viewer": pl.String, "label": pl.String} | counts, orient="row")
+    return table.cast({"first": TIME, "last": TIME})
+
+
+def quality_table(feed: Feed, measured: Sequence[Measured]) -> pl.DataFrame:
+    """Each viewer's faults, then those of the inputs as a whole, which have no viewer."""
+    sources = feed.catalogue.sources
+    rows: list[tuple[Any, ...]] = [
+        (one.viewer.name, f.check, f.count, f.out_of, f.detail) for one in measured for f in one.faults
+    ]
+    rows += [
+        (None, "unreadable", 1, None, f"{problem.place}: {problem.cause}")
+        for problem in feed.problems[:MOST_PROBLEMS]
+    ]
+    if len(feed.problems) > MOST_PROBLEMS:
+        rows.append((None, "unreadable", len(feed.problems) - MOST_PROBLEMS, None, "further places"))
+    rows += [
+        (None, "merged_spellings", 1, None, f'"{spelling}" is counted as "{name}"')
+        for spelling, name in sources.merged
+    ]
+    ranked = np.lexsort((-feed.catalogue.shown, ~sources.followed))
+    listed = set(feed.tables["sources"].rows["source"]) if "sources" in feed.tables else set()
+    pairs = [
+        pair for pair in look_alikes(sources.names.gather(ranked).to_list()) if not listed.issuperset(pair)
+    ]
+    rows += [(None, "similar_names", 1, None, f'"{other}" may be "{name}"') for name, other in pairs]
+    if feed.catalogue.listed:
+        unlisted = sources.names.filter(sources.followed & (feed.catalogue.published == 0))
+        rows += [(None, "unlisted_sources", 1, None, name) for name in unlisted]
+    schema = {
+        "viewer": pl.String,
+        "check": pl.String,
+        "count": pl.Int64,
+        "out_of": pl.Int64,
+        "detail": pl.String,
+    }
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
+    weeks = [(k, *week) for depth, k in enumerate(audit.top) for week in by_week(daily, depth)]
+    k, monday, days, bias = zip(*weeks, strict=True)
+    width = len(audit.over_time)
+    return pl.DataFrame(
+        {
+            "week": pl.Series(np.repeat(monday, width)).cast(pl.Int32).cast(pl.Date),
+            "source": audit.catalogue.sources.names.gather(
+                np.tile(audit.followed[audit.over_time], len(weeks))
+            ),
+            "k": np.repeat(k, width),
+            "days": np.repeat(days, width),
+            "bias": np.concatenate([week.estimate for week in bias]),
+            "low": np.concatenate([week.low for week in bias]),
+            "high": np.concatenate([week.high for week in bias]),
+        }
+    )
+
+
+def changes_table(audit: Audit, changes: Sequence[Change]) -> pl.DataFrame:
+    names = audit.catalogue.sources.names.gather(audit.followed[audit.over_time])
+    rows = [
+        (
+            change.date,
+            names[change.source],
+            audit.top[change.depth],
+            *(
+                bound[change.source]
+                for side in (change.before, change.after)
+                for bound in (side.estimate, side.low, side.high)
+            ),
+            change.p,
+        )
+        for change in changes
+    ]
+    numbers = dict.fromkeys(
+        ("before", "before_low", "before_high", "after", "after_low", "after_high", "p"), pl.Float64
+    )
+    return pl.DataFrame(
+        rows, schema={"date": pl.Int32, "source": pl.String, "k": pl.Int64} | numbers, orient="row"
+    ).cast({"date": pl.Date})
+
+
+def _names(measured: Sequence[Measured]) -> pl.Series:
+    return pl.Series("viewer", [one.viewer.name for one in measured])
+
+
+def _exposure_rows(
+    seen: Exposure, always: Ints, viewer: int, top: tuple[int, ...], snapshots: int
+) -> dict[str, Numbers]:
+    """A row for each depth and each source that is in it, or is one of `always`."""
+    codes = np.union1d(always, seen.sources[seen.impressions[-1] > 0])
+    at = np.searchsorted(seen.sources, codes)
+    known = np.append(seen.sources, -1)[at] == codes
+    at[~known] = len(seen.sources)
+    numbers = {
+        name: getattr(seen, name).take(at, axis=1, mode="clip") * known
+        for name in ("impressions", "unique_posts", "present", "sponsored")
+    }
+    occupancy, visibility = fifo_model(numbers["unique_posts"] / snapshots, np.array(top)[:, None])
+    numbers |= {
+        "snapshots": np.full(occupancy.shape, snapshots),
+        "fifo_occupancy": occupancy,
+        "fifo_visibility": visibility,
+        "share": seen.share.estimate[:, at],
+        "low": seen.share.low[:, at],
+        "high": seen.share.high[:, at],
+    }
+    rows = _rows(numbers, codes, viewer, top)
+    if len(codes) == len(always):
+        return rows
+    kept = (rows["impressions"] > 0) | np.isin(rows["code"], always)
+    return {name: column[kept] for name, column in rows.items()}
+
+
+def _bias_rows(
+    bias: Bias, shown: Ints, viewer: int, top: tuple[int, ...], **marks: Any
+) -> dict[str, Numbers]:
+    numbers = {name: getattr(bias, name) for name in ("observed", "expected", "low", "high", "p")} | marks
+    return _rows({name: values[:, shown] for name, values in numbers.items()}, shown, viewer, top)
+
+
+def _rows(numbers: dict[str, Any], codes: Ints, viewer: int, top: tuple[int, ...]) -> dict[str, Numbers]:
+    """Columns of one viewer's rows, from arrays by depth and code."""
+    return {name: values.ravel() for name, values in numbers.items()} | {
+        "viewer": np.full(len(top) * len(codes), viewer, np.int32),
+        "code": np.tile(codes.astype(np.int32), len(top)),
+        "k": np.repeat(top, len(codes)),
+    }
+
+
+def _joined(parts: list[dict[str, Numbers]]) -> dict[str, Numbers]:
+    """The parts below one another. They are emptied on the way, since together they may be large."""
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}

@@ -1,0 +1,1 @@
+"""From the inputs of a feed command to the impressions and posts that it measures."""

@@ -1,0 +1,1 @@
+"""What a newest-first feed would have shown at the same moments."""

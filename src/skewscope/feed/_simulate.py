@@ -1,0 +1,241 @@
+"""A seeded platform whose ranking is known, for trying the audit and for planning a study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed._replay.pool import DAY, HOUR, MINUTE
+from skewscope.stats.arrays import Floats, Ints
+from skewscope.tables.times import TIME
+
+START = int(datetime(2026, 3, 2, tzinfo=UTC).timestamp()) * 1_000_000
+SECOND = MINUTE // 60
+LABELS = ("left", "centre", "right")
+FIRST_HOUR, LAST_HOUR = 7, 19
+WARM_UP_DAYS = 3
+BUSY_DAYS = 4.0  # shape of the gamma factor on a source's daily rate: its standard deviation is a half
+VIDEOS = 0.3
+MOST_IMPRESSIONS = 200_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Simulation:
+    """The tables of a simulated study, ready for `feed.audit`, and the ranking that was planted."""
+
+    impressions: pl.DataFrame
+    posts: pl.DataFrame
+    sources: pl.DataFrame
+    viewers: pl.DataFrame
+    truth: pl.DataFrame
+
+
+@dataclass(frozen=True, slots=True)
+class Posts:
+    """From the oldest to the newest."""
+
+    time: Ints
+    source: Ints
+    video: Floats
+    appeal: Floats  # standard normal
+
+
+def default_rates(sources: int, posts_per_day: float) -> Floats:
+    """A few sources publish most, as they do."""
+    weights = 1 / np.arange(1, sources + 1) ** 0.7
+    return posts_per_day * weights / weights.sum()
+
+
+def default_rhythms(sources: int) -> Floats:
+    """Each source's share of its posts in each hour. The golden ratio spreads their peaks from 6 to 21."""
+    peak = 6 + 15 * ((np.arange(sources) * 0.618 + 0.4) % 1)
+    weights = np.exp(1.5 * np.cos((np.arange(24) + 0.5 - peak[:, None]) * np.pi / 12))
+    return weights / weights.sum(1, keepdims=True)
+
+
+def publish(
+    rates: Floats, rhythms: Floats, days: int, random: np.random.Generator, busy: float = BUSY_DAYS
+) -> Posts:
+    daily = rates[:, None] * random.gamma(busy, 1 / busy, (len(rates), days + WARM_UP_DAYS))
+    counts = random.poisson(daily[:, :, None] * rhythms[:, None, :]).reshape(len(rates), -1)
+    source, hour = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), counts.shape[1])
+    time = START - WARM_UP_DAYS * DAY + hour * HOUR + random.integers(3600, size=len(hour)) * SECOND
+    order = np.argsort(time, kind="stable")
+    return Posts(
+        time[order],
+        source[order],
+        1.0 * (random.random(len(time)) < VIDEOS),
+        random.standard_normal(len(time)),
+    )
+
+
+def schedule(days: int, per_day: int) -> Ints:
+    """Evenly through the day, at five past."""
+    hours = np.linspace(FIRST_HOUR, LAST_HOUR, per_day) if per_day > 1 else np.array([13.0])
+    return (
+        START + np.arange(days)[:, None] * DAY + np.rint(hours * 60 + 5).astype(np.int64) * MINUTE
+    ).ravel()
+
+
+def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, reach: int | None = None) -> Ints:
+    """The `depth` best of the `reach` newest posts at each moment, or −1. A factor of 0 hides a post."""
+    visible = np.flatnonzero(factor > 0)
+    if not len(visible):
+        return np.full((len(moments), depth), -1)
+    newest = (
+        np.searchsorted(posts.time[visible], moments, side="right")[:, None]
+        - 1
+        - np.arange(reach or 8 * depth + 40)
+    )
+    candidates = np.where(newest >= 0, visible[np.maximum(newest, 0)], -1)
+    if np.ptp(factor[visible]) == 0:
+        return candidates[:, :depth]
+    with np.errstate(divide="ignore"):  # where there is no post
+        age = np.where(
+            newest >= 0, (moments[:, None] - posts.time[candidates] + SECOND) / factor[candidates], np.inf
+        )
+    return np.take_along_axis(candidates, np.argsort(age, axis=1, kind="stable")[:, :depth], axis=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Platform:
+    """The arguments of `feed.simulate`, which describes them."""
+
+    viewers: int
+    sources: int
+    days: int
+    snapshots_per_day: int
+    depth: int
+    posts_per_day: float
+    boost: Mapping[str, float] | None
+    treated: int | None
+    from_day: int
+    video: float
+    engagement: float
+    leaning: float
+    taste: float
+    hidden: float
+    gaps: float
+    sponsored: float
+    clock: Mapping[str, float] | None
+    seed: int
+
+    def run(self) -> Simulation:
+        self._check()
+        sources, viewers = _roster("source", "source ", self.sources), _roster("viewer", "v", self.viewers)
+        if self.treated is not None:
+            viewers = viewers.with_columns(
+                label=pl.Series(["treated" if at < self.treated else "control" for at in range(self.viewers)])
+            )
+        boost, hours_off = (
+            _by_name(self.boost or {}, sources["source"], 1),
+            _by_name(self.clock or {}, viewers["viewer"], 0),
+        )
+        random = np.random.default_rng(self.seed)
+        posts = publish(
+            default_rates(self.sources, self.posts_per_day), default_rhythms(self.sources), self.days, random
+        )
+        moments = schedule(self.days, self.snapshots_per_day)
+        recorded = [
+            self._record(self._feed(posts, boost, moments, viewer, random), moments, random).with_columns(
+                viewer=viewer, seen_at=(pl.col("moment") + int(hours_off[viewer] * HOUR)).cast(TIME)
+            )
+            for viewer in range(self.viewers)
+        ]
+        listed = pl.DataFrame(
+            {
+                "post": "p" + pl.int_range(len(posts.time), eager=True).cast(pl.String),
+                "source": sources["source"].gather(posts.source),
+                "published_at": pl.Series(posts.time).cast(TIME),
+                "type": pl.Series(["text", "video"]).gather(posts.video.astype(int)),
+            }
+        )
+        planted = pl.Series(["buried", "nothing", "boosted"]).gather(np.sign(boost - 1).astype(int) + 1)
+        impressions = _impressions(pl.concat(recorded), listed, viewers, posts)
+        return Simulation(
+            impressions, listed, sources, viewers, sources.with_columns(factor=boost, planted=planted)
+        )
+
+    def _check(self) -> None:
+        if (
+            min(self.viewers, self.sources, self.days, self.snapshots_per_day, self.depth, self.posts_per_day)
+            <= 0
+        ):
+            raise InputError(
+                "The numbers of viewers, sources, days, snapshots and posts, and the depth, must be above 0."
+            )
+        daily = max(self.viewers * self.snapshots_per_day * self.depth, self.posts_per_day, self.sources * 24)
+        if daily * self.days > MOST_IMPRESSIONS:
+            raise InputError(f"That is past the limit of {MOST_IMPRESSIONS:,} simulated rows. Simulate less.")
+
+    def _feed(
+        self, posts: Posts, boost: Floats, moments: Ints, viewer: int, random: np.random.Generator
+    ) -> Ints:
+        liking = np.exp(self.taste * random.standard_normal(self.sources))
+        liking[np.arange(self.sources) % len(LABELS) == viewer % len(LABELS)] *= self.leaning
+        factor = self.video**posts.video * np.exp(self.engagement * posts.appeal) * liking[posts.source]
+        factor *= random.random(len(factor)) >= self.hidden
+        from_day = self.from_day if self.treated is None or viewer < self.treated else self.days
+        before, after = np.split(moments, [from_day * self.snapshots_per_day])
+        return np.vstack(
+            [
+                rank(posts, factor, before, self.depth),
+                rank(posts, factor * boost[posts.source], after, self.depth),
+            ]
+        )
+
+    def _record(self, shown: Ints, moments: Ints, random: np.random.Generator) -> pl.DataFrame:
+        """Put ads between the posts, and lose some positions, as a real capture does."""
+        ad = random.random(shown.shape) < self.sponsored
+        post = np.take_along_axis(shown, np.maximum(np.cumsum(~ad, axis=1) - 1, 0), axis=1)
+        kept = np.nonzero(((post >= 0) | ad) & (random.random(shown.shape) >= self.gaps))
+        return pl.DataFrame(
+            {
+                "snapshot": kept[0],
+                "moment": moments[kept[0]],
+                "position": kept[1] + 1,
+                "place": np.maximum(post[kept], 0),
+                "sponsored": ad[kept],
+            }
+        )
+
+
+def numbered(prefix: str, size: int) -> list[str]:
+    return [f"{prefix}{at + 1:0{max(2, len(str(size)))}}" for at in range(size)]
+
+
+def _roster(kind: str, prefix: str, size: int) -> pl.DataFrame:
+    return pl.DataFrame(
+        {kind: numbered(prefix, size), "label": [LABELS[at % len(LABELS)] for at in range(size)]}
+    )
+
+
+def _by_name(values: Mapping[str, float], names: pl.Series, otherwise: float) -> Floats:
+    if unknown := set(values) - set(names):
+        raise InputError(
+            f'The simulation has no "{min(unknown)}". Its names run from "{names[0]}" to "{names[-1]}".'
+        )
+    return np.array([values.get(name, otherwise) for name in names], dtype=float)
+
+
+def _impressions(
+    rows: pl.DataFrame, post_table: pl.DataFrame, viewer_table: pl.DataFrame, posts: Posts
+) -> pl.DataFrame:
+    place, organic = rows["place"].to_numpy(), ~pl.col("sponsored")
+    hours = (rows["moment"].to_numpy() - posts.time[place]) / HOUR
+    shown = post_table[place].with_columns(
+        likes=np.rint(200 * np.exp(posts.appeal[place]) * np.sqrt(hours)).astype(np.int64)
+    )
+    return rows.hstack(shown).select(
+        viewer_table["viewer"].gather(rows["viewer"]),
+        ("s" + pl.col("snapshot").cast(pl.String)).alias("snapshot"),
+        "seen_at",
+        "position",
+        pl.when(organic).then("post").otherwise(pl.lit("ad")),
+        pl.when(organic).then("source").otherwise(pl.lit("advertiser")),
+        pl.when(organic).then(pl.col("published_at", "type", "likes")),
+        "sponsored",
+    )

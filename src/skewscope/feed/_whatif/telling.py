@@ -1,0 +1,143 @@
+"""The sentences and charts of `feed whatif`."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from skewscope.feed._audit.report import where
+from skewscope.report import Figure, Report, charts
+from skewscope.report.charts import Chart
+from skewscope.text import count, listing, percent
+
+SHOWN, POINTS, POOR_FIT = 12, 1000, 0.8
+NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
+CAPTIONS = {
+    "fit": (
+        "How well each rule reproduces the measured feed: correlation and root mean square error of "
+        "occupancy."
+    ),
+    "whatif": (
+        "The prediction at `new_k`, beside the rule's value for the feed as it is and the measurement at `k`."
+    ),
+}
+
+
+def whatif_report(
+    table: pl.DataFrame,
+    fit: pl.DataFrame,
+    factors: dict[str, float],
+    unfiltered: bool,
+    listed: bool,
+    alpha: float,
+) -> Report:
+    k, new_k = table.select("k", "new_k").sort("k").row(-1)
+    changes = [
+        f"{name} were dropped" if not factor else f"{name} posted {factor:g} times as much"
+        for name, factor in factors.items()
+    ]
+    changes += ["nothing were filtered out"] * unfiltered + [f"the feed held {new_k} posts"] * (new_k != k)
+    means = (
+        table.filter(k=k)
+        .group_by("rule", "source", maintain_order=True)
+        .agg((pl.selectors.ends_with("occupancy", "visibility").sum() / table["viewer"].n_unique()).round(12))
+    )
+    rules = fit.filter(k=k).sort("fit_error", maintain_order=True)
+    warnings = [
+        f"No rule fits this feed well (best r = {best:.2f}), so the predictions describe the rules, not the "
+        "platform."
+        for best in rules["fit_r"].drop_nulls().top_k(1)
+        if best < POOR_FIT
+    ]
+    if unfiltered and not listed:
+        warnings.append("With no --posts, the unfiltered feed holds only posts that some viewer saw.")
+    return Report(
+        f"What if {listing(changes)}?" if changes else "What would another rule have shown?",
+        {"fit": fit, "whatif": table},
+        summary=list(_summary(means, rules, list(factors), k, new_k, bool(changes))),
+        warnings=warnings,
+        figures=[
+            Figure(
+                "Occupancy under each rule",
+                f"Bars are the predicted posts in {where(new_k)}, and dots those measured in {where(k)}: "
+                "means over the viewers.",
+                lambda: _predictions(means, list(factors)),
+            ),
+            Figure(
+                "Each rule against measurement",
+                f"Each point is a source and a viewer, at K = {k}.",
+                lambda: _fits(table.filter(k=k)),
+            ),
+        ],
+        method=[
+            "A source's rate λ is its distinct posts in the top K per snapshot, and a repost counts for "
+            "its sharer. FIFO: N = Kλ/Σλ and π = 1 "
+            "− (1 − λ/Σλ)^K. Time to live: N = λT and π = 1 − exp(−λT), with T fitted to the measured "
+            f"total and scaled with K. α-fair (α = {alpha:g}): each slot goes to a source with a chance in "
+            "proportion to λ^(1/α); under equal shares, to every source with λ above 0 alike. Removing the "
+            "filter gives the sources their shares of all posts, at the same total rate.",
+            "These are predictions of simple models that ignore the time of day. Their error is in the "
+            "fit, so they have no intervals.",
+        ],
+        captions=CAPTIONS,
+    )
+
+
+def _summary(
+    means: pl.DataFrame, rules: pl.DataFrame, named: list[str], k: int, new_k: int, changed: bool
+) -> Iterator[str]:
+    for rule, r in rules.select("rule", "fit_r").iter_rows():
+        moved = (pl.col("occupancy") - pl.col("fitted_occupancy" if changed else "measured_occupancy")).abs()
+        row = (
+            means.filter(rule=rule)
+            .sort(pl.col("occupancy") == 0, ~pl.col("source").is_in(named), -moved, "source")
+            .row(0, named=True)
+        )
+        yield (
+            f"Under {NAMES[rule]} ({'no fit can be told' if r is None else f'fit r = {r:.3f}'}), "
+            f"{row['source']} would hold {row['occupancy']:.2f} of the {count(new_k, 'slot')} and be seen in "
+            f"{percent(row['visibility'])} of snapshots; measured in {where(k)}: "
+            f"{row['measured_occupancy']:.2f} and {percent(row['measured_visibility'])}."
+        )
+
+
+def _predictions(means: pl.DataFrame, named: list[str]) -> list[Chart]:
+    size = pl.max_horizontal("occupancy", "measured_occupancy")
+    chosen = (
+        means.sort(~pl.col("source").is_in(named), -size, "source")["source"]
+        .unique(maintain_order=True)
+        .head(SHOWN)
+    )
+    rows = means.filter(pl.col("source").is_in(chosen.implode())).sort(
+        -pl.col("measured_occupancy"), "source"
+    )
+    domain = 0, rows.select(size.max()).item() or 1
+    return [
+        charts.bars(
+            rows.filter(rule=rule),
+            "source",
+            "occupancy",
+            dot="measured_occupancy",
+            title=NAMES[rule],
+            axis="occupancy",
+            domain=domain,
+        )
+        for rule in means["rule"].unique(maintain_order=True)
+    ]
+
+
+def _fits(table: pl.DataFrame) -> list[Chart]:
+    panels = []
+    for (rule,), rows in table.group_by("rule", maintain_order=True):
+        cells = rows.select("measured_occupancy", "fitted_occupancy").unique().sort(pl.all(), descending=True)
+        cells = cells.gather_every(-(-cells.height // POINTS))
+        panels.append(
+            charts.scatter(
+                cells,
+                "measured_occupancy",
+                "fitted_occupancy",
+                diagonal=True,
+                title=NAMES[rule],
+                axes=("measured occupancy", "fitted occupancy"),
+            )
+        )
+    return panels

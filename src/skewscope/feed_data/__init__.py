@@ -1,0 +1,1 @@
+"""Impressions, posts, sources and viewers, from tables and captures, as tidy tables."""

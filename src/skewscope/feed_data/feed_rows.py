@@ -1,0 +1,84 @@
+"""How to read the files of a feed, and the tidy rows that come of it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed_data.schema import IMPRESSIONS
+from skewscope.options import Columns, DateOrder
+from skewscope.tables.cells import dictionary
+from skewscope.tables.files import Problem
+from skewscope.tables.sheet import coded_text
+from skewscope.text import count
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read the files of one feed."""
+
+    column: Columns = ()
+    date_order: DateOrder | None = None
+    timezone: str | None = None
+    viewer: str | None = None  # for a file that names none
+    owners: Mapping[Path, str] = field(default_factory=dict)  # where files' names do not tell viewers apart
+    lookup: pl.DataFrame | None = None  # url and source
+    keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
+    extra: Sequence[str] = ()  # other columns to bring along, as text
+    details: bool = False  # bring all of a table's other columns along, in one
+    coded: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FeedRows:
+    """Tidy rows, with only the columns that the input could fill, and how they were come by."""
+
+    name: str
+    rows: pl.DataFrame
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    mapping: dict[str, str] = field(default_factory=dict)  # the input's name for each column
+    columns: list[str] = field(default_factory=list)  # all that the input has
+
+
+def combine(parts: list[FeedRows]) -> FeedRows:
+    """Several parts as one, which must have a row."""
+    first = parts[0]
+    if not any(part.rows.height for part in parts):
+        raise InputError(f"{first.name} has no rows below its header. Check that it was exported whole.")
+    return FeedRows(
+        first.name if len(parts) == 1 else f"{first.name} and {count(len(parts) - 1, 'other')}",
+        stack([part.rows for part in parts]),
+        [problem for part in parts for problem in part.problems],
+        list(dict.fromkeys(note for part in parts for note in part.notes)),
+        {name: column for part in parts for name, column in part.mapping.items()},
+        list(dict.fromkeys(column for part in parts for column in part.columns)),
+    )
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames below one another. A column that is coded in any of them gets one code for all."""
+    if len(frames) == 1:
+        return frames[0]
+    coded = {
+        name: coded_text()
+        for frame in frames
+        for name, kind in frame.schema.items()
+        if isinstance(kind, pl.Categorical)
+    }
+
+    def recode(column: pl.Series) -> pl.Series:
+        if column.name not in coded:
+            return column
+        if (values := dictionary(column)) is None:
+            return column.cast(pl.String).cast(coded[column.name])
+        return values.cast(coded[column.name]).gather(column.to_physical()).alias(column.name)
+
+    return pl.concat([pl.DataFrame(list(map(recode, frame))) for frame in frames], how="diagonal")
+
+
+def extra_name(name: str) -> str:
+    """The name of a column that was asked for, which must not take the place of one of ours."""
+    return name.lower() if name.lower() in IMPRESSIONS else f"own {name.lower()}"

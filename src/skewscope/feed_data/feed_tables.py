@@ -1,0 +1,173 @@
+"""A plain table of impressions or posts, column by column, as tidy rows."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from skewscope.feed_data.details import pack_details
+from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
+from skewscope.feed_data.handwritten import filled_down, with_date
+from skewscope.feed_data.identity import registered_domain
+from skewscope.feed_data.schema import IMPRESSIONS
+from skewscope.feed_data.snapshots import lengthen, position_columns
+from skewscope.tables.cells import each_distinct
+from skewscope.tables.delimited import CUT_OFF
+from skewscope.tables.files import Problem
+from skewscope.tables.read import BadCellError, Table
+from skewscope.tables.sheet import key
+from skewscope.tables.times import TIME
+from skewscope.text import listing
+
+DEEPEST_POSITION = 1_000_000
+_DAY = 86_400_000_000
+_REQUIRED = {"viewer", "snapshot", "seen_at", "position"}
+_IDS = {"viewer", "snapshot", "post", "source", "source_id", "shared_by"}
+_PAID, _UNPAID = ("sponsored", "promoted", "ad", "paid"), ("organic",)
+
+
+def table_rows(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
+    """`found` gives the table's column for each of ours. A repeated header and a cut-off last cell are passed over."""
+    try:
+        return _from_table(table, kind, found, reading)
+    except BadCellError as error:
+        sheet, cells = table.sheet, table.frame[error.column].cast(pl.String)
+        if cells[error.row] == error.column:  # a file that was appended to has its header again
+            return table_rows(
+                replace(table, sheet=sheet.only(cells.ne_missing(error.column))), kind, found, reading
+            )
+        if not (
+            sheet.unfinished and 0 < error.row == sheet.frame.height - 1 and error.column == sheet.columns[-1]
+        ):
+            raise
+        whole = replace(
+            sheet,
+            frame=sheet.frame.head(-1),
+            problems=[*sheet.problems, Problem(table.place(error.row), CUT_OFF)],
+        )
+        return _from_table(replace(table, sheet=whole), kind, found, reading)
+
+
+def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading) -> FeedRows:
+    seen = kind == "impressions"
+    wide = position_columns(table.sheet.columns) if seen and "position" not in found else {}
+    if wide and table.sheet.columns[0] == "column_1":
+        found = {"seen_at": "column_1"}
+    for name in ("seen_at", *(() if wide else ("position",))) if seen else ():
+        if name not in found:
+            raise table.missing(name)
+    if table.frame.is_empty():
+        return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
+    if seen and not wide:
+        table = filled_down(table, found)
+    rows = pl.DataFrame(_column(table, name, found).alias(name) for name in found)
+    for name in reading.extra:
+        if name.lower() not in found and (own := table.find(name)):
+            rows = rows.with_columns(table.text(own).alias(extra_name(name)))
+    if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
+        rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
+    notes = list(table.sheet.notes)
+    if reading.details:
+        details, left = pack_details(table.frame, [*found.values(), *wide])
+        rows = rows if details is None else rows.with_columns(details)
+        if left:
+            notes.append(f"Not kept, as they may hold secrets or are no single values: {listing(left, 12)}.")
+    if wide:
+        if "snapshot" not in found:
+            rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+        rows = lengthen(rows, table, wide)
+        notes.append("Read as a wide table: one row for each snapshot, and one column for each position.")
+    rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
+    return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
+
+
+def _numbers_rows(rows: pl.DataFrame) -> bool:
+    """Whether `id` counts rows, as in a database's export: it never repeats, although posts do."""
+    same = ["url"] if "url" in rows.columns else ["source", "published_at"]
+    if not set(same) <= set(rows.columns) or rows["post"].n_unique() < rows.height:
+        return False
+    posts = rows[same].drop_nulls()
+    return posts.n_unique() < 0.95 * posts.height
+
+
+def _column(table: Table, name: str, found: dict[str, str]) -> pl.Series:
+    column, required = found[name], name in _REQUIRED
+    if name == "position":
+        return _positions(table, column, found.get("viewer"))
+    if name in _IDS:
+        return table.ids(column, required=required)
+    kind = IMPRESSIONS.get(name, TIME)
+    if kind == TIME:
+        times = with_date(table, name, column).times(column, required=required)
+        # The first of January 1970 is how many programs write that a time is unknown.
+        unknown = times.to_physical().abs() < _DAY
+        return times.set(unknown.fill_null(False), None) if not required and unknown.any() else times
+    if kind == pl.Boolean:
+        return table.flags(column, yes=_PAID, no=_UNPAID)
+    return table.integers(column) if kind == pl.Int64 else table.text(column)
+
+
+def _positions(table: Table, column: str, viewer: str | None) -> pl.Series:
+    positions = table.integers(column, required=True)
+    lowest, highest = positions.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
+    if lowest < 0 or highest > DEEPEST_POSITION:
+        row = (~positions.is_between(0, DEEPEST_POSITION)).arg_true()[0]
+        raise table.error(row, column, f"is not a position from 1 to {DEEPEST_POSITION:,}. Correct it.")
+    if lowest > 0:
+        return positions.cast(pl.Int32)
+    # Each viewer may have been recorded by another tool.
+    rows = pl.DataFrame({"position": positions, "viewer": table.frame[viewer] if viewer else 0})
+    rows = rows.with_columns(
+        **{name: (pl.col("position") == at).sum().over("viewer") for at, name in enumerate(("zeros", "ones"))}
+    )
+    if (stray := (positions == 0) & (4 * rows["zeros"] < rows["ones"])).any():
+        raise table.error(
+            stray.arg_true()[0], column, ("counts from 0, but most snapshots count from 1. Make them agree.")
+        )
+    return (positions + (rows["zeros"] > 0)).cast(pl.Int32)
+
+
+def _with_post_and_source(
+    rows: pl.DataFrame, table: Table, lookup: pl.DataFrame | None, notes: list[str], *, wide: bool
+) -> pl.DataFrame:
+    if "source" not in rows.columns:
+        link = "url" if "url" in rows.columns else "post"
+        if lookup is not None and link in rows.columns:
+            source = each_distinct(
+                rows[link], lambda links: links.replace_strict(*lookup, default=None, return_dtype=pl.String)
+            )
+            notes.append("The source of each link comes from the lookup table.")
+        elif "source_id" in rows.columns:
+            source = rows["source_id"]
+        elif link in rows.columns and rows[link].cast(pl.String).str.contains(r"^(https?://|www\.)").any():
+            source = each_distinct(rows[link], domains)
+            notes.append(
+                "The source of each link is its registered domain. For short links, give a --lookup table."
+            )
+        elif wide and not rows["post"].str.contains(r"^\d+$").all():
+            notes.append(
+                "The cells are taken for the names of sources, so each impression counts as a post of its "
+                "own."
+            )
+            return rows.with_columns(source="post", post=pl.lit(None, pl.String))
+        else:
+            raise table.missing("source")
+        rows = rows.with_columns(source=source)
+    if "post" in rows.columns:
+        return rows
+    stand_in = next((name for name in ("url", "published_at", "text") if name in rows.columns), None)
+    if stand_in is None:
+        raise table.missing("post")
+    if stand_in == "url":
+        return rows.with_columns(post="url")
+    notes.append(f"No column names the post, so a post is told by its source and its {stand_in}.")
+    return rows.with_columns(post=pl.concat_str(pl.col("source", stand_in).cast(pl.String), separator=" "))
+
+
+def domains(links: pl.Series) -> pl.Series:
+    """The registered domain of each link."""
+    hosts = links.str.extract(r"^(?:\w+://)?([^/?#]+)")
+    return hosts.replace_strict(
+        {host: registered_domain(host) for host in hosts.drop_nulls().unique()},
+        default=None,
+        return_dtype=pl.String,
+    )

@@ -1,0 +1,106 @@
+"""The small tables that describe a study: its sources, its viewers, and which link is whose."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from skewscope.feed_data.captures import read_source_list
+from skewscope.feed_data.feed_rows import FeedRows, combine
+from skewscope.feed_data.feed_tables import domains
+from skewscope.feed_data.schema import SOURCES, VIEWERS, conform
+from skewscope.options import Columns, Tables, column_map
+from skewscope.tables.columns import (
+    LOOKUP_NAMES,
+    SOURCE_NAMES,
+    VIEWER_NAMES,
+    Aliases,
+    every_name,
+    match_columns,
+)
+from skewscope.tables.read import Table, each_input, read_table
+
+_OTHER_NAMES = ("source_id", "handle", "url")
+
+
+def read_sources(source: Tables, *, column: Columns = ()) -> FeedRows:
+    """The followed sources as `schema.SOURCES`, with `viewer` if each viewer follows a list of their own."""
+    return combine([_sources_of(item, column) for item in each_input(source)])
+
+
+def read_viewers(source: Tables, *, column: Columns = ()) -> FeedRows:
+    table, read = _read(source, "viewers", VIEWER_NAMES, column, "viewer")
+    rows = _with_one_label(table, conform(read.rows, VIEWERS), "viewer", read.mapping)
+    return replace(read, rows=rows.unique("viewer", maintain_order=True))
+
+
+def read_lookup(source: Tables, *, column: Columns = ()) -> FeedRows:
+    """Each link with its source: the one that the table names, or else the domain that the link leads to."""
+    table, read = _read(source, "lookup", LOOKUP_NAMES, column, "url")
+    if not {"source", "target"} & read.mapping.keys():
+        raise table.missing("source")
+    rows = conform(read.rows, dict.fromkeys(LOOKUP_NAMES, pl.String()))
+    rows = rows.with_columns(pl.col("source").fill_null(domains(rows["target"])))
+    _refuse_conflicts(table, rows, "url", "source", read.mapping)
+    return replace(read, rows=rows.select("url", "source").drop_nulls().unique())
+
+
+def _sources_of(item: Any, column: Columns) -> FeedRows:
+    if isinstance(item, Path) and (pages := read_source_list(item)) is not None:
+        return FeedRows(str(item), pages)
+    table, read = _read(item, "sources", SOURCE_NAMES, column, "source")
+    rows = conform(read.rows, dict.fromkeys(SOURCE_NAMES, pl.String()))
+    aliases = [
+        [
+            name.strip()
+            for name in (*_split(row["aliases"] or ""), *(row[name] for name in _OTHER_NAMES))
+            if name and name.strip()
+        ]
+        for row in rows.iter_rows(named=True)
+    ]
+    rows = _with_one_label(table, rows, "source", read.mapping).with_columns(
+        aliases=pl.Series(aliases, dtype=SOURCES["aliases"])
+    )
+    return replace(read, rows=rows.select(*SOURCES, *({"viewer"} & read.mapping.keys())))
+
+
+def _split(aliases: str) -> list[str]:
+    """Aliases stand between vertical bars or, where there is none, between semicolons or commas."""
+    return (
+        aliases.split("|")
+        if "|" in aliases
+        else [aliases, *parts]
+        if len(parts := re.split("[;,]", aliases)) > 1
+        else parts
+    )
+
+
+def _read(
+    source: Tables, role: str, aliases: Aliases, column: Columns, needed: str
+) -> tuple[Table, FeedRows]:
+    table = read_table(source, role=role, expect=every_name(aliases), column=column)
+    found = match_columns(table.sheet.columns, aliases, column_map(column))
+    if needed not in found:
+        raise table.missing(needed)
+    rows = pl.DataFrame(table.ids(own, required=name == needed).alias(name) for name, own in found.items())
+    return table, FeedRows(table.name, rows, mapping=found, columns=table.sheet.columns)
+
+
+def _with_one_label(table: Table, rows: pl.DataFrame, owner: str, found: dict[str, str]) -> pl.DataFrame:
+    """`Left` and `left` are one label, spelled in the way that most rows spell it."""
+    label = pl.col("label")
+    rows = rows.with_columns(label.mode().min().over(label.str.to_lowercase()))
+    _refuse_conflicts(table, rows, owner, "label", found)
+    return rows.with_columns(label.min().over(owner))
+
+
+def _refuse_conflicts(
+    table: Table, rows: pl.DataFrame, owner: str, value: str, found: dict[str, str]
+) -> None:
+    differs = rows.select(pl.col(value) != pl.col(value).drop_nulls().first().over(owner)).to_series()
+    if differs.any():
+        raise table.error(
+            differs.arg_true()[0], found[owner], f"is listed above with another {value}. Keep one of them."
+        )

@@ -1,0 +1,57 @@
+"""Snapshots for tables that do not name them: the wide layout, and rows that have only a time."""
+
+import re
+
+import polars as pl
+
+from skewscope.tables.read import Table
+
+PAUSE_MINUTES = 10
+RULE = (
+    "a viewer's next snapshot starts when a position comes up again, "
+    f"or after a pause of over {PAUSE_MINUTES} minutes"
+)
+
+_POSITION = re.compile(
+    r"(?i)^(?:(?:position|pos|rank|slot|post|item|story|link|url|top|p|no)[\s_.#-]*|#)?(\d{1,4})$"
+)
+
+
+def position_columns(columns: list[str]) -> dict[str, int]:
+    """The columns of a wide table, such as `rank 1` and `rank 2`, with their positions. Empty for a long table."""
+    if all(name == f"column_{at}" for at, name in enumerate(columns, start=1)):
+        return {name: at for at, name in enumerate(columns) if at}  # no header: a time, then the positions
+    found = {name: int(match[1]) for name in columns if (match := _POSITION.match(name))}
+    if len(set(found.values())) < max(2, len(found)):
+        return {}
+    shift = 1 - min(1, *found.values())
+    return {name: position + shift for name, position in found.items()}
+
+
+def lengthen(snapshots: pl.DataFrame, table: Table, positions: dict[str, int]) -> pl.DataFrame:
+    """One row for each filled cell of a wide table, beside the columns of its snapshot."""
+    rows = pl.concat(
+        snapshots.with_columns(position=pl.lit(position, pl.Int32), post=table.ids(name).cast(pl.String))
+        for name, position in positions.items()
+    )
+    return rows.drop_nulls("post")
+
+
+def derive_snapshots(rows: pl.DataFrame) -> pl.Series:
+    """Name each row's snapshot by the time at which it began. See `RULE`."""
+    owner = [name for name in ("viewer", "feed") if name in rows.columns]
+    moments = rows.group_by(*owner, "seen_at").agg("position").sort(*owner, "seen_at")
+    moments = moments.with_columns(
+        paused=(pl.col("seen_at").diff().over(owner) > pl.duration(minutes=PAUSE_MINUTES)).fill_null(True)
+    )
+    starts = moments["paused"].to_list()
+    if not all(starts):
+        taken: set[int] = set()
+        for at, positions in enumerate(moments["position"].to_list()):
+            if starts[at] or not taken.isdisjoint(positions):
+                starts[at], taken = True, set()
+            taken.update(positions)
+    began = pl.when(pl.Series(starts)).then("seen_at").forward_fill().dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    named = moments.select(*owner, "seen_at", snapshot=began)
+    keys = [*owner, "seen_at"]
+    return rows[keys].join(named, on=keys, how="left", nulls_equal=True, maintain_order="left")["snapshot"]

@@ -1,0 +1,209 @@
+"""The sentences of an influence report."""
+
+import numpy as np
+
+from skewscope.model._influence.estimation import Influences
+from skewscope.model._influence.privacy import Release
+from skewscope.model._influence.question import Question
+from skewscope.model._influence.support import clashes, outside
+from skewscope.report import Finding
+from skewscope.stats.arrays import Floats
+from skewscope.text import count, listing, percent, points
+
+LEADING, MOST_STATED = 3, 5
+NOTABLE, NEGLIGIBLE = 0.2, 0.1  # shares of the largest influence
+
+_MEASURES = {
+    "shapley": (
+        "Shapley values share the quantity minus its baseline among the inputs: each gets the mean change "
+        "that its replacement causes, over all orders in which the inputs can be replaced."
+    ),
+    "banzhaf": (
+        "An input's Banzhaf value is the mean change that its replacement causes, over all sets of other "
+        "inputs that may have been replaced already. The values need not add up."
+    ),
+    "unary": "Unary influence replaces one input at a time, so inputs that back each other up get little.",
+    "set": "Set influence replaces the inputs of a set together, from the same row.",
+    "marginal": (
+        "Marginal influence is the change from replacing one more input after the given ones or, where none "
+        "is given, after all the others."
+    ),
+}
+_INTERVENTION = (
+    "An intervention replaces some inputs, together, with those of a random row of the data. Influence is "
+    "the quantity as it is minus the quantity under the intervention (Datta, Sen and Zick 2016). It "
+    "describes the model, not causes in the world."
+)
+
+
+def quantity_name(question: Question) -> str:
+    match question.quantity:
+        case "disparity" if question.grouping:
+            return f"the gap between {' and '.join(question.grouping.names)}"
+        case "rate":
+            return f"each group's {_mean_name(question)}"
+        case "average":
+            return f"the model's {'decisions' if question.decisions else 'scores'}"
+    return f"the model's {question.quantity}"
+
+
+def findings(question: Question, found: Influences) -> list[Finding]:
+    sentences = (_explain(question, found, at) for at in range(len(question.targets)))
+    return [Finding("influence", sentence) for sentence in sentences if sentence]
+
+
+def summary(question: Question, found: Influences) -> list[str]:
+    lines = [_state(question, found, at) for at in range(min(len(question.targets), MOST_STATED))]
+    how = f"Exact, by {found.route}"
+    if found.route == "sampling":
+        how = f"Sampled, to within ±{_amount(question, found.reach.max()).lstrip('+')}"
+    rows = count(len(question.game.donors), "row")
+    lines.append(f"{how}: {count(found.evaluations, 'model evaluation')}, {rows} of data.")
+    if not (np.abs(found.estimate) > found.reach).any():
+        lines.append("No input's influence can be told from zero.")
+    return lines
+
+
+def warnings(question: Question, found: Influences) -> list[str]:
+    names, lines = question.inputs.names, []
+    weight = np.abs(found.estimate).sum(0) if question.features == names else np.ones(len(names))
+    if pairs := clashes(question, weight):
+        shown = [f"{names[pair.first]} with {names[pair.second]} ({percent(pair.share)})" for pair in pairs]
+        tie = f"{names[pairs[0].first]},{names[pairs[0].second]}"
+        lines.append(
+            "Interventions leave the range of the data. Taking two inputs from different rows often makes "
+            f"a combination that the data all but never holds: {listing(shown, 3)}. The model's answers for "
+            f"such rows count. To move two inputs as one, add --tie {tie}."
+        )
+    if beyond := [names[at] for at in outside(question)]:
+        lines.append(f"The rows to explain lie outside the range of the data in {listing(beyond)}.")
+    if question.grouping and (others := question.grouping.left_out):
+        lines.append(f"The two largest groups were compared, and not {listing(others)}. See --groups.")
+    if not found.goal.samples and found.reach.max() > found.goal.tolerance > 0:
+        lines.append(f"Sampling reached its limit before the tolerance of {found.goal.tolerance:.3g}.")
+    return lines
+
+
+def method(question: Question, found: Influences) -> list[str]:
+    error = "The values are exact for this model and these rows, so their intervals have no width."
+    if found.route == "sampling":
+        error = (
+            "The 95% intervals bound the error of sampling, input by input. They take the model and the "
+            "data as given, and say nothing of another sample of people."
+        )
+    idle = "Little or no influence means an interval that stays under a tenth of the largest influence."
+    return [_INTERVENTION, _MEASURES[question.method], error, idle]
+
+
+def private_summary(question: Question, found: Release) -> list[str]:
+    lines = [f"Differentially private at ε = {found.epsilon:g} in all. Each run spends ε again."]
+    if np.isfinite(found.noise).any():
+        reach = _amount(question, 3 * float(np.nanmax(found.noise))).lstrip("+")
+        lines.append(f"Noise moves a number by less than about {reach}, 19 times in 20.")
+    if np.isnan(found.noise).any():
+        lines.append("Cannot tell for a group that is too small for this ε: its influences are left empty.")
+    if question.rows is not None:
+        lines.append("The guarantee covers the other rows of the data, and not the people explained here.")
+    return lines
+
+
+def private_findings(question: Question, found: Release) -> list[Finding]:
+    # Laplace noise passes this bound in any of a target's results once in 20 runs.
+    bounds = found.noise * np.log(20 * len(question.features))
+    named = [
+        [f"{question.features[j]} ({_amount(question, values[j])})" for j in _leading(values, bound)]
+        for values, bound in zip(found.estimate, bounds, strict=True)
+    ]
+    return [
+        Finding("influence", f"{_subject(question, at)} rests most on {listing(parts)}, with noise.")
+        for at, parts in enumerate(named)
+        if parts
+    ]
+
+
+def private_method(question: Question, found: Release) -> list[str]:
+    mechanism = (
+        "Sums over the rows were released by OpenDP's Laplace mechanism, at a joint sensitivity of "
+        f"{found.sensitivity:g} to replacing one row. The noise does not come from the seed. The model and "
+        "the number of rows count as public: a model that was fitted on these rows may itself reveal them."
+    )
+    return [_INTERVENTION, _MEASURES[question.method], mechanism]
+
+
+def _signed(question: Question, value: float) -> str:
+    if question.decisions:
+        return points(value)
+    return format(value, "+,.0f" if abs(value) >= 1000 else "+.3g").replace("-", "−")
+
+
+def _amount(question: Question, value: float) -> str:
+    """An influence: in percentage points for decisions, and in the score's own unit otherwise."""
+    return _signed(question, value) + " points" * question.decisions
+
+
+def _mean_name(question: Question) -> str:
+    return "rate" if question.decisions else "mean score"
+
+
+def _leading(values: Floats, reach: Floats) -> list[int]:
+    sizes = np.where(np.abs(values) > reach, np.abs(values), 0)
+    return [at for at in np.argsort(-sizes, kind="stable")[:LEADING] if sizes[at] > NOTABLE * sizes.max()]
+
+
+def _subject(question: Question, at: int) -> str:
+    if question.rows is not None:
+        return f"The {question.quantity} for row {question.rows[at]}"
+    if question.quantity == "disparity":
+        return quantity_name(question).replace("the", "The", 1)
+    what = _mean_name(question) if question.quantity == "rate" else "answer for an average row"
+    return f"The {what}" + (f" of {question.grouping.names[at]}" if question.grouping else "")
+
+
+def _explain(question: Question, found: Influences, at: int) -> str | None:
+    values, reach, parts = found.estimate[at], found.reach[at], []
+    for j in _leading(values, reach):
+        low, high = (_signed(question, values[j] + sign * reach[j]) for sign in (-1, 1))
+        interval = f", 95% interval {low} to {high}" if reach[j] else ""
+        parts.append(f"{_with_value(question, at, j)} ({_amount(question, values[j])}{interval})")
+    if not parts:
+        return None
+    small = np.abs(values) + reach < NEGLIGIBLE * np.abs(values).max()
+    idle = listing((question.features[j] for j in np.flatnonzero(small)), 8)
+    rest = f"; {idle} had little or no influence" if idle else ""
+    return f"{_subject(question, at)} rests most on {listing(parts)}{rest}."
+
+
+def _with_value(question: Question, at: int, feature: int) -> str:
+    name, frame = question.features[feature], question.game.frame
+    if question.rows is None or name not in frame.names:
+        return name
+    value = frame.cell(name, question.targets[at].row)
+    if value is None or value != value:
+        return f"the missing {name}"
+    return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _state(question: Question, found: Influences, at: int) -> str:
+    """The quantity as it is, beside its baseline."""
+    game, target, now, baseline = question.game, question.targets[at], found.as_it_is[at], found.baseline[at]
+    show = percent if question.decisions else "{:,.4g}".format
+    positive, names = game.scorer.positive_class(), question.grouping.names[at:] if question.grouping else []
+    if question.quantity == "score":
+        of = f" ({positive})" if positive else ""
+        return f"{_subject(question, at)}{of} is {show(now)}, and the data's mean is {show(baseline)}."
+    if question.quantity == "decision":
+        taken = game.scorer.decision_name(game.answers[target.row])
+        which = f" ({taken})" if taken else ""
+        return f"{_subject(question, at)}{which} is that of {percent(baseline)} of the data."
+    if question.quantity == "average":
+        change = "changes {} of decisions" if question.decisions else "moves a score by {} on average"
+        whose = f" of {names[0]}" if names else ""
+        return f"Replacing every input{whose} {change.format(show(now - baseline))}."
+    rates = [
+        f"{show(game.answers[rows].mean())} for {name}"
+        for name, (_, rows) in zip(names, target.sides, strict=False)
+    ]
+    what = f"The rate of {positive or 'positive decisions'}" if question.decisions else "The mean score"
+    if question.quantity == "rate":
+        return f"{what} is {rates[0]}, and {show(baseline)} for everyone."
+    return f"{what} is {listing(rates)}: a gap of {_amount(question, now)}."

@@ -1,0 +1,177 @@
+"""CSV and TSV, with any separator, and a title above the header or none."""
+
+import csv
+import io
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+import polars.selectors as cs
+
+from skewscope.errors import InputError
+from skewscope.tables.files import MB, Problem, decode, is_gzip, read_bytes, stem_of
+from skewscope.tables.sheet import HEAD_ROWS, Sheet, Wanted, coded_text, column_names, filled, find_header
+
+SEPARATORS = ",;\t|"
+LARGEST_DECODED = 64 * MB  # a larger file is read where it lies, as UTF-8
+HEAD_LINES = 200
+LONGEST_CELL = 16 * MB
+CUT_OFF = "the last line is cut off"
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    """The rows of a file below its header."""
+
+    path: Path
+    content: Path | bytes
+    separator: str
+    skipped: int  # lines above the first row
+
+    def records(self) -> Iterator[tuple[int, list[str]]]:
+        with io.TextIOWrapper(_open(self.content), "utf-8-sig", newline="") as text:
+            try:
+                yield from _records(islice(text, self.skipped, None), self.separator, self.skipped)
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.path} is not UTF-8, as a file over {LARGEST_DECODED // MB} MB must be. Save it "
+                    "as CSV UTF-8."
+                ) from error
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.path} is not a table: {error}. Look for a quote that is not closed."
+                ) from error
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {next(islice(self.records(), row, None), (self.skipped + row + 1,))[0]}"
+
+
+def read_delimited(path: Path, wanted: Wanted) -> Sheet:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    content = _content(path)
+    with _open(content) as stream:
+        opening = b"".join(islice(iter(partial(stream.readline, 4 * MB), b""), HEAD_LINES)).decode(
+            "utf-8-sig", "replace"
+        )
+        stream.seek(max(stream.seek(0, io.SEEK_END) - MB // 16, 0))
+        last_line = stream.read().rpartition(b"\n")[2].decode(errors="replace")
+    if "\0" in opening[:200]:
+        raise InputError(f"{path} is not text. Save it as CSV, xlsx, Parquet or JSON.")
+    heads = {
+        mark: list(islice(_records(io.StringIO(opening, newline=""), mark), HEAD_ROWS)) for mark in SEPARATORS
+    }
+    separator = max(heads, key=lambda mark: _fit([row for _, row in heads[mark]], wanted))
+    head = [row for _, row in heads[separator]]
+    if not any(map(filled, head)):
+        raise InputError(f"{path} is empty. It needs a header and at least one row.")
+
+    first, named = find_header(head, wanted)
+    starts = [line for line, _ in heads[separator]] + [opening.count("\n") + 2]
+    body = _Body(path, content, separator, starts[first + named] - 1)
+    header = head[first] if named else [""] * max(len(row) for _, row in body.records())
+    names = column_names(header, str(path))
+    columns = wanted.columns(names)
+    # Polars does not take a quote for one when a space stands before it.
+    slow = f'{separator} "' in opening
+    frame = None if slow else _scan(body, names, columns, wanted.coded)
+    if frame is None:
+        frame = _read_slowly(body, names, columns, wanted)
+
+    problems = []
+    whole = named and all(len(row) >= len(names) for row in head[first:-1] if filled(row))
+    if wanted.tolerant and whole and frame.height > 1 and _is_short(last_line, body, len(names)):
+        problems.append(Problem(body.place(frame.height - 1), CUT_OFF))
+        frame, last_line = frame.head(-1), ""
+    decimal = "." if separator == "," else None
+    return Sheet(str(path), stem_of(path), names, frame, body.place, problems, decimal, bool(last_line))
+
+
+def _content(path: Path) -> Path | bytes:
+    if path.stat().st_size > LARGEST_DECODED and not is_gzip(path):
+        return path
+    content = read_bytes(path)
+    if len(content) > LARGEST_DECODED or (
+        content.isascii() and b"\r" not in content and b"\0" not in content[:4]
+    ):
+        return content
+    return decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
+
+
+def _open(content: Path | bytes) -> IO[bytes]:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+
+def _records(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the line that it starts on."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    for record in reader:
+        yield skipped + line, record
+        line = reader.line_num + 1
+
+
+def _fit(head: list[list[str]], wanted: Wanted) -> tuple[int, int, int]:
+    """How well a separator cuts the first rows: into expected names, then into rows of one width."""
+    widths = Counter(len(row) for row in head if len(row) > 1)
+    width, rows = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+    if 2 * widths.total() < sum(map(bool, head)):
+        width = rows = 0
+    return max(map(wanted.matches, head), default=0), rows, width
+
+
+def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.DataFrame | None:
+    """The columns, or None if the file needs the slow reader, which can name the line at fault."""
+    # One spare column takes a trailing separator, and shows a row that has too many cells.
+    spare = "\0"
+    schema = dict.fromkeys([*names, spare], pl.String)
+    try:
+        frame = (
+            pl.scan_csv(
+                body.content,
+                has_header=False,
+                schema=schema,
+                separator=body.separator,
+                skip_lines=body.skipped,
+                glob=False,
+                missing_columns="insert",
+            )
+            .select(cs.by_name(columns), pl.col(spare).is_null())
+            .cast({name: coded_text() for name in columns if coded})
+            .collect()
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return frame.drop(spare) if frame[spare].all() else None
+
+
+def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Wanted) -> pl.DataFrame:
+    places = [names.index(name) for name in columns]
+    cells: list[list[str | None]] = [[] for _ in columns]
+    for line, record in body.records():
+        if filled(record[len(names) :]):
+            raise InputError(
+                f"{body.path}, line {line}: the row has {len(record)} cells, but the header has "
+                f"{len(names)}. Put quotes around a text that contains {body.separator!r}."
+            )
+        if len(record) < len(names) and record and record[-1].count("\n") > 1:
+            raise InputError(
+                f"{body.path}, line {line}: a quote is opened and never closed. Close it or remove it."
+            )
+        for column, at in zip(cells, places, strict=True):
+            column.append(record[at] or None if at < len(record) else None)
+    return pl.DataFrame(
+        pl.Series(name, column, coded_text() if wanted.coded else pl.String)
+        for name, column in zip(columns, cells, strict=True)
+    )
+
+
+def _is_short(last_line: str, body: _Body, width: int) -> bool:
+    if not last_line.strip() or len(next(_records([last_line], body.separator))[1]) >= width:
+        return False
+    # The line may only be the end of a quoted text of several lines.
+    return last_line.count('"') % 2 == 0 or len(deque(body.records(), maxlen=1)[0][1]) < width
