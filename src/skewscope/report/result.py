@@ -37,6 +37,21 @@ class Figure:
     draw: Callable[[], Sequence[dict[str, Any]]]
 
 
+@dataclass(frozen=True, slots=True)
+class Participant:
+    """An account whose name a saved report must not hold.
+
+    Attributes:
+        name: As the tables have it, without any feed's name.
+        aliases: Other spellings, handles and ids of the same account.
+        pseudonym: A study's own. Without one, the participants are numbered.
+    """
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    pseudonym: str | None = None
+
+
 @dataclass(repr=False, eq=False)
 class Report:
     """The result of a command.
@@ -53,6 +68,7 @@ class Report:
         provenance: The version, parameters, seed and hashes of the inputs.
         failed: Whether the command should exit with status 1.
         notes: How the inputs were read.
+        participants: Everyone in the inputs who gets a pseudonym when the report is saved.
     """
 
     title: str
@@ -66,6 +82,7 @@ class Report:
     provenance: dict[str, Any] = field(default_factory=dict)
     failed: bool = False
     notes: list[str] = field(default_factory=list)
+    participants: list[Participant] = field(default_factory=list)
 
     def html(self) -> str:
         """One page that works offline and without JavaScript."""
