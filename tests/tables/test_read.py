@@ -1,7 +1,7 @@
+import csv
 import gzip
 import json
 import zipfile
-from contextlib import suppress
 
 import openpyxl
 import pandas as pd
@@ -100,7 +100,7 @@ def test_an_error_names_the_line_despite_titles_blanks_and_line_breaks(tmp_path,
         ("rank,page,id", "no rows"),
         ("rank,page,id\n1,a,b,c\n2,a,b\n", "line 2: the row has 4 cells"),
         ("rank,page,id\n" + "1,a,b\n" * 99 + "1,a,b,,c\n", "line 101: the row has 5 cells"),
-        ('rank,page,id\n1,"a,1\n2,b,2\n3,c,3\n', "line 2: a quote is opened"),
+        ('rank,page,id\n1,"a, b,1\n2,b\n3,c,3\n', "line 2: a quote is opened"),
         (
             "ranks,page,id\n1,a,1\n",
             'no column "rank". Its columns are ranks, page and id. Try --column rank=ranks.',
@@ -188,10 +188,98 @@ def test_types_are_inferred_but_codes_stay_text(tmp_path):
     st.sampled_from(["t.csv", "t.json", "t.xlsx", "t.parquet"]),
     st.booleans(),
 )
-def test_any_bytes_end_in_a_table_or_a_clear_error(tmp_path, pieces, name, tolerant):
-    with suppress(InputError):
-        table = read_table(write(tmp_path, "".join(pieces), name), tolerant=tolerant, coded=tolerant)
-        assert table.place(table.frame.height - 1).startswith(str(tmp_path))
+def test_any_bytes_end_in_a_table_or_an_error_that_names_the_file(tmp_path, pieces, name, tolerant):
+    path, errors = write(tmp_path, "".join(pieces), name), []
+    try:
+        table = read_table(path, tolerant=tolerant, coded=tolerant)
+    except InputError as error:
+        errors.append(str(error))
+    else:
+        assert table.place(table.frame.height - 1).startswith(str(path))
         for convert in (table.ids, table.integers, table.times, table.flags):
-            with suppress(InputError):
+            try:
                 assert len(convert(table.frame.columns[0])) == table.frame.height
+            except InputError as error:
+                errors.append(str(error))
+    assert all(error.startswith(str(path)) and error.endswith((".", "?")) for error in errors)
+
+
+@given(
+    st.lists(st.text('ab1,;\t\n" é', min_size=1).filter(lambda text: text.strip() == text), min_size=1),
+    st.sampled_from(",;"),
+)
+def test_any_text_that_the_csv_module_writes_is_read_back(tmp_path, texts, separator):
+    with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([NAMES, *((1, text, 2) for text in texts)])
+    assert read_table(tmp_path / "t.csv", expect=NAMES).frame["page"].to_list() == texts
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", ["Медуза", "Новая газета"]),
+        ("cp1252", ["Società", "Più Europa"]),
+        ("cp1252", ["Süddeutsche", "L’Humanité"]),
+        ("shift_jis", ["朝日新聞", "読売新聞"]),
+    ],
+)
+def test_a_windows_code_page_gives_the_right_names_and_a_note(tmp_path, encoding, names):
+    text = "rank,page,id\n" + "".join(f"{at},{names[at % 2]},p{at}\n" for at in range(8))
+    table = read_table(write(tmp_path, text.encode(encoding)))
+    assert table.frame["page"].to_list() == names * 4
+    assert "not Unicode" in table.sheet.notes[0]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("closing", ['and that is final"', "never closed"])
+@pytest.mark.parametrize("keep", [None, lambda names: ["rank"]])
+def test_a_stray_quote_swallows_no_rows(tmp_path, separator, closing, keep):
+    texts = ["news", '"We will win', "news", "news", closing, "news"]
+    rows = [["rank", "id", "page"], *([str(at), f"p{at}", text] for at, text in enumerate(texts))]
+    table = read_table(write(tmp_path, "\n".join(map(separator.join, rows)) + "\n"), expect=NAMES, keep=keep)
+    assert table.integers("rank").to_list() == list(range(6))
+    assert "at line 3" in table.sheet.notes[0]
+    assert table.place(5).endswith("line 7")
+
+
+def test_a_cell_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="longer than the limit of 16 MB"):
+        read_table(write(tmp_path, "rank,page,id\n1,a," + "x" * 17_000_000 + "\n"))
+
+
+def test_a_far_cell_is_named_before_its_sheet_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(NAMES)
+    book.active.append([1, "a", 2])
+    book.active["XFD1048576"].number_format = "0.0"
+    book.save(tmp_path / "t.xlsx")
+    assert cells(tmp_path / "t.xlsx") == [("1", "a", "2")]
+    book.active["XFD1048576"] = "stray"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="XFD1048576"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_ranks_are_read_as_people_write_them(tmp_path):
+    table = read_table(write(tmp_path, "rank,id\n#1,a\n2nd,b\nNo. 3,c\n4°,d\n5.,e\n"))
+    assert table.integers("rank").to_list() == [1, 2, 3, 4, 5]
+
+
+def test_a_footer_of_totals_is_left_out_but_the_company_is_not(tmp_path):
+    table = read_table(write(tmp_path, CLEAN + "Total,2,\n"))
+    assert table.frame.rows() == ROWS
+    assert "holds totals" in table.sheet.notes[0]
+    assert read_table(write(tmp_path, "source,posts\nShell,3\nBP,4\nTotal,5\n")).frame.height == 3
+
+
+def test_a_zip_of_one_table_stands_for_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "anna.csv.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/t.csv", CLEAN)
+        archive.writestr("__MACOSX/._t.csv", "")
+        archive.writestr("README.txt", "")
+    assert cells(tmp_path / "anna.csv.zip") == cells(tmp_path) == ROWS
+    assert read_table(tmp_path).sheet.stem == "anna"
+    with zipfile.ZipFile(tmp_path / "anna.csv.zip", "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    with pytest.raises(InputError, match="exactly one table"):
+        read_table(tmp_path / "anna.csv.zip")

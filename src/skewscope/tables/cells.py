@@ -12,6 +12,7 @@ EXACT_IN_FLOAT = 2**53
 
 _UNTIDY = r"^[\s']|\s$|^$|[^\x00-\x7f]"
 _FORMULA = r"'*[=+\-@\t\r]"
+_RANK = r"(?i)^(?:(?:#|№|no\.?|nr\.?) ?([0-9]+)|([0-9]+)(?:st|nd|rd|th|[°ºª]))$"
 _GROUPED = {
     ".": r"^[+-]?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]*)?([eE][+-]?[0-9]+)?$",
     ",": r"^[+-]?([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?([eE][+-]?[0-9]+)?$",
@@ -180,6 +181,8 @@ def to_integers(values: pl.Series, decimal: str | None = None) -> pl.Series:
         plain = values.cast(pl.Int64, strict=False)
         if plain.null_count() == values.null_count():
             return plain
+    if values.dtype == pl.String:
+        values = values.str.replace(_RANK, "$1$2")
     numbers = to_numbers(values, decimal, whole=True)
     refuse((numbers % 1 != 0) | (numbers.abs() > EXACT_IN_FLOAT), "is not a whole number. Correct it.")
     return numbers.cast(pl.Int64)

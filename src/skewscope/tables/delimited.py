@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import IO
 
@@ -14,14 +15,17 @@ import polars as pl
 import polars.selectors as cs
 
 from skewscope.errors import InputError
-from skewscope.tables.files import MB, Problem, decode, is_gzip, read_bytes, stem_of
+from skewscope.tables.files import MB, Problem, encoding_of, is_packed, read_bytes, stem_of
 from skewscope.tables.sheet import HEAD_ROWS, Sheet, Wanted, coded_text, column_names, filled, find_header
+from skewscope.text import listing
 
 SEPARATORS = ",;\t|"
 LARGEST_DECODED = 64 * MB  # a larger file is read where it lies, as UTF-8
 HEAD_LINES = 200
 LONGEST_CELL = 16 * MB
 CUT_OFF = "the last line is cut off"
+# Prose that runs over lines may hold a few commas just where a row has them, but hardly so many.
+LEAST_SWALLOWED_COMMAS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,20 +36,41 @@ class _Body:
     content: Path | bytes
     separator: str
     skipped: int  # lines above the first row
+    width: int = 0
+    stray_quotes: set[int] = field(default_factory=set)  # the lines at which `records` has met one
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         with io.TextIOWrapper(_open(self.content), "utf-8-sig", newline="") as text:
             try:
-                yield from _records(islice(text, self.skipped, None), self.separator, self.skipped)
+                for line, record, raw in _records(
+                    islice(text, self.skipped, None), self.separator, self.path
+                ):
+                    if self._are_rows(raw):
+                        self.stray_quotes.add(self.skipped + line)
+                        for at, row in enumerate(raw, self.skipped + line):
+                            yield at, re.split(self.cell_end, row.rstrip("\r\n")) if row.strip() else []
+                    else:
+                        yield self.skipped + line, record
             except UnicodeError as error:
                 raise InputError(
                     f"{self.path} is not UTF-8, as a file over {LARGEST_DECODED // MB} MB must be. Save it "
                     "as CSV UTF-8."
                 ) from error
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path} is not a table: {error}. Look for a quote that is not closed."
-                ) from error
+
+    @property
+    def cell_end(self) -> str:
+        """The pattern of a separator, which in prose would have a space after it."""
+        return "\t" if self.separator == "\t" else re.escape(self.separator) + r"(?! )"
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether the lines of one record are each a whole row, which a stray quote has joined."""
+        if len(lines) == 1:
+            return False
+        rows = [line for line in lines if line.strip()]
+        least = 1 if self.separator == "\t" else LEAST_SWALLOWED_COMMAS
+        return (len(rows) - 1) * (self.width - 1) >= least and all(
+            len(re.findall(self.cell_end, row)) == self.width - 1 for row in rows
+        )
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {next(islice(self.records(), row, None), (self.skipped + row + 1,))[0]}"
@@ -53,7 +78,7 @@ class _Body:
 
 def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    content = _content(path)
+    content, notes = _content(path)
     with _open(content) as stream:
         opening = b"".join(islice(iter(partial(stream.readline, 4 * MB), b""), HEAD_LINES)).decode(
             "utf-8-sig", "replace"
@@ -63,16 +88,17 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     if "\0" in opening[:200]:
         raise InputError(f"{path} is not text. Save it as CSV, xlsx, Parquet or JSON.")
     heads = {
-        mark: list(islice(_records(io.StringIO(opening, newline=""), mark), HEAD_ROWS)) for mark in SEPARATORS
+        mark: list(islice(_records(io.StringIO(opening, newline=""), mark, path), HEAD_ROWS))
+        for mark in SEPARATORS
     }
-    separator = max(heads, key=lambda mark: _fit([row for _, row in heads[mark]], wanted))
-    head = [row for _, row in heads[separator]]
+    separator = max(heads, key=lambda mark: _fit([row for _, row, _ in heads[mark]], wanted))
+    head = [row for _, row, _ in heads[separator]]
     if not any(map(filled, head)):
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
 
     first, named = find_header(head, wanted)
-    starts = [line for line, _ in heads[separator]] + [opening.count("\n") + 2]
-    body = _Body(path, content, separator, starts[first + named] - 1)
+    starts = [line for line, _, _ in heads[separator]] + [opening.count("\n") + 2]
+    body = _Body(path, content, separator, starts[first + named] - 1, len(head[first]))
     header = head[first] if named else [""] * max(len(row) for _, row in body.records())
     names = column_names(header, str(path))
     columns = wanted.columns(names)
@@ -87,32 +113,52 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     if wanted.tolerant and whole and frame.height > 1 and _is_short(last_line, body, len(names)):
         problems.append(Problem(body.place(frame.height - 1), CUT_OFF))
         frame, last_line = frame.head(-1), ""
+    if body.stray_quotes:
+        notes.append(
+            f"In {path.name}, a stray quote would have joined whole rows into one cell, at line "
+            f"{listing(sorted(body.stray_quotes))}. It was read as text."
+        )
     decimal = "." if separator == "," else None
-    return Sheet(str(path), stem_of(path), names, frame, body.place, problems, decimal, bool(last_line))
+    return Sheet(
+        str(path), stem_of(path), names, frame, body.place, problems, decimal, bool(last_line), notes=notes
+    )
 
 
-def _content(path: Path) -> Path | bytes:
-    if path.stat().st_size > LARGEST_DECODED and not is_gzip(path):
-        return path
+def _content(path: Path) -> tuple[Path | bytes, list[str]]:
+    """The file as UTF-8 with plain line ends, and a note if its encoding had to be guessed."""
+    if path.stat().st_size > LARGEST_DECODED and not is_packed(path):
+        return path, []
     content = read_bytes(path)
     if len(content) > LARGEST_DECODED or (
         content.isascii() and b"\r" not in content and b"\0" not in content[:4]
     ):
-        return content
-    return decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
+        return content, []
+    encoding = encoding_of(content)
+    text = content.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    guess = (
+        f"{path.name} is not Unicode, and was read as {encoding}. If names look wrong, save it as CSV UTF-8."
+    )
+    return text.encode(), [] if text.isascii() or encoding.lower().startswith("utf") else [guess]
 
 
 def _open(content: Path | bytes) -> IO[bytes]:
     return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
-def _records(lines: Iterable[str], separator: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the line that it starts on."""
+def _records(lines: Iterable[str], separator: str, path: Path) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Each record, with the number of the line that it starts on and the lines that it takes."""
+    lines, copies = tee(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    for record in reader:
-        yield skipped + line, record
-        line = reader.line_num + 1
+    done = 0
+    try:
+        for record in reader:
+            yield done + 1, record, list(islice(copies, reader.line_num - done))
+            done = reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path} has a cell that is longer than the limit of {LONGEST_CELL // MB} MB, or is no table "
+            f"({error}). Look for a quote that is not closed."
+        ) from error
 
 
 def _fit(head: list[list[str]], wanted: Wanted) -> tuple[int, int, int]:
@@ -130,23 +176,45 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
     spare = "\0"
     schema = dict.fromkeys([*names, spare], pl.String)
     try:
+        rows = pl.scan_csv(
+            body.content,
+            has_header=False,
+            schema=schema,
+            separator=body.separator,
+            skip_lines=body.skipped,
+            glob=False,
+            missing_columns="insert",
+        )
         frame = (
-            pl.scan_csv(
-                body.content,
-                has_header=False,
-                schema=schema,
-                separator=body.separator,
-                skip_lines=body.skipped,
-                glob=False,
-                missing_columns="insert",
-            )
-            .select(cs.by_name(columns), pl.col(spare).is_null())
+            rows.select(cs.by_name(columns), pl.col(spare).is_null())
             .cast({name: coded_text() for name in columns if coded})
             .collect()
         )
     except pl.exceptions.PolarsError:
         return None
-    return frame.drop(spare) if frame[spare].all() else None
+    return (
+        frame.drop(spare) if frame[spare].all() and not _may_swallow_rows(body, rows, frame.height) else None
+    )
+
+
+def _may_swallow_rows(body: _Body, rows: pl.LazyFrame, height: int) -> bool:
+    """Whether any cell, loaded or not, runs over lines and holds a row's worth of separators."""
+    lines = pl.scan_csv(
+        body.content,
+        has_header=False,
+        quote_char=None,
+        skip_lines=body.skipped,
+        glob=False,
+        infer_schema=False,
+    )
+    if not height or lines.select(pl.len()).collect().item() == height:
+        return False
+    separators = pl.all().str.count_matches(body.separator, literal=True)
+    suspect = pl.all().str.contains("\n", literal=True) & (
+        separators - pl.all().str.count_matches(body.separator + " ", literal=True) * (body.separator != "\t")
+        >= body.width - 1
+    )
+    return rows.select(pl.any_horizontal(suspect).any()).collect().item()
 
 
 def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Wanted) -> pl.DataFrame:
@@ -171,7 +239,7 @@ def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Want
 
 
 def _is_short(last_line: str, body: _Body, width: int) -> bool:
-    if not last_line.strip() or len(next(_records([last_line], body.separator))[1]) >= width:
+    if not last_line.strip() or len(next(_records([last_line], body.separator, body.path))[1]) >= width:
         return False
     # The line may only be the end of a quoted text of several lines.
     return last_line.count('"') % 2 == 0 or len(deque(body.records(), maxlen=1)[0][1]) < width

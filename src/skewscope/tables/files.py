@@ -5,7 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -19,6 +19,12 @@ LARGEST_IN_MEMORY = 4096 * MB
 LARGEST_RATIO, FREE_UNPACKING = 200, 64 * MB
 REPORT_MARK = b"skewscope report"
 DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".ndjson", ".jsonl", ".har")
+# Unicode, and one Windows code page for each script. The Central European and Turkish pages are left out:
+# a few accented names cannot tell them from the Western one, which is far more common.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5hkscs"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +36,34 @@ class Problem:
 
 
 def suffix_of(path: Path) -> str:
-    """`.csv` for `Feed.CSV.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """`.csv` for `Feed.CSV.gz`, and for a zip that holds one CSV file."""
+    return Path((_zipped_table(path) or path.name).lower().removesuffix(".gz")).suffix
 
 
 def stem_of(path: Path) -> str:
-    """`Feed` for `Feed.CSV.gz`."""
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    """`Feed` for `Feed.CSV.gz`, `Feed.csv.zip` and `Feed.zip`."""
+    inner = Path(path.stem)
+    doubled = path.suffix.lower() == ".gz" or (
+        path.suffix.lower() == ".zip" and inner.suffix.lower() in DATA_SUFFIXES
+    )
+    return inner.stem if doubled else path.stem
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
+
+
+def _zipped_table(path: Path) -> str | None:
+    """The name of the one table or capture in a zip. Such a zip stands for that file."""
+    if path.suffix.lower() != ".zip":
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [Path(name) for name in archive.namelist()]
+    except (OSError, zipfile.BadZipFile):
+        return None
+    tables = [name for name in names if name.suffix.lower() in DATA_SUFFIXES and not _is_hidden(name)]
+    return tables[0].as_posix() if len(tables) == 1 else None
 
 
 def files_below(folder: Path) -> list[Path]:
@@ -44,9 +71,7 @@ def files_below(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.is_file()
-        and not _is_report(path)
-        and not any(part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts)
+        if path.is_file() and not _is_report(path) and not _is_hidden(path.relative_to(folder))
     )
 
 
@@ -79,6 +104,11 @@ def is_gzip(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
+def is_packed(path: Path) -> bool:
+    """Whether `open_bytes` gives other bytes than lie on the disk."""
+    return is_gzip(path) or _zipped_table(path) is not None
+
+
 def check_unpacked(name: object, packed: int, unpacked: int) -> None:
     """Refuse an archive that unpacks to far more than real data does."""
     if unpacked > max(FREE_UNPACKING, LARGEST_RATIO * packed):
@@ -100,10 +130,10 @@ def check_zip(path: Path, content: bytes) -> None:
 
 
 class _Unpacking(io.RawIOBase):
-    """A gzip stream that stops when it has grown past the limit."""
+    """A stream of unpacked bytes that stops when it has grown past the limit."""
 
-    def __init__(self, path: Path, packed: IO[bytes]) -> None:
-        self._path, self._packed, self._stream = path, packed, gzip.GzipFile(fileobj=packed)
+    def __init__(self, path: Path, packed: IO[bytes], stream: Any) -> None:
+        self._path, self._packed, self._stream = path, packed, stream
 
     def readable(self) -> bool:
         return True
@@ -111,7 +141,7 @@ class _Unpacking(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             size = self._stream.readinto(memoryview(buffer)[: 4 * MB])
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{self._path} is damaged or cut short ({error}). Copy or download it again."
             ) from error
@@ -121,13 +151,24 @@ class _Unpacking(io.RawIOBase):
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
-    """A file's bytes, unpacked if it is gzipped."""
+    """A file's bytes, unpacked if it is gzipped or the one table in a zip."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one of the files in it.")
-    packed = is_gzip(path)
-    with path.open("rb") as file:
-        yield io.BufferedReader(_Unpacking(path, file), MB) if packed else file
+    gzipped = is_gzip(path)
+    with path.open("rb") as file, ExitStack() as opened:
+        if member := _zipped_table(path):
+            try:
+                stream = opened.enter_context(zipfile.ZipFile(file).open(member))
+            except (RuntimeError, zipfile.BadZipFile) as error:  # a password, or an unknown compression
+                raise InputError(f"{path} cannot be unpacked ({error}). Unpack it yourself.") from error
+            yield io.BufferedReader(_Unpacking(path, file, stream), MB)
+        else:
+            yield (
+                io.BufferedReader(_Unpacking(path, file, gzip.GzipFile(fileobj=file)), MB)
+                if gzipped
+                else file
+            )
 
 
 def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
@@ -145,11 +186,15 @@ def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
     )
 
 
-def decode(content: bytes) -> str:
-    """Text from UTF-8, from UTF-16 with its byte-order mark, or from Windows-1252."""
-    from bs4.dammit import UnicodeDammit
+def encoding_of(content: bytes) -> str:
+    import chardet
 
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    return found["encoding"] or "utf-8"
+
+
+def decode(content: bytes) -> str:
+    return content.decode(encoding_of(content), "replace")
 
 
 def read_text(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> str:

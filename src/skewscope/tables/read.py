@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,13 +18,16 @@ from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, Tables, column_map
 from skewscope.tables import cells
 from skewscope.tables.delimited import read_delimited
-from skewscope.tables.files import Problem, expand, is_gzip, read_bytes, stem_of, suffix_of
+from skewscope.tables.files import Problem, expand, is_packed, read_bytes, stem_of, suffix_of
 from skewscope.tables.frames import to_polars, with_index
 from skewscope.tables.sheet import Sheet, Wanted, coded_text, key
 from skewscope.tables.times import check_zone, order_of, to_times
 from skewscope.text import listing
 
 FORGIVEN = 20  # more bad values than this are a wrong column or spelling, not accidents
+TOTAL = re.compile(
+    r"(grand )?(tota+l[es]?|sum(me|a|ma)?|somme|gesamt(ergebnis)?|razem|итого|合計|合计):?", re.IGNORECASE
+)
 
 
 class BadCellError(InputError):
@@ -216,7 +220,7 @@ def read_tables(
     names = frozenset(map(key, [*expect, *(other for others in renamed.values() for other in others)]))
     for item in each_input(source):
         for sheet in _sheets(item, role, Wanted(names, keep, coded, header, tolerant)):
-            yield Table(_tidy(sheet), renamed, date_order, timezone)
+            yield Table(_without_totals(_tidy(sheet)), renamed, date_order, timezone)
 
 
 def read_table(source: Tables, **options: Any) -> Table:
@@ -251,9 +255,13 @@ def _sheets(item: Any, role: str, wanted: Wanted) -> list[Sheet]:
             from skewscope.tables.records import read_records
 
             return [read_records(item, wanted, role)]
+        case ".zip":
+            raise InputError(
+                f"{item} is damaged, or does not hold exactly one table. Unpack it and give its folder."
+            )
         case ".parquet":
             try:
-                content = io.BytesIO(read_bytes(item)) if is_gzip(item) else item
+                content = io.BytesIO(read_bytes(item)) if is_packed(item) else item
                 # A folder such as viewer=anna holds a column that pandas and Spark leave out of the files.
                 hive = any(
                     key(part.split("=")[0]) in wanted.names for part in item.parent.parts if "=" in part
@@ -292,6 +300,20 @@ def _tidy(sheet: Sheet) -> Sheet:
     )
 
 
+def _without_totals(sheet: Sheet) -> Sheet:
+    """Drop a last row that says "Total", holds only numbers besides, and lacks what every other row has."""
+    if sheet.typed or sheet.frame.height < 3:
+        return sheet
+    word, *sums = [cell for cell in sheet.frame.row(-1) if cell] or [""]
+    if not TOTAL.fullmatch(word) or any(character.isalpha() for cell in sums for character in cell):
+        return sheet
+    # Total is also a company, which a table of sources or advertisers may end with.
+    if not any(column[-1] is None and column.null_count() == 1 for column in sheet.frame):
+        return sheet
+    note = f"The last row of {Path(sheet.name).name} holds totals, and was left out."
+    return replace(sheet, frame=sheet.frame.head(-1), unfinished=False, notes=[*sheet.notes, note])
+
+
 def _stack(sheets: list[Sheet]) -> Sheet:
     names = keys_of([name for sheet in sheets for name in sheet.columns])
     frames = [
@@ -313,5 +335,6 @@ def _stack(sheets: list[Sheet]) -> Sheet:
         frame=pl.concat(frames, how="diagonal_relaxed"),
         place=place,
         problems=[problem for sheet in sheets for problem in sheet.problems],
+        notes=list(dict.fromkeys(note for sheet in sheets for note in sheet.notes)),
         typed=all(sheet.typed for sheet in sheets),
     )

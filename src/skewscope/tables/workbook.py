@@ -1,21 +1,29 @@
 """Excel workbooks."""
 
+import io
+import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import fastexcel
 import polars as pl
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from skewscope.errors import InputError
 from skewscope.tables.files import check_zip, read_bytes, stem_of
 from skewscope.tables.sheet import HEAD_ROWS, Sheet, Wanted, column_names, filled, find_header, key
 from skewscope.text import listing
 
+# A sheet is loaded as the whole rectangle up to its farthest cell, at some 50 bytes for each empty one.
+MOST_EMPTY_CELLS = 20_000_000
+
 
 def read_workbook(path: Path, wanted: Wanted) -> list[Sheet]:
     """The sheet that has most of the expected columns, and every other sheet with much the same header."""
     content = read_bytes(path)
     check_zip(path, content)
+    _check_extent(path, content)
     try:
         book = fastexcel.read_excel(content)
         grids = {
@@ -47,6 +55,28 @@ def read_workbook(path: Path, wanted: Wanted) -> list[Sheet]:
         for title in chosen
     ]
     return [replace(sheet, notes=notes) for sheet in sheets]
+
+
+def _check_extent(path: Path, content: bytes) -> None:
+    """Refuse a sheet in which a stray cell lies far from the table."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in archive.namelist():
+            if "worksheets/" not in name or not name.endswith(".xml"):
+                continue
+            xml = pl.Series([archive.read(name).decode(errors="replace")])
+            tags = xml.str.extract_all(r"<(?:\w+:)?c [^>]*[^/]>\s*<[^/]").explode()
+            cells = tags.str.extract_groups(r"""\br=["'](?<column>[A-Z]+)(?<row>[0-9]+)""").struct.unnest()
+            columns = {
+                name: xl_cell_to_rowcol(f"{name}1")[1] + 1 for name in cells["column"].drop_nulls().unique()
+            }
+            if not columns:
+                continue
+            last, rows = max(columns, key=columns.__getitem__), cells["row"].cast(pl.Float64).max()
+            if columns[last] * cast(float, rows) - cells.height > MOST_EMPTY_CELLS:
+                raise InputError(
+                    f"{path} reaches to the cell {last}{rows:.0f}, and is empty in more than the limit of "
+                    f"{MOST_EMPTY_CELLS:,} cells. Delete the stray cells far from the table, or save it as CSV."
+                )
 
 
 def _alike(names: list[str], best: list[str], wanted: Wanted) -> bool:
