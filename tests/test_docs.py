@@ -11,29 +11,32 @@ import pytest
 import skewscope
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 
 
 def examples(page):
-    """The page's `console` and `python` blocks, as one Python script."""
-    script = []
+    """The page's `console` and `python` blocks as one Python script, and the output that the page shows."""
+    script, shown = [], []
     for language, block in re.findall(
         r"^```(console|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
     ):
         if language == "python":
             script.append(block)
         else:
-            commands = "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", block, re.MULTILINE))
+            commands = "\n".join(COMMAND.findall(block))
             script.append(f"__import__('subprocess').run(['bash', '-ec', {commands!r}], check=True)")
-    return "\n".join(script)
+            shown += re.split(r"\.\.\.|…$", COMMAND.sub("...", block), flags=re.MULTILINE)
+    return "\n".join(script), shown
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_of_a_page_run_in_order(page, tmp_path, request):
-    script = examples(page)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)[0]], ids=lambda page: page.name)
+def test_the_examples_of_a_page_run_in_order_and_print_what_it_shows(page, tmp_path, request):
+    script, shown = examples(page)
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "SKEWSCOPE_HOME": str(tmp_path),
+        "COLUMNS": "110",
     }
     if "DATA" in script:
         environment["DATA"] = str(request.getfixturevalue("shared_data"))
@@ -41,6 +44,10 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, request):
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    printed = "".join(done.stdout.split())
+    for passage in filter(str.strip, shown):
+        _, found, printed = printed.partition("".join(passage.split()))
+        assert found, f"The page shows:\n{passage}\nbut the commands printed:\n{done.stdout}"
 
 
 @pytest.mark.parametrize("path", [function.command_path for function in skewscope.COMMANDS])

@@ -1,14 +1,16 @@
-"""Run every check and write docs/validation.md. With names, run only those files and print their rows."""
+"""Run the checks in full: all, or those whose names are given. `page` writes docs/validation.md from the last rows."""
 
 import inspect
 import sys
 import time
+from itertools import groupby
 from pathlib import Path
 
 from tests.conftest import SHARED_DATA
 from validation.check import check_functions
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
+RESULTS = Path(__file__).with_name("results")
 INTRODUCTION = """# Can the numbers be trusted?
 
 Each row sets a statistic against an outside witness (a published number, another library, or a slow and obvious
@@ -24,6 +26,8 @@ def row(check):
         for sign, bound in (("≥", check.at_least), ("≤", check.at_most))
         if bound is not None
     ]
+    if check.at_least == check.at_most:
+        bounds = [f"= {check.at_least:g}"]
     cells = [
         check.statistic,
         check.witness,
@@ -34,26 +38,30 @@ def row(check):
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
+def run(name, function):
+    start = time.perf_counter()
+    checks = list(function(*[SHARED_DATA][: len(inspect.signature(function).parameters)]))
+    (RESULTS / name).write_text("".join(row(check) + "\n" for check in checks))
+    print(f"{name}, {time.perf_counter() - start:.1f} s", *map(row, checks), sep="\n", flush=True)
+    return all(check.holds for check in checks)
+
+
+def write_page():
+    parts = [INTRODUCTION]
+    for module, named in groupby(dict(check_functions()), key=lambda name: name.partition(".")[0]):
+        parts.append(f"\n## {module.replace('_', ' ').capitalize()}\n\n")
+        parts.append("| statistic | witness | measure | value | required |\n|---|---|---|--:|---|\n")
+        parts += [(RESULTS / name).read_text() for name in named]
+    PAGE.write_text("".join(parts))
+
+
 def main(names):
-    lines, section, holds = [INTRODUCTION], None, True
-    for name, function in check_functions():
-        if names and not name.startswith(tuple(names)):
-            continue
-        if (module := name.partition(".")[0]) != section:
-            section = module
-            lines += [
-                f"\n## {module.replace('_', ' ').capitalize()}\n",
-                "| statistic | witness | measure | value | required |",
-                "|---|---|---|--:|---|",
-            ]
-        start = time.perf_counter()
-        for check in function(*[SHARED_DATA][: len(inspect.signature(function).parameters)]):
-            holds &= bool(check.holds)
-            lines.append(row(check))
-            print(f"{time.perf_counter() - start:5.1f} s", lines[-1], flush=True)
-    if not names:
-        PAGE.write_text("\n".join(lines).replace("\n\n\n", "\n\n") + "\n")
-    return 0 if holds else 1
+    RESULTS.mkdir(exist_ok=True)
+    functions = check_functions(*(name.partition(".")[0] for name in names))
+    held = [run(name, check) for name, check in functions if name.startswith(tuple(names) or "")]
+    if not names or "page" in names:
+        write_page()
+    return 0 if all(held) else 1
 
 
 if __name__ == "__main__":

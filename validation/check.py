@@ -1,5 +1,6 @@
 """One measured claim about a statistic. The tests assert it, and docs/validation.md prints it."""
 
+import os
 import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
@@ -26,10 +27,22 @@ class Check:
         )
 
 
-def check_functions():
+def runs(full, quick):
+    """The size of a simulation: `quick` in the tests, and `full` in `make validation`."""
+    return quick if "PYTEST_CURRENT_TEST" in os.environ else full
+
+
+def false_rate_bound(size, rate=0.05):
+    """The most that a true error `rate` shows in `size` runs, but for one time in a hundred."""
+    from scipy.stats import binom
+
+    return float(binom.ppf(0.99, size, rate)) / size
+
+
+def check_functions(*modules):
     """Every `check_*` function of this folder. One that has a parameter is given the published data's folder."""
     for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if found.name not in ("check", "__main__"):
+        if found.name not in ("check", "__main__") and (not modules or found.name in modules):
             module = import_module(f"validation.{found.name}")
             for name, function in list(vars(module).items()):
                 if name.startswith("check_") and function.__module__ == module.__name__:

@@ -7,7 +7,10 @@ from skewscope.stats.arrays import Floats
 
 
 def benjamini_hochberg(p: ArrayLike) -> Floats:
-    """Adjusted p-values that hold the false discovery rate."""
+    """Adjusted p-values that hold the false discovery rate.
+
+    SciPy has this too, but loading `scipy.stats` doubles the time of a small `ads proxies` (0.36 to 0.72 s).
+    """
     flat, order = _ranked(p)
     scaled = flat[order] * len(order) / np.arange(1, len(order) + 1)
     flat[order] = np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 1)
