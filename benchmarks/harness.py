@@ -70,19 +70,6 @@ def time_program(*arguments, repeat=2):
     return min(_repeated(lambda: _run(arguments), repeat), key=lambda timing: timing.seconds)
 
 
-def peer_python(name, *requirements):
-    """The interpreter of an environment that holds a peer whose pins clash with ours."""
-    folder = Path(sys.prefix) / "peers" / name
-    python, uv = str(folder / "bin" / "python"), str(Path(sys.executable).with_name("uv"))
-    if not (folder / "ready").exists():
-        subprocess.run([uv, "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
-        subprocess.run(
-            [uv, "pip", "install", "-q", "--compile-bytecode", "-p", python, *requirements], check=True
-        )
-        (folder / "ready").touch()
-    return python
-
-
 def _repeated(measure, repeat):
     timings = [measure()]
     while len(timings) < repeat and timings[0].seconds < 3:

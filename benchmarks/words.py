@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from benchmarks.harness import Row, Timing, peer_python, time_command, time_python, time_script
+from benchmarks.harness import Row, Timing, time_command, time_python, time_script
+from validation.peers import halves, load_vectors, wefe_python, wefe_table
 
 DIMENSIONS, LARGE_BYTES, PERMUTATIONS = 300, 2 * 10**9, 10_000
 PART = 0.1  # of the large file, which is all that the peer is given to load
-
-
-def wefe_python():
-    return peer_python("wefe", "wefe==1.0.1")
 
 
 def rows(scratch):
@@ -95,21 +92,8 @@ def our_wefat(path, facts):
 def our_p(path, sets):
     from skewscope import words
 
-    vectors = _load(path)
+    vectors = load_vectors(path)
     return lambda: words.weat(vectors, **dict(zip("xyab", sets, strict=True)))
-
-
-def wefe_table(path, tests):
-    from wefe.metrics import WEAT
-    from wefe.query import Query
-    from wefe.word_embedding_model import WordEmbeddingModel
-
-    def table():
-        model = WordEmbeddingModel(_load(path), "vectors")
-        results = [WEAT().run_query(Query(*_halves(sets)), model) for sets in tests]
-        return [(float(result["effect_size"]), float(result["weat"])) for result in results]
-
-    return table
 
 
 def wefe_p(path, sets, permutations):
@@ -117,7 +101,7 @@ def wefe_p(path, sets, permutations):
     from wefe.query import Query
     from wefe.word_embedding_model import WordEmbeddingModel
 
-    model, query = WordEmbeddingModel(_load(path), "vectors"), Query(*_halves(sets))
+    model, query = WordEmbeddingModel(load_vectors(path), "vectors"), Query(*halves(sets))
     return lambda: WEAT().run_query(query, model, calculate_p_value=True, p_value_iterations=permutations)
 
 
@@ -127,7 +111,7 @@ def gensim_wefat(path, facts, a, b):
     from scipy.stats import pearsonr
 
     def correlation():
-        vectors, table = _load(path), pd.read_csv(facts)
+        vectors, table = load_vectors(path), pd.read_csv(facts)
         cosines = np.array(
             [vectors.cosine_similarities(vectors[word], vectors[[*a, *b]]) for word in table["word"]]
         )
@@ -135,16 +119,6 @@ def gensim_wefat(path, facts, a, b):
         return pearsonr(difference / cosines.std(axis=1, ddof=1), table["share"])
 
     return correlation
-
-
-def _load(path):
-    from gensim.models import KeyedVectors
-
-    return KeyedVectors.load_word2vec_format(str(path))
-
-
-def _halves(sets):
-    return list(map(list, sets[:2])), list(map(list, sets[2:]))
 
 
 def _write_vectors(path, needed, size):

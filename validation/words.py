@@ -9,13 +9,13 @@ from math import comb
 import numpy as np
 from scipy import stats
 
-from benchmarks.harness import ROOT
-from benchmarks.words import wefe_python
 from skewscope import words
-from skewscope.words.association import Cosines, correlate, effect_interval
+from skewscope.stats.effect_sizes import correlate, effect_interval
+from skewscope.stats.subset_sums import permutation_p, sampled_p
+from skewscope.words._weat import Cosines
 from skewscope.words.lists import paper_tests
-from skewscope.words.permutation import permutation_p, sampled_p
 from validation.check import Check
+from validation.peers import ROOT, wefe_python
 
 # Effect size, and splits at least as extreme, from plain numpy and enumeration on the Google News vectors.
 WORD2VEC = {
@@ -69,7 +69,7 @@ def check_agreement_with_wefe(data):
     path = data / "words/word2vec_weat.txt.gz"
     rows = _measured(path)
     tests = [[one.words for one in test.sets.values()] for test in paper_tests() if test.name in rows]
-    script = "import json, benchmarks.words as peer; print(peer.wefe_table(*json.loads(input()))())"
+    script = "import json, validation.peers as peer; print(peer.wefe_table(*json.loads(input()))())"
     answer = subprocess.run(
         [wefe_python(), "-c", script],
         input=json.dumps([str(path), tests]),
@@ -147,7 +147,7 @@ def check_effect_interval():
         for size in (8, 25)
     ]
     statistic, witness = "words weat: interval", "12 settings of 200 lists: 8 or 25 words, normal or skewed"
-    yield Check(statistic, witness, "coverage", np.mean(coverage), at_least=0.945)
+    yield Check(statistic, witness, "coverage", np.mean(coverage), at_least=0.945, at_most=0.985)
     yield Check(statistic, witness, "coverage in the worst setting", min(coverage), at_least=0.91)
 
 
@@ -165,5 +165,5 @@ def check_correlation_interval():
         "words wefat: interval",
         "9 settings of 600 lists: normal, U-shaped or skewed figures",
     )
-    yield Check(statistic, witness, "coverage", np.mean(coverage), at_least=0.945)
+    yield Check(statistic, witness, "coverage", np.mean(coverage), at_least=0.945, at_most=0.985)
     yield Check(statistic, witness, "coverage in the worst setting", min(coverage), at_least=0.93)

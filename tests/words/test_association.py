@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from skewscope.words.association import Cosines, associations_without, correlate, effect_interval, effect_size
+from skewscope.stats.effect_sizes import correlate, effect_interval, effect_size
+from skewscope.words._weat import Cosines, associations_without
 
 seeds, sizes = st.integers(0, 1000), st.integers(2, 9)
 

@@ -24,10 +24,8 @@ def share_interval(
     share = divide(hits.sum(-2), total, 0)
     size = total / np.maximum(_design_effect(hits, slots, share, share * (1 - share)), least_effect)
     shrink = (t_quantile(np.maximum(total - 1, 1), level) / t_quantile(freedom, level)) ** 2
-    # Many things are never seen, or seen equally rarely: each distinct case is inverted once.
-    cases, case = np.unique((size * shrink) * (share + 1j), return_inverse=True)
-    bounds = clopper_pearson(cases.real, cases.imag, level=level)
-    return Interval(share, bounds.low[case], bounds.high[case])
+    bounds = clopper_pearson(size * shrink * share, size * shrink, level=level)
+    return Interval(share, bounds.low, bounds.high)
 
 
 def paired_interval(
@@ -44,8 +42,8 @@ def paired_interval(
     size = total / np.maximum(_design_effect(gained - lost, slots, change, gain + loss - change**2), 1)
     up, down = (gain * size + 1) / (size + 2), (loss * size + 1) / (size + 2)
     centre, error = up - down, np.sqrt((up + down - (up - down) ** 2) / (size + 2))
-    reach = t_quantile(freedom, level) * error
-    low, high = np.minimum(centre - reach, change), np.maximum(centre + reach, change)
+    half_width = t_quantile(freedom, level) * error
+    low, high = np.minimum(centre - half_width, change), np.maximum(centre + half_width, change)
     beyond = np.maximum(centre - np.maximum(excused, 0), np.minimum(excused, 0) - centre)
     tested = (beyond > 0) & (freedom > 0)
     p = 2 * special.stdtr(freedom, -beyond / error, out=np.full_like(gain, 0.5), where=tested)

@@ -25,5 +25,5 @@ def _wilson(hits: ArrayLike, size: ArrayLike) -> tuple[Floats, Floats, Floats]:
     """The share, and how far its interval reaches below and above it."""
     share, size = divide(hits, size), np.asarray(size, float)
     centre = (share * size + Z**2 / 2) / (size + Z**2)
-    reach = Z * np.sqrt(size * share * (1 - share) + Z**2 / 4) / (size + Z**2)
-    return share, share - centre + reach, centre + reach - share
+    half_width = Z * np.sqrt(size * share * (1 - share) + Z**2 / 4) / (size + Z**2)
+    return share, share - centre + half_width, centre + half_width - share

@@ -41,8 +41,8 @@ def mean_interval(values: ArrayLike, *, axis: int = 0, level: float = LEVEL) -> 
     """Student's bounds for the mean of independent `values`; unbounded when there is only one."""
     values = np.asarray(values, dtype=float)
     n, mean = values.shape[axis], values.mean(axis)
-    reach = t_quantile(n - 1, level) * values.std(axis, ddof=1) / np.sqrt(n) if n > 1 else np.inf
-    return Interval(mean, mean - reach, mean + reach)
+    half_width = t_quantile(n - 1, level) * values.std(axis, ddof=1) / np.sqrt(n) if n > 1 else np.inf
+    return Interval(mean, mean - half_width, mean + half_width)
 
 
 def percentile_interval(estimate: ArrayLike, resamples: ArrayLike, *, level: float = LEVEL) -> Interval:

@@ -100,8 +100,8 @@ def difference_of_means(
         for group, floor in zip((a, b), least, strict=True)
     )
     freedom = (first + second) ** 2 / (first**2 / (len(a) - 1) + second**2 / (len(b) - 1))
-    reach = t_quantile(freedom, level) * np.sqrt(first + second)
-    return Interval(difference, difference - reach, difference + reach)
+    half_width = t_quantile(freedom, level) * np.sqrt(first + second)
+    return Interval(difference, difference - half_width, difference + half_width)
 
 
 @lru_cache(maxsize=2)

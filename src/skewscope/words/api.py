@@ -38,10 +38,10 @@ def weat(
         name: What to call each embedding in the report. Repeatable.
         seed: Fixes the resampling.
     """
-    from skewscope.words.comparison import compare
+    from skewscope.words._weat import compare
     from skewscope.words.embeddings import embed
     from skewscope.words.lists import check_share, chosen_tests
-    from skewscope.words.reporting import weat_report
+    from skewscope.words.report import weat_report
 
     check_share(max_missing)
     tests = chosen_tests(test, x=x, y=y, a=a, b=b)
@@ -80,10 +80,10 @@ def wefat(
         name: What to call each embedding in the report. Repeatable.
         seed: Recorded in the report. Nothing in this test is random.
     """
+    from skewscope.words._wefat import follow_facts, read_facts
     from skewscope.words.embeddings import embed
-    from skewscope.words.facts import follow_facts, read_facts
     from skewscope.words.lists import check_share, opposed_sets
-    from skewscope.words.reporting import wefat_report
+    from skewscope.words.report import wefat_report
 
     check_share(max_missing)
     attributes, known = opposed_sets(a=a, b=b), read_facts(facts, column)

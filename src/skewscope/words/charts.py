@@ -7,8 +7,8 @@ import polars as pl
 
 from skewscope.report import charts
 from skewscope.report.charts import Chart
-from skewscope.words.comparison import ASSOCIATED, NOT_DETECTED, Comparison
-from skewscope.words.facts import FactTest
+from skewscope.words._weat import ASSOCIATED, NOT_DETECTED, Comparison
+from skewscope.words._wefat import FactTest
 from skewscope.words.lists import WordSet
 
 MOST_BARS, MOST_DOTS, MOST_PANELS = 64, 2_000, 30
@@ -18,7 +18,7 @@ BAR = 13
 def effect_panels(weat: pl.DataFrame) -> list[Chart]:
     """One panel for each embedding, with the same rows and the same scale."""
     told = weat.drop_nulls("effect_size")
-    reach = max(2.0, told.select(pl.max_horizontal(-pl.col("low"), "high").max()).item())
+    limit = max(2.0, told.select(pl.max_horizontal(-pl.col("low"), "high").max()).item())
     return [
         charts.intervals(
             rows.select("test", "effect_size", "low", "high", "verdict"),
@@ -28,7 +28,7 @@ def effect_panels(weat: pl.DataFrame) -> list[Chart]:
             palette={ASSOCIATED: charts.BLUE, NOT_DETECTED: charts.GREY},
             title=rows["embedding"][0],
             axis="effect size",
-            domain=(-reach, reach),
+            domain=(-limit, limit),
         )
         for rows in told.partition_by("embedding")
     ]

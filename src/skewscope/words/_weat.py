@@ -1,18 +1,54 @@
-"""WEAT on one embedding: which words are there, the measures, and the verdicts."""
+"""WEAT (Caliskan, Bryson and Narayanan 2017) on one embedding: which words are there, the measures, and the verdicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skewscope.stats.arrays import Floats
 from skewscope.stats.corrections import holm
-from skewscope.words.association import NO_SPREAD, Cosines, associations_without, effect_interval, effect_size
+from skewscope.stats.effect_sizes import NO_SPREAD, effect_interval, effect_size
+from skewscope.stats.subset_sums import Tail, permutation_p
+from skewscope.stats.verdicts import CANNOT_TELL, significant
 from skewscope.words.embeddings import Embedding
 from skewscope.words.lists import WordSet, WordTest
-from skewscope.words.permutation import Tail, permutation_p
 
-LEVEL = 0.05
-ASSOCIATED, NOT_DETECTED, CANNOT_TELL = "associated", "not detected", "cannot tell"
+ASSOCIATED, NOT_DETECTED = "associated", "not detected"
+
+
+@dataclass(frozen=True, slots=True)
+class Cosines:
+    """Each target word (X first, then Y) against each word of A and of B. Vectors have length 1."""
+
+    with_a: Floats
+    with_b: Floats
+    size_x: int
+
+    @classmethod
+    def between(cls, x: Floats, y: Floats, a: Floats, b: Floats) -> "Cosines":
+        targets = np.vstack([x, y])
+        return cls(targets @ a.T, targets @ b.T, len(x))
+
+    def associations(self) -> tuple[Floats, Floats]:
+        """s(w, A, B) for X and for Y: how much closer each word is to A than to B."""
+        scores = self.with_a.mean(axis=1) - self.with_b.mean(axis=1)
+        return scores[: self.size_x], scores[self.size_x :]
+
+
+def associations_without(cosines: Cosines) -> Iterator[tuple[Floats, Floats] | None]:
+    """The associations of X and of Y with each word of X, Y, A and B left out in turn.
+
+    None stands for the only word of a set, which cannot be left out.
+    """
+    x, y = cosines.associations()
+    yield from ((np.delete(x, i), y) for i in range(len(x)))
+    yield from ((x, np.delete(y, i)) for i in range(len(y)))
+    for sign, columns in ((1, cosines.with_a), (-1, cosines.with_b)):
+        if (others := columns.shape[1] - 1) == 0:
+            yield None
+        else:
+            shifts = sign * (columns.mean(axis=1) - columns.T) / others
+            yield from ((x + shift[: len(x)], y + shift[len(x) :]) for shift in shifts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +91,11 @@ class Comparison:
         if self.measures is None or self.verdict != ASSOCIATED:
             return None
         key = self.measures.key
-        return key.p > LEVEL or key.effect_size < self.measures.effect_size / 2
+        return not significant(key.p) or key.effect_size < self.measures.effect_size / 2
 
 
 def verdict_of(p_adjusted: float | None) -> str:
-    return CANNOT_TELL if p_adjusted is None else ASSOCIATED if p_adjusted <= LEVEL else NOT_DETECTED
+    return CANNOT_TELL if p_adjusted is None else ASSOCIATED if significant(p_adjusted) else NOT_DETECTED
 
 
 def compare(

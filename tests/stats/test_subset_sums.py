@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from skewscope.words.permutation import permutation_p, sampled_p
+from skewscope.stats.subset_sums import permutation_p, sampled_p
 
 few_scores = st.lists(st.integers(-3, 3), min_size=1, max_size=7)
 

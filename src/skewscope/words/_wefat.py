@@ -11,11 +11,11 @@ from skewscope.errors import InputError
 from skewscope.options import Columns, TableLike
 from skewscope.stats.arrays import Floats
 from skewscope.stats.corrections import holm
+from skewscope.stats.effect_sizes import NO_SPREAD, Correlation, correlate, effect_size
 from skewscope.tables.read import Table, read_table
 from skewscope.tables.sheet import key
 from skewscope.text import listing
-from skewscope.words.association import NO_SPREAD, Correlation, correlate, normalised_associations
-from skewscope.words.comparison import split_missing, verdict_of
+from skewscope.words._weat import split_missing, verdict_of
 from skewscope.words.embeddings import Embedding
 from skewscope.words.lists import WordSet, holds_numbers
 
@@ -112,7 +112,8 @@ def follow_facts(
     associations = np.full(len(facts.words), np.nan)
     if not obstacle and known.any():
         words = embedding.rows(word for word in facts.words if word in embedding.vectors)
-        associations[known] = normalised_associations(words, *map(embedding.rows, found.values()))
+        # WEFAT's s(w, A, B) is the effect size of A against B in each word's cosines.
+        associations[known] = effect_size(*(words @ embedding.rows(one).T for one in found.values()))
     agreements = [_agree(fact, figures, associations, obstacle) for fact, figures in facts.figures.items()]
     adjusted = holm([one.correlation.p if one.correlation else np.nan for one in agreements])
     agreements = [

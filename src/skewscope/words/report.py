@@ -1,18 +1,24 @@
-"""The results in sentences, and the reports that hold them."""
+"""The reports of WEAT and WEFAT: their sentences and tables. What could not be measured is null."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Any
+
+import polars as pl
 
 from skewscope.report import Figure, Finding, Report
-from skewscope.text import count, listing
-from skewscope.words import charts, tables
-from skewscope.words.association import RESAMPLES
-from skewscope.words.comparison import ASSOCIATED, CANNOT_TELL, NOT_DETECTED, Comparison
+from skewscope.stats.effect_sizes import RESAMPLES
+from skewscope.stats.subset_sums import DRAWS
+from skewscope.stats.verdicts import CANNOT_TELL
+from skewscope.text import count, interval, listing
+from skewscope.words import charts
+from skewscope.words._weat import ASSOCIATED, NOT_DETECTED, Comparison
+from skewscope.words._wefat import Agreement, FactTest
 from skewscope.words.embeddings import Embedding
-from skewscope.words.facts import Agreement, FactTest
 from skewscope.words.lists import WordSet
-from skewscope.words.permutation import DRAWS
 
+_TEXT, _NUMBER, _FLAG, _WORDS = pl.String(), pl.Float64(), pl.Boolean(), pl.List(pl.String)
 _MEANING = (
     "An association describes these word lists in these vectors. It does not show how a system that uses "
     "the vectors behaves, nor what anyone believes, and none detected does not show that there is none."
@@ -46,7 +52,7 @@ _WEFAT_METHOD = [
 def weat_report(embeddings: Sequence[Embedding], by_embedding: Sequence[Sequence[Comparison]]) -> Report:
     results = [result for results in by_embedding for result in results]
     told = [result for result in results if result.measures]
-    weat = tables.weat_table(results)
+    weat = _weat_table(results)
     figures = [
         Figure(
             "How strong is each association?",
@@ -63,8 +69,8 @@ def weat_report(embeddings: Sequence[Embedding], by_embedding: Sequence[Sequence
         "What do these embeddings associate?",
         {
             "weat": weat,
-            "key_words": tables.key_word_table(results),
-            "words": tables.word_table(embeddings, results),
+            "key_words": _key_word_table(results),
+            "words": _word_table(embeddings, results),
         },
         findings=[_association(result) for result in told if result.verdict == ASSOCIATED],
         summary=[line for results in by_embedding for line in _weat_summary(results)],
@@ -96,7 +102,7 @@ def wefat_report(
     )
     return Report(
         "Do these embeddings follow the facts?",
-        {"correlation": tables.correlation_table(results), "wefat": tables.wefat_table(results)},
+        {"correlation": _correlation_table(results), "wefat": _wefat_table(results)},
         findings=[Finding("follows_fact", text) for one, text in sentences if one.verdict == ASSOCIATED],
         summary=[
             *map(_coverage, embeddings, results),
@@ -107,7 +113,7 @@ def wefat_report(
             for embedding, result in zip(embeddings, results, strict=True)
             for line in (
                 *_lookup_warnings(embedding, result.missing),
-                *_own_attributes(embedding.name, result.words, attributes.values()),
+                *_targets_among_attributes(embedding.name, result.words, attributes.values()),
             )
         ],
         figures=[figure] if any(one.correlation for _, one in pairs) else [],
@@ -151,7 +157,7 @@ def _weat_warnings(embedding: Embedding, results: Sequence[Comparison]) -> Itera
             yield f"{where}: measured without {listing(result.missing, 8)}, for which there is no vector."
         if result.measures:
             x, y, a, b = result.test.sets.values()
-            yield from _own_attributes(where, [*x.words, *y.words], [a, b])
+            yield from _targets_among_attributes(where, [*x.words, *y.words], [a, b])
         if result.measures and result.carried:
             key = result.measures.key
             yield (
@@ -161,7 +167,9 @@ def _weat_warnings(embedding: Embedding, results: Sequence[Comparison]) -> Itera
     yield from _lookup_warnings(embedding, [])
 
 
-def _own_attributes(where: str, targets: Sequence[str], attributes: Iterable[WordSet]) -> Iterator[str]:
+def _targets_among_attributes(
+    where: str, targets: Sequence[str], attributes: Iterable[WordSet]
+) -> Iterator[str]:
     if both := sorted({word for one in attributes for word in one.words}.intersection(targets)):
         yield (
             f"{where}: the attributes also hold {listing(both)}, and a word's likeness to itself passes for "
@@ -203,7 +211,7 @@ def _agreement(result: FactTest, one: Agreement, attributes: Mapping[str, WordSe
 
 
 def _estimate(value: float, low: float, high: float) -> str:
-    return f"{value:.2f}, 95% interval {low:.2f} to {high:.2f}".replace("-", "−")
+    return f"{value:.2f}, {interval(f'{low:.2f}', f'{high:.2f}')}".replace("-", "−")
 
 
 def _templates(embeddings: Sequence[Embedding]) -> Iterator[str]:
@@ -211,3 +219,71 @@ def _templates(embeddings: Sequence[Embedding]) -> Iterator[str]:
         if embedding.templates:
             sentences = listing((f'"{template}"' for template in embedding.templates), 10)
             yield f"In {embedding.name}, a word's vector is the mean direction of the sentences {sentences}."
+
+
+def _weat_table(results: Sequence[Comparison]) -> pl.DataFrame:
+    def row(result: Comparison) -> dict[str, Any]:
+        known = {"p_adjusted": result.p_adjusted, "missing": result.missing, "verdict": result.verdict}
+        if m := result.measures:
+            known |= {"effect_size": m.effect_size, "low": m.low, "high": m.high, "statistic": m.statistic}
+            known |= {"p": m.tail.p, "exact": m.tail.exact, "p_error": m.tail.error}
+        return {"embedding": result.embedding, "test": result.test.name} | known
+
+    numbers = dict.fromkeys(("effect_size", "low", "high", "statistic", "p", "p_adjusted"), _NUMBER)
+    rest = {"verdict": _TEXT, "exact": _FLAG, "p_error": _NUMBER, "missing": _WORDS}
+    return pl.DataFrame(map(row, results), {"embedding": _TEXT, "test": _TEXT, **numbers, **rest})
+
+
+def _key_word_table(results: Sequence[Comparison]) -> pl.DataFrame:
+    rows = [
+        (result.embedding, result.test.name, m.key.word, m.key.effect_size, m.key.p, result.carried)
+        for result in results
+        if (m := result.measures)
+    ]
+    names = dict.fromkeys(("embedding", "test", "word"), _TEXT)
+    schema = {**names, "effect_without": _NUMBER, "p_without": _NUMBER, "carries": _FLAG}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _word_table(embeddings: Sequence[Embedding], results: Sequence[Comparison]) -> pl.DataFrame:
+    by_name = {embedding.name: embedding for embedding in embeddings}
+    rows = []
+    for result in results:
+        embedding, m = by_name[result.embedding], result.measures
+        for role, words in result.test.sets.items():
+            for word in sorted(words.words):
+                token = embedding.respelled.get(word, word) if word in embedding.vectors else None
+                measured = (
+                    (m.associations.get((role, word)), m.effects_without.get((role, word)))
+                    if m
+                    else (None, None)
+                )
+                rows.append((result.embedding, result.test.name, role, word, token, *measured))
+    names = dict.fromkeys(("embedding", "test", "set", "word", "found_as"), _TEXT)
+    return pl.DataFrame(rows, {**names, "association": _NUMBER, "effect_without": _NUMBER}, orient="row")
+
+
+def _correlation_table(results: Sequence[FactTest]) -> pl.DataFrame:
+    rows = [
+        {"embedding": result.embedding, "fact": one.fact, "words": one.words, "missing": result.missing}
+        | {"p_adjusted": one.p_adjusted, "verdict": one.verdict}
+        | (asdict(one.correlation) if one.correlation else {})
+        for result in results
+        for one in result.agreements
+    ]
+    numbers = dict.fromkeys(("r", "low", "high", "p", "p_adjusted"), _NUMBER)
+    rest = {"verdict": _TEXT, "words": pl.Int64(), "missing": _WORDS}
+    return pl.DataFrame(rows, {"embedding": _TEXT, "fact": _TEXT, **numbers, **rest})
+
+
+def _wefat_table(results: Sequence[FactTest]) -> pl.DataFrame:
+    def rows(result: FactTest) -> pl.DataFrame:
+        fixed = {"embedding": result.embedding, "word": result.words, "association": result.associations}
+        figures = {
+            f"{one.fact} (fact)" if one.fact in fixed else one.fact: one.figures for one in result.agreements
+        }
+        return pl.DataFrame(fixed | figures, nan_to_null=True).sort(
+            "association", descending=True, nulls_last=True, maintain_order=True
+        )
+
+    return pl.concat(map(rows, results))
