@@ -9,7 +9,7 @@ import polars as pl
 from skewscope.collect.account import Interaction
 from skewscope.collect.snapshots import Snapshot
 from skewscope.feed_data.schema import IMPRESSIONS
-from skewscope.feed_data.secrets import without_signed_links
+from skewscope.feed_data.secrets import clean_links
 from skewscope.platforms import Post, post_frame
 from skewscope.study.clock import to_stored
 from skewscope.study.forgetting import withdrawn
@@ -26,7 +26,7 @@ def item_frame(posts: Sequence[Post]) -> pl.DataFrame:
     columns = [
         pl.Series(name, [getattr(post, name, None) for post in posts], kind) for name, kind in extra.items()
     ]
-    return post_frame(posts).hstack(columns).with_columns(without_signed_links(pl.col("url", *ATTACHMENTS)))
+    return post_frame(posts).hstack(columns).with_columns(clean_links(pl.col("url", *ATTACHMENTS)))
 
 
 def impression_frame(snapshots: Mapping[int, Snapshot]) -> pl.DataFrame:

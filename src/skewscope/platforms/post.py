@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from skewscope.feed_data.schema import POSTS
-from skewscope.feed_data.secrets import without_signed_links
+from skewscope.feed_data.secrets import clean_links
 
 Id = str | int | None
 
@@ -93,4 +93,4 @@ def post_frame(posts: Sequence[Post], keep: Collection[str] | None = None) -> pl
     """The posts as a table, with `post`, `source` and the columns in `keep` (all by default)."""
     names = [n for n in Post.__struct_fields__ if keep is None or n in keep or n in ("post", "source")]
     frame = pl.DataFrame([pl.Series(n, list(map(attrgetter(n), posts)), POSTS[n]) for n in names])
-    return frame.with_columns(without_signed_links(pl.col("text"))) if "text" in names else frame
+    return frame.with_columns(clean_links(pl.col("text"))) if "text" in names else frame

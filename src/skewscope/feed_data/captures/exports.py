@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.feed_data.captures.capture import Capture, Keep, Kind, finish
 from skewscope.feed_data.schema import IMPRESSIONS
-from skewscope.feed_data.secrets import without_signed_links
+from skewscope.feed_data.secrets import clean_links
 from skewscope.tables.files import Problem
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
@@ -48,7 +48,7 @@ class Export:
             values, unread = _column(table, ours, table.find(*theirs) if _wanted(ours, keep) else None)
             columns.append(values.cast(_type(ours), strict=False).alias(ours))
             problems += unread
-        rows = self.derive(pl.DataFrame(columns)).with_columns(without_signed_links(pl.col("text")))
+        rows = self.derive(pl.DataFrame(columns)).with_columns(clean_links(pl.col("text")))
         rows, incomplete = _complete(rows, _NEEDED[self.kind], table)
         by_place = {problem.place: problem for problem in [*incomplete, *problems, *table.problems]}
         return finish(

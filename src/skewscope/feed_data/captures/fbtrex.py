@@ -6,7 +6,7 @@ import polars as pl
 
 from skewscope.feed_data.captures.exports import Export
 from skewscope.feed_data.schema import SOURCES, conform
-from skewscope.feed_data.secrets import without_signed_links
+from skewscope.feed_data.secrets import clean_links
 from skewscope.platforms.documents import dig, listed
 from skewscope.platforms.post import as_id
 from skewscope.tables.files import read_json
@@ -86,7 +86,7 @@ def with_texts(rows: pl.DataFrame, path: Path) -> pl.DataFrame:
     if not any(texts.values()):
         return rows
     text = pl.col("post").replace_strict(texts, default=None, return_dtype=pl.String)
-    return rows.with_columns(text=without_signed_links(text))
+    return rows.with_columns(text=clean_links(text))
 
 
 def read_pages(path: Path) -> pl.DataFrame:
