@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from skewscope import model
-from validation.check import Check
+from validation.check import Check, false_rate_bound, runs
 
 
 def tangled(x):
@@ -135,8 +135,6 @@ def check_sampled_intervals_cover_the_exact_values():
             {"rows": 3, "quantity": "decision", "method": "banzhaf"},
             {"samples": 300},
         ),
-        "disparity, to a tolerance": (90, QUANTITIES["disparity"], {"tolerance": 0.02}),
-        "rate, unary": (200, QUANTITIES["rate"] | {"method": "unary"}, {"samples": 600}),
         "average of scores": (90, {}, {"samples": 600}),
     }
     for name, (rows, question, effort) in cases.items():
@@ -144,19 +142,64 @@ def check_sampled_intervals_cover_the_exact_values():
         exact = influences(
             model.influence(tangled, data, inputs=list(inputs), tolerance=0, **question), inputs
         )
-        covered = []
-        for seed in range(100):
-            report = model.influence(tangled, data, inputs=list(inputs), seed=seed, **question, **effort)
-            assert report.provenance["route"] == "sampling", name
-            covered.append(
-                (influences(report, inputs, "low") <= exact) & (exact <= influences(report, inputs, "high"))
-            )
-        coverage = np.mean(covered, 0)[exact != 0]
+        reports = [
+            model.influence(tangled, data, inputs=list(inputs), seed=seed, **question, **effort)
+            for seed in range(runs(100, 30))
+        ]
+        assert {report.provenance["route"] for report in reports} == {"sampling"}, name
+        # The intervals also hold the largest effect that the draws could have missed.
+        yield from coverage(name, reports, inputs, exact, widest=3)
+
+
+def coverage(name, reports, inputs, truth, widest):
+    """How often the intervals hold the truth, and their width against the narrowest that would."""
+    estimate, low, high = (
+        np.array([influences(report, inputs, column) for report in reports])[:, truth != 0]
+        for column in ("influence", "low", "high")
+    )
+    truth = truth[truth != 0]
+    statistic, witness = f"model influence: interval, {name}", f"{len(reports)} seeds"
+    covered = ((low <= truth) & (truth <= high)).mean(0)
+    yield Check(statistic, witness, "coverage", covered.mean(), at_least=0.93)
+    yield Check(statistic, witness, "worst input", covered.min(), at_least=1 - false_rate_bound(len(reports)))
+    needed = 2 * 1.96 * np.sqrt(np.square(estimate - truth).mean(0))
+    yield Check(
+        statistic, witness, "width over the least", (high - low).mean(0).max() / needed.max(), at_most=widest
+    )
+
+
+def check_intervals_of_groups_hold_the_sampling_of_people():
+    cases = {
+        "disparity, 40 people": (40, QUANTITIES["disparity"]),
+        "disparity, 400 people": (400, QUANTITIES["disparity"]),
+        "rate, unary, 200 people": (200, QUANTITIES["rate"] | {"method": "unary"}),
+    }
+    for name, (size, question) in cases.items():
+        inputs, everyone = people(200_000, 5)
+        options = {"inputs": list(inputs), **question}
+        truth = influences(model.influence(tangled, everyone, samples=100_000, **options), inputs)
+        reports = [
+            model.influence(tangled, people(size, 5, seed)[1], samples=4000, **options)
+            for seed in range(1, runs(200, 20) + 1)
+        ]
+        yield from coverage(name, reports, inputs, truth, widest=1.8)
+
+
+def check_groups_drawn_by_a_coin_give_no_finding():
+    size = runs(400, 30)
+    for name, options in {"decisions": {"cutoff": 0.4}, "scores": {}}.items():
+        found = []
+        for seed in range(size):
+            inputs, data = people(200, 5, seed)
+            data["coin"] = np.random.default_rng([seed, 1]).random(200) < (0.5, 0.06)[seed % 2]
+            report = model.influence(tangled, data, inputs=list(inputs), group="coin", samples=200, **options)
+            found.append(bool(report.findings))
         yield Check(
-            f"model influence: interval, {name}", "100 seeds", "coverage", coverage.mean(), at_least=0.93
-        )
-        yield Check(
-            f"model influence: interval, {name}", "100 seeds", "worst input", coverage.min(), at_least=0.88
+            f"model influence: a gap in {name} between coin flips",
+            f"{size} simulated samples",
+            "samples with a finding",
+            np.mean(found),
+            at_most=false_rate_bound(size),
         )
 
 

@@ -32,9 +32,9 @@ def test_every_quantity_is_shared_out_within_the_tolerance_and_an_unused_input_g
     table, quantity = report.tables["influence"], report.tables["quantity"]
     assert report.provenance["route"] == "sampling"
     assert table["influence"].sum() == pytest.approx(quantity["value"][0] - quantity["baseline"][0])
-    assert (
-        0 < (table["high"] - table["influence"]).min() <= (table["high"] - table["influence"]).max() <= 0.015
-    )
+    half_widths = table["high"] - table["influence"]
+    # A group's intervals also hold the sampling of its 200 people.
+    assert 0 < half_widths.min() <= half_widths.max() <= (0.08 if "group" in question else 0.015)
     assert table.filter(feature="x4")["influence"].item() == 0
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.model._influence.exact import Enumeration
 from skewscope.model._influence.game import Game, Target
+from skewscope.model._influence.groups import error_over_people, gap_table
 from skewscope.model._influence.measures import Measure, Shapley
 from skewscope.model._influence.question import Question
 from skewscope.model._influence.sampling import sample
@@ -36,9 +38,31 @@ class Influences:
     route: Route
     evaluations: int
     goal: Goal
+    simulation_error: float = 0.0  # the largest reach, before the sampling of people is added
+    gaps: pl.DataFrame | None = None
 
 
 def estimate(
+    question: Question, tolerance: float | None, samples: int | None, seed: int, executor: Executor | None
+) -> Influences:
+    """Groups are samples of people, so their intervals hold the sampling of people too."""
+    found = _for_these_rows(question, tolerance, samples, seed, executor)
+    found = replace(found, simulation_error=float(found.reach.max()))
+    if not (grouping := question.grouping):
+        return found
+    game, targets = question.game, question.targets
+    errors, asked = zip(
+        *(error_over_people(game, question.measure, each, seed) for each in targets), strict=True
+    )
+    return replace(
+        found,
+        reach=np.hypot(found.reach, errors),
+        evaluations=found.evaluations + sum(asked),
+        gaps=None if question.quantity == "average" else gap_table(game, grouping, targets),
+    )
+
+
+def _for_these_rows(
     question: Question, tolerance: float | None, samples: int | None, seed: int, executor: Executor | None
 ) -> Influences:
     game, measure, targets = question.game, question.measure, question.targets

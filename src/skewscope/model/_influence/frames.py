@@ -10,7 +10,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
-from skewscope.tables.cells import EXACT_IN_FLOAT, to_text
+from skewscope.tables.cells import EXACT_IN_FLOAT
 from skewscope.tables.frames import is_frame, to_polars
 from skewscope.text import listing
 
@@ -128,8 +128,8 @@ class Frame:
         ]
         return np.array([column.to_numpy() for column in codes]), numeric
 
-    def text(self, name: str) -> pl.Series:
-        return to_text(self.select([name])._polars.to_series())
+    def column(self, name: str) -> pl.Series:
+        return self.select([name])._polars.to_series()
 
     def cell(self, name: str, row: int) -> Any:
         at = self.names.index(name)

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from skewscope.errors import InputError, MissingExtraError, import_extra
+from skewscope.model._influence.encoders import known_categories
+from skewscope.model._influence.files import as_pandas, reads_otherwise_in_pandas, with_categories
 from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.inputs import split_names
 from skewscope.model._influence.onnx import OnnxModel
@@ -19,7 +22,7 @@ from skewscope.stats.arrays import Ints
 from skewscope.tables.files import read_bytes
 from skewscope.tables.frames import is_frame
 from skewscope.tables.read import read_table
-from skewscope.text import listing
+from skewscope.text import count, listing
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
 # Plain data that skops does not list, and that most pipelines hold.
@@ -47,39 +50,56 @@ def load_question(
     model: Any, data: Any, rows: Any, library: str | None, request: Request
 ) -> tuple[Frame, Question]:
     """A function does not say which kind of frame it takes, so a file is offered as polars, then pandas."""
-    expect = [*split_names(request.inputs, []), *as_names(request.group)]
+    inputs = [*split_names(request.inputs, []), *map(str, getattr(model, "feature_names_in_", ()))]
+    expect = [*inputs, *as_names(request.group)]
 
     def ask(library: str | None) -> tuple[Frame, Question]:
-        people = load_data(data, model, library, expect)
+        # A group that is no input keeps its names: the religion "None" is a group.
+        labels = [name for name in as_names(request.group) if inputs and name not in inputs]
+        people = load_data(data, model, library, expect, labels)
         return people, pose(model, people, load_rows(rows, people, model), request)
 
     if library is not None:
         return ask(check_choice("--frame", library, ("polars", "pandas", "numpy")))
-    try:
+    if not isinstance(data, str | os.PathLike) or hasattr(model, "get_params"):
         return ask(None)
+    try:
+        people, question = ask(None)
     except ModelRaisedError:
-        if isinstance(data, str | os.PathLike) and not hasattr(model, "get_params"):
-            with suppress(ModelRaisedError, MissingExtraError):
-                return ask("pandas")
+        with suppress(ModelRaisedError, MissingExtraError):
+            return ask("pandas")
         raise
+    if not isinstance(model, OnnxModel) and reads_otherwise_in_pandas(question.game.frame.native):
+        with suppress(ModelRaisedError, MissingExtraError):
+            _check_same_answers(question, ask("pandas")[1], data)
+    return people, question
 
 
-def load_data(data: Any, model: Any, library: str | None, expect: list[str]) -> Frame:
+def _check_same_answers(polars: Question, pandas: Question, data: Any) -> None:
+    if differing := np.count_nonzero(~np.isclose(polars.game.answers, pandas.game.answers)):
+        raise InputError(
+            f"The model answers differently for {count(differing, 'row')} of {data} when pandas reads it, "
+            "which makes NA and None missing values and 007 a number. Say how the model's data was read: "
+            "--frame pandas, or --frame polars to keep such text."
+        )
+
+
+def load_data(data: Any, model: Any, library: str | None, expect: list[str], as_text: list[str]) -> Frame:
     """A frame as it is. A file becomes what the model was most likely fitted on."""
     if not isinstance(data, str | os.PathLike):
         return Frame.of(data)
-    fitted_on = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    read = read_table(data, role="data", expect=[*expect, *fitted_on])
-    table = read.typed().rename({found: name for name in [*expect, *fitted_on] if (found := read.find(name))})
+    table = read_table(data, role="data", expect=expect)
+    names = {found: name for name in expect if (found := table.find(name))}
     if library is None and hasattr(model, "get_params"):
         library = "pandas" if hasattr(model, "feature_names_in_") else "numpy"
-    if library == "numpy":
-        return Frame(table, "polars", table.columns, as_array=True)
-    if library == "pandas":
-        for module in ("pandas", "pyarrow"):
-            import_extra(module, extra="models")
-        return Frame.of(table.to_pandas())
-    return Frame.of(table)
+    if library != "pandas":
+        typed = table.typed().rename(names)
+        return Frame(typed, "polars", typed.columns, as_array=library == "numpy")
+    frame = as_pandas(table, Path(data), [found for name in as_text if (found := table.find(name))])
+    for name, categories in known_categories(model).items():
+        if found := table.find(name):
+            frame[found] = with_categories(frame[found], table.text(found), categories)
+    return Frame.of(frame.rename(columns=names))
 
 
 def load_rows(rows: Any, data: Frame, model: Any) -> Ints | Frame | None:
@@ -89,7 +109,8 @@ def load_rows(rows: Any, data: Frame, model: Any) -> Ints | Frame | None:
     if isinstance(rows, list | tuple) and len(rows) == 1:
         (rows,) = rows
     if isinstance(rows, str | os.PathLike) and Path(rows).suffix:
-        rows = load_data(rows, model, data.library, data.names)
+        texts = [name for name in data.names if data.column(name).dtype == pl.String]
+        rows = load_data(rows, model, data.library, data.names, texts)
     elif is_frame(rows) or getattr(rows, "ndim", 1) == 2:
         rows = Frame.of(rows)
     elif hasattr(rows, "keys") and any(isinstance(key, str) for key in rows.keys()):  # noqa: SIM118

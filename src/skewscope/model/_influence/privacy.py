@@ -25,6 +25,7 @@ SMALLEST_GROUP = 5
 class Release:
     estimate: Floats  # targets × results; NaN where the noise hides a group
     noise: Floats  # the scale of the Laplace noise in each target's results, from released numbers alone
+    sampling: Floats  # for each target, the largest standard error that the sampling of people can give
     sensitivity: float
     epsilon: float
 
@@ -53,7 +54,8 @@ def release(
     )
     signs = np.array([sign for sign, _ in question.targets[0].sides])
     scales = (bound / epsilon / sizes * (high - low)).reshape(len(means), -1)
-    return Release(signs @ means, np.linalg.norm(scales, axis=1), bound, epsilon)
+    sampling = grouped * (high - low) * np.sqrt((1 / sizes).reshape(len(means), -1).sum(1))
+    return Release(signs @ means, np.linalg.norm(scales, axis=1), sampling, bound, epsilon)
 
 
 def sensitivity(width: int, people: int, grouped: bool) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skewscope.errors import InputError
+from skewscope.model._influence.encoders import unseen_values
 from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.game import Game, Target, Worth, keys_of, score_rows
 from skewscope.model._influence.groups import Grouping, group_sides
@@ -56,6 +57,7 @@ class Question:
     grouping: Grouping | None
     numbers: Floats  # inputs × rows
     numeric: Bools
+    unseen: list[str]  # warnings of values that the model was not fitted on
 
 
 def pose(model: Any, data: Frame, rows: Ints | Frame | None, request: Request) -> Question:
@@ -70,6 +72,7 @@ def pose(model: Any, data: Frame, rows: Ints | Frame | None, request: Request) -
     frame = data.select(list(dict.fromkeys(column_named(name, data.names) for name in named)))
     if isinstance(rows, Frame):
         frame = frame.followed_by(rows)
+    unseen = unseen_values(model, frame)
     inputs = tie_inputs(frame.names, request.tie)
     measure, features = choose_measure(request.method, inputs, request.sets, request.given)
 
@@ -112,6 +115,7 @@ def pose(model: Any, data: Frame, rows: Ints | Frame | None, request: Request) -
         grouping,
         codes[first],
         numeric,
+        unseen,
     )
 
 

@@ -18,6 +18,7 @@ from skewscope.stats.arrays import Floats
 _CAPTIONS = {
     "influence": "The quantity as it is, minus the quantity under the intervention. Largest first.",
     "quantity": "What was explained, and its baseline: its value when every input is replaced.",
+    "gaps": "Each group against the other, with an interval over the sampling of people.",
 }
 
 
@@ -30,7 +31,8 @@ def build_report(question: Question, found: Influences, seed: int) -> Report:
     }
     return Report(
         f"Which inputs drive {wording.quantity_name(question)}?",
-        {"influence": table, "quantity": pl.DataFrame(_whose(question, 1) | quantities)},
+        {"influence": table, "quantity": pl.DataFrame(_whose(question, 1) | quantities)}
+        | ({} if found.gaps is None else {"gaps": found.gaps}),
         findings=wording.findings(question, found),
         summary=wording.summary(question, found),
         warnings=wording.warnings(question, found),

@@ -8,7 +8,9 @@ from skewscope.model._influence.question import Question
 from skewscope.model._influence.support import clashes, outside
 from skewscope.report import Finding
 from skewscope.stats.arrays import Floats
-from skewscope.text import count, listing, percent, points
+from skewscope.stats.differences import Z
+from skewscope.stats.verdicts import CANNOT_TELL
+from skewscope.text import count, interval, listing, percent, points
 
 LEADING, MOST_STATED = 3, 5
 NOTABLE, NEGLIGIBLE = 0.2, 0.1  # shares of the largest influence
@@ -56,7 +58,7 @@ def summary(question: Question, found: Influences) -> list[str]:
     lines = [_state(question, found, at) for at in range(min(len(question.targets), MOST_STATED))]
     how = f"Exact, by {found.route}"
     if found.route == "sampling":
-        how = f"Sampled, to within ±{_amount(question, found.reach.max()).lstrip('+')}"
+        how = f"Sampled, to within ±{_amount(question, found.simulation_error).lstrip('+')}"
     rows = count(len(question.game.donors), "row")
     lines.append(f"{how}: {count(found.evaluations, 'model evaluation')}, {rows} of data.")
     if not (np.abs(found.estimate) > found.reach).any():
@@ -65,7 +67,7 @@ def summary(question: Question, found: Influences) -> list[str]:
 
 
 def warnings(question: Question, found: Influences) -> list[str]:
-    names, lines = question.inputs.names, []
+    names, lines = question.inputs.names, list(question.unseen)
     weight = np.abs(found.estimate).sum(0) if question.features == names else np.ones(len(names))
     if pairs := clashes(question, weight):
         shown = [f"{names[pair.first]} with {names[pair.second]} ({percent(pair.share)})" for pair in pairs]
@@ -79,7 +81,7 @@ def warnings(question: Question, found: Influences) -> list[str]:
         lines.append(f"The rows to explain lie outside the range of the data in {listing(beyond)}.")
     if question.grouping and (others := question.grouping.left_out):
         lines.append(f"The two largest groups were compared, and not {listing(others)}. See --groups.")
-    if not found.goal.samples and found.reach.max() > found.goal.tolerance > 0:
+    if not found.goal.samples and found.simulation_error > found.goal.tolerance > 0:
         lines.append(f"Sampling reached its limit before the tolerance of {found.goal.tolerance:.3g}.")
     return lines
 
@@ -90,6 +92,13 @@ def method(question: Question, found: Influences) -> list[str]:
         error = (
             "The 95% intervals bound the error of sampling, input by input. They take the model and the "
             "data as given, and say nothing of another sample of people."
+        )
+    if question.grouping:
+        error = (
+            "The 95% intervals take the model as given and the rows as a sample of independent people. A gap "
+            "in rates has Newcombe's interval, and one in scores the wider of Welch's and Student's; several "
+            "gaps are corrected by Holm's method. An influence's interval holds the variance over people and "
+            "that of the draws. It is a finding only where the gap itself is one."
         )
     idle = "Little or no influence means an interval that stays under a tenth of the largest influence."
     return [_INTERVENTION, _MEASURES[question.method], error, idle]
@@ -108,8 +117,8 @@ def private_summary(question: Question, found: Release) -> list[str]:
 
 
 def private_findings(question: Question, found: Release) -> list[Finding]:
-    # Laplace noise passes this bound in any of a target's results once in 20 runs.
-    bounds = found.noise * np.log(20 * len(question.features))
+    # Laplace noise passes this bound in any of a target's results once in 20 runs. A group is a sample too.
+    bounds = found.noise * np.log(20 * len(question.features)) + Z * found.sampling
     named = [
         [f"{question.features[j]} ({_amount(question, values[j])})" for j in _leading(values, bound)]
         for values, bound in zip(found.estimate, bounds, strict=True)
@@ -161,12 +170,14 @@ def _subject(question: Question, at: int) -> str:
 
 def _explain(question: Question, found: Influences, at: int) -> str | None:
     values, reach, parts = found.estimate[at], found.reach[at], []
+    if found.gaps is not None and found.gaps["verdict"][at] == CANNOT_TELL:
+        return None
     for j in _leading(values, reach):
         low, high = (_signed(question, values[j] + sign * reach[j]) for sign in (-1, 1))
-        interval = f", 95% interval {low} to {high}" if reach[j] else ""
-        parts.append(f"{_with_value(question, at, j)} ({_amount(question, values[j])}{interval})")
+        bounds = f", {interval(low, high)}" if reach[j] else ""
+        parts.append(f"{_with_value(question, at, j)} ({_amount(question, values[j])}{bounds})")
     if not parts:
-        return None
+        return None if found.gaps is None else f"{_state(question, found, at)} No one input stands out."
     small = np.abs(values) + reach < NEGLIGIBLE * np.abs(values).max()
     idle = listing((question.features[j] for j in np.flatnonzero(small)), 8)
     rest = f"; {idle} had little or no influence" if idle else ""
@@ -199,11 +210,14 @@ def _state(question: Question, found: Influences, at: int) -> str:
         change = "changes {} of decisions" if question.decisions else "moves a score by {} on average"
         whose = f" of {names[0]}" if names else ""
         return f"Replacing every input{whose} {change.format(show(now - baseline))}."
-    rates = [
-        f"{show(game.answers[rows].mean())} for {name}"
-        for name, (_, rows) in zip(names, target.sides, strict=False)
-    ]
+    assert found.gaps is not None
+    gap = found.gaps.row(at, named=True)
     what = f"The rate of {positive or 'positive decisions'}" if question.decisions else "The mean score"
-    if question.quantity == "rate":
-        return f"{what} is {rates[0]}, and {show(baseline)} for everyone."
-    return f"{what} is {listing(rates)}: a gap of {_amount(question, now)}."
+    first = f"{what} is {show(gap['value'])} for {gap['group']} ({count(gap['size'], 'person', 'people')})"
+    if not gap["other_size"]:
+        return f"{first}, and nobody has another group."
+    bounds = interval(_signed(question, gap["low"]), _signed(question, gap["high"]))
+    return (
+        f"{first} and {show(gap['other_value'])} for {gap['other']} ({gap['other_size']:,}): a gap of "
+        f"{_amount(question, gap['gap'])} ({bounds if np.isfinite(gap['low']) else 'with no interval'})."
+    ) + " Cannot tell it from chance." * (gap["verdict"] == CANNOT_TELL)
