@@ -157,9 +157,9 @@ def _problem(scratch):
 
 
 def _solver(scratch, copies):
-    from skewscope.model._amplification.candidates import Candidates
-    from skewscope.model._amplification.constraints import Constraints
-    from skewscope.model._amplification.solver import solve
+    from skewscope.model._calibrate.candidates import Candidates
+    from skewscope.model._calibrate.problem import Constraints
+    from skewscope.model._calibrate.solver import solve
 
     counts, scores = _problem(scratch)
     if copies > 1:  # each copy has noise of its own
@@ -168,8 +168,13 @@ def _solver(scratch, copies):
             [scores + 0.3 * rng.standard_normal(scores.shape, np.float32) for _ in range(copies)]
         )
     target, least = counts / counts.sum(1, keepdims=True), np.zeros(OUTPUTS, int)
+    codes = np.indices(scores.shape, np.int32).reshape(3, -1)
     return lambda: (
-        solve(Candidates.of_matrix(scores), Constraints(target, MARGIN, least), keep=0.25).picks.cells.indices
+        solve(
+            Candidates.of(*codes, scores.ravel(), shape=scores.shape[1:]),
+            Constraints(target, MARGIN, least),
+            keep=0.25,
+        ).picks.cells.indices
     )
 
 

@@ -9,8 +9,7 @@ from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 from skewscope import model
-from skewscope.model._amplification.bias import Corpus, favoured, mean_amplification
-from skewscope.model._amplification.directional import directional
+from skewscope.model._amplification.bias import Corpus, directional, favoured, mean_amplification
 from skewscope.stats.differences import difference_interval
 from validation.check import Check
 from validation.influence import fitted

@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skewscope.model._amplification.api import amplification, calibrate
+from skewscope.model._amplification.api import amplification
+from skewscope.model._calibrate.api import calibrate
 from skewscope.model._influence.api import influence
 
 if TYPE_CHECKING:
-    from skewscope.model._amplification.estimator import BiasCalibrator
-    from skewscope.model._amplification.penalties import Penalties
+    from skewscope.model._calibrate.estimator import BiasCalibrator
+    from skewscope.model._calibrate.penalties import Penalties
 
 COMMANDS = (influence, amplification, calibrate)
 __all__ = ["BiasCalibrator", "Penalties", "amplification", "calibrate", "influence"]
@@ -20,4 +21,4 @@ _LATE = {"BiasCalibrator": "estimator", "Penalties": "penalties"}
 def __getattr__(name: str) -> Any:
     if name not in _LATE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}._amplification.{_LATE[name]}"), name)
+    return getattr(import_module(f"{__name__}._calibrate.{_LATE[name]}"), name)

@@ -1,4 +1,4 @@
-"""Training data beside predictions, as tables and as the paper's scatter plot."""
+"""Training data beside predictions, as tables."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +7,11 @@ import numpy as np
 import polars as pl
 
 from skewscope.model._amplification.bias import Corpus, favoured, mean_amplification, violations
-from skewscope.report import charts
 from skewscope.stats.arrays import Floats
 from skewscope.stats.corrections import benjamini_hochberg
 from skewscope.stats.differences import difference_interval
 from skewscope.stats.ratios import ratio_p
-
-MOST_POINTS, NAMED_POINTS = 2000, 3
-PALETTE = {"within the margin": charts.BLUE, "outside": charts.ORANGE}
+from skewscope.stats.verdicts import CANNOT_TELL, significant
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +31,10 @@ class Comparison:
         verdicts = {
             "never predicted": np.broadcast_to(predicted.sizes == 0, toward.shape),
             "not in training": np.broadcast_to(train.sizes == 0, toward.shape),
-            "cannot tell": ~(adjusted < 0.05),
+            CANNOT_TELL: ~significant(adjusted),
         }
         if truth is not None:
-            beyond = (_adjusted_p(predicted, truth) < 0.05) & (
+            beyond = significant(_adjusted_p(predicted, truth)) & (
                 (predicted.bias - truth.bias) * change.estimate > 0
             )
             verdicts["may be the test data"] = ~beyond
@@ -77,48 +74,6 @@ class Comparison:
             "outputs": int((known & seen).sum()),
             "never_predicted": int((known & ~seen).sum()),
         }
-
-    def scatter(self, group: str, title: str = "") -> charts.Chart:
-        """Each output's predicted share of `group` against its share in training, between the margins."""
-        rows = self.pairs().filter(pl.col("group") == group).drop_nulls("amplification")
-        rows = rows.top_k(MOST_POINTS, by=["train_count", "output"]).select(
-            "train_bias",
-            "predicted_bias",
-            share=pl.when("violation").then(pl.lit("outside")).otherwise(pl.lit("within the margin")),
-            name=pl.when(
-                pl.col("violation")
-                & (pl.col("amplification").abs().rank("ordinal", descending=True) <= NAMED_POINTS)
-            ).then("output"),
-        )
-        axes = f"{group} in training", f"{group} in predictions"
-        chart = charts.scatter(
-            rows,
-            "train_bias",
-            "predicted_bias",
-            label="name",
-            color="share",
-            palette=PALETTE,
-            title=title,
-            axes=axes,
-            form="%",
-        )
-        corners = [0, min(self.margin, 1), max(1 - self.margin, 0), 1]
-        band = [
-            {"x": x, "low": max(x - self.margin, 0), "high": min(x + self.margin, 1)} for x in sorted(corners)
-        ]
-        span = {
-            "x": charts.number("x", axes[0], "%"),
-            "y": charts.number("low", axes[1], "%"),
-            "y2": {"field": "high"},
-        }
-        mark = {"type": "area", "color": charts.GREY, "opacity": 0.25}
-        chart["layer"].insert(0, {"data": {"values": band}, "mark": mark, "encoding": span})
-        return chart
-
-    def plotted_groups(self, most: int) -> list[str]:
-        """The largest groups. Of two, one says it all."""
-        order = np.argsort(-self.train.counts.sum(0), kind="stable")
-        return [self.groups[at] for at in order[: 1 if len(order) == 2 else most]]
 
 
 def _adjusted_p(one: Corpus, other: Corpus) -> Floats:

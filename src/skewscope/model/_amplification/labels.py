@@ -1,6 +1,7 @@
 """Read labelled instances: training data, predictions or true labels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +40,12 @@ class Layout:
 
     def instance_column(self, table: Table) -> str | None:
         return table.find(self.instance or "instance")
+
+    def check_named(self, tables: Sequence[Table]) -> None:
+        """A column that the user named may be missing from one table, and not from all."""
+        for name in filter(None, (self.instance, self.count)):
+            if not any(table.find(name) for table in tables):
+                tables[-1].require(name, option=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +99,11 @@ class Labels:
             if missing
             else []
         )
+
+
+def check_share(option: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"--{option} is a share from 0 to 1, such as 0.05, and was given {value:g}.")
 
 
 def read_labels(table: Table, layout: Layout, prefix: str = "") -> Labels:

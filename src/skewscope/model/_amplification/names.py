@@ -1,15 +1,20 @@
 """Names of outputs, groups and instances as codes that several tables share."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from skewscope.model.spelling import name_key
 from skewscope.stats.arrays import Ints
 from skewscope.tables import cells
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import coded_text
+
+
+def name_key(name: str) -> str:
+    """The name in any letter case and width. Punctuation counts, or `<=50K` would be `>50K`."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,7 +57,7 @@ def influence(
         given: For the method `marginal`: the inputs that are replaced already. The default is all others.
         positive: The class whose score or rate is explained. The default is the second of two.
         cutoff: The score from which the decision is positive. The default is the model's own decision.
-        tolerance: Sample until no 95% interval reaches further than this; 0 asks for exact values. The
+        tolerance: Sample until no 95% interval half_widths further than this; 0 asks for exact values. The
             default is 1% of the spread of the model's answers for a person, and 0.5% for a group.
         samples: Make this many draws for each row or group, however wide the intervals are then.
         epsilon: Make the report differentially private with this budget.
@@ -68,27 +68,27 @@ def influence(
         seed: Fixes the sampling, and never the privacy noise.
         executor: Where to run the model. The result is the same as that of a local run.
     """
-    from skewscope.model._influence import loading, reporting
     from skewscope.model._influence.estimation import estimate
+    from skewscope.model._influence.loading import load_question
+    from skewscope.model._influence.models import load_model
     from skewscope.model._influence.privacy import release
     from skewscope.model._influence.question import Request
+    from skewscope.model._influence.report import build_private_report, build_report, matrix_digest
 
     _check_precision(tolerance, samples, epsilon, score_range)
     if not isinstance(group, str | None):
         raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
     if cutoff is not None and not math.isfinite(cutoff):
         raise InputError(f"--cutoff must be a score, such as 0.5, and is {cutoff}.")
-    model = loading.load_model(model, trust_model)
+    model = load_model(model, trust_model)
     request = Request(
         method, quantity, group, groups, inputs, tie, sets, given, positive, cutoff, epsilon is not None
     )
-    people, question = loading.load_question(model, data, rows, frame, request)
+    people, question = load_question(model, data, rows, frame, request)
     if epsilon is not None:
-        return reporting.build_private_report(
-            question, release(question, epsilon, score_range, seed, executor)
-        )
-    report = reporting.build_report(question, estimate(question, tolerance, samples, seed, executor), seed)
-    if not isinstance(data, str | os.PathLike) and (digest := reporting.matrix_digest(people)):
+        return build_private_report(question, release(question, epsilon, score_range, seed, executor))
+    report = build_report(question, estimate(question, tolerance, samples, seed, executor), seed)
+    if not isinstance(data, str | os.PathLike) and (digest := matrix_digest(people)):
         report.provenance["inputs"] = {"data": digest}
     return report
 

@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.model._influence.exact import Enumeration
+from skewscope.model._influence.exact import Enumeration, tree_cost, tree_shapley
 from skewscope.model._influence.game import Game, Target
 from skewscope.model._influence.groups import error_over_people, gap_table
 from skewscope.model._influence.measures import Measure, Shapley
 from skewscope.model._influence.question import Question
-from skewscope.model._influence.sampling import sample
+from skewscope.model._influence.sampling import UNSEEN, Goal, sample
 from skewscope.model._influence.surrogate import Surrogate, fit_surrogate
-from skewscope.model._influence.tally import UNSEEN, Goal
-from skewscope.model._influence.trees import tree_cost, tree_shapley
 from skewscope.progress import progress
 from skewscope.stats.arrays import Floats
 
@@ -29,16 +27,16 @@ Route = Literal["enumeration", "tree explainer", "sampling"]
 
 @dataclass(frozen=True, slots=True)
 class Influences:
-    """Targets × results. Each 95% interval is the estimate ± its reach."""
+    """Targets × results. Each 95% interval is the estimate ± its half-width."""
 
     estimate: Floats
-    reach: Floats
-    as_it_is: Floats
+    half_width: Floats
+    observed: Floats
     baseline: Floats
     route: Route
     evaluations: int
     goal: Goal
-    simulation_error: float = 0.0  # the largest reach, before the sampling of people is added
+    simulation_error: float = 0.0  # the largest half-width, before the sampling of people is added
     gaps: pl.DataFrame | None = None
 
 
@@ -47,7 +45,7 @@ def estimate(
 ) -> Influences:
     """Groups are samples of people, so their intervals hold the sampling of people too."""
     found = _for_these_rows(question, tolerance, samples, seed, executor)
-    found = replace(found, simulation_error=float(found.reach.max()))
+    found = replace(found, simulation_error=float(found.half_width.max()))
     if not (grouping := question.grouping):
         return found
     game, targets = question.game, question.targets
@@ -56,7 +54,7 @@ def estimate(
     )
     return replace(
         found,
-        reach=np.hypot(found.reach, errors),
+        half_width=np.hypot(found.half_width, errors),
         evaluations=found.evaluations + sum(asked),
         gaps=None if question.quantity == "average" else gap_table(game, grouping, targets),
     )
@@ -70,14 +68,14 @@ def _for_these_rows(
     if tolerance is None:
         tolerance = scale * (PERSON_TOLERANCE if question.rows is not None else GROUP_TOLERANCE)
     goal = Goal(tolerance, samples, scale)
-    as_it_is = np.array([game.as_it_is(target) for target in targets])
+    observed = np.array([game.observed(target) for target in targets])
     baseline = game.baselines(targets)
-    totals = as_it_is - baseline
+    totals = observed - baseline
     budget = _sampling_cost(game, measure, targets, goal) if tolerance else MOST_EXACT
 
     def exactly(found: Floats, route: Route, evaluations: int) -> Influences:
         found[np.abs(found) < 1e-12 * scale] = 0
-        return Influences(found, np.zeros(found.shape), as_it_is, baseline, route, evaluations, goal)
+        return Influences(found, np.zeros(found.shape), observed, baseline, route, evaluations, goal)
 
     of_scores = isinstance(measure, Shapley) and question.quantity == "score"
     plan = Enumeration.of(game, measure, targets)
@@ -97,11 +95,11 @@ def _for_these_rows(
             )
         rng = np.random.default_rng(seed)
         surrogate, probed = _surrogate(question, goal, rng) if of_scores else (None, 0)
-        found, reach, evaluations = sample(
+        found, half_width, evaluations = sample(
             game, measure, targets, totals, goal, surrogate, rng, advance, executor
         )
     return Influences(
-        found, reach, as_it_is, baseline, "sampling", evaluations + probed + len(game.answers), goal
+        found, half_width, observed, baseline, "sampling", evaluations + probed + len(game.answers), goal
     )
 
 

@@ -17,7 +17,7 @@ Keys = NDArray[np.uint64]
 Worth = Literal["answer", "unchanged", "nearness"]
 
 BATCH_ROWS, BATCH_CELLS = 1 << 14, 1 << 20  # larger batches fall out of the cache inside the model
-CONTROLS = 16
+CONTROLS = 16  # untouched rows in each batch
 ROUNDING = 1e-4  # single-precision models answer a little differently in batches of different sizes
 
 
@@ -58,8 +58,12 @@ class Game:
     def worth(self, subjects: Ints, answers: Floats) -> Floats:
         if self.kind == "answer":
             return np.broadcast_to(answers, np.broadcast_shapes(subjects.shape, answers.shape))
-        own = self.answers[subjects]
-        return (answers == own).astype(float) if self.kind == "unchanged" else -np.abs(answers - own)
+        of_subject = self.answers[subjects]
+        return (
+            (answers == of_subject).astype(float)
+            if self.kind == "unchanged"
+            else -np.abs(answers - of_subject)
+        )
 
     def play(self, subjects: Ints, donors: Ints, replaced: Bools) -> Floats:
         """The model's answers, where `replaced` (inputs × interventions) says what comes from the donor."""
@@ -67,19 +71,19 @@ class Game:
         answers = [self._ask(subjects[part], donors[part], replaced[:, part]) for part in parts]
         return np.concatenate(answers) if answers else np.empty(0)
 
-    def as_it_is(self, target: Target) -> float:
+    def observed(self, target: Target) -> float:
         return sum(sign * self.worth(rows, self.answers[rows]).mean() for sign, rows in target.sides)
 
     def baselines(self, targets: Sequence[Target]) -> Floats:
         """Each target's quantity when every input is replaced."""
-        pool, own = np.sort(self.answers[self.donors]), self.answers
+        pool, of_subject = np.sort(self.answers[self.donors]), self.answers
         if self.kind == "answer":
-            worth = np.full(len(own), pool.sum())
+            worth = np.full(len(of_subject), pool.sum())
         elif self.kind == "unchanged":
-            worth = (pool.searchsorted(own, "right") - pool.searchsorted(own)).astype(float)
+            worth = (pool.searchsorted(of_subject, "right") - pool.searchsorted(of_subject)).astype(float)
         else:
-            below, sums = pool.searchsorted(own), np.concatenate([[0], pool.cumsum()])
-            worth = 2 * sums[below] - sums[-1] + own * (len(pool) - 2 * below)
+            below, sums = pool.searchsorted(of_subject), np.concatenate([[0], pool.cumsum()])
+            worth = 2 * sums[below] - sums[-1] + of_subject * (len(pool) - 2 * below)
         totals = [sum(sign * worth[rows].mean() for sign, rows in target.sides) for target in targets]
         return np.array(totals) / len(pool)
 

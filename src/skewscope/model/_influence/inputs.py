@@ -14,7 +14,7 @@ from skewscope.tables.read import find_column, keys_of
 from skewscope.text import listing
 
 METHODS = ("shapley", "banzhaf", "unary", "set", "marginal")
-MOST_INPUTS, MOST_PAIRED = 2_000, 20
+MOST_INPUTS, MOST_PAIRED = 2_000, 20  # a draw costs the square of the inputs; 20 make 190 pairs
 
 
 @dataclass(frozen=True, slots=True)

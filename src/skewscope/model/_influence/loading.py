@@ -1,6 +1,8 @@
-"""Models, data and rows as they are named on the command line."""
+"""The people and the rows to explain, with a file's values as the model saw them when it was fitted."""
 
+import io
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,41 +11,20 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError, MissingExtraError, import_extra
-from skewscope.model._influence.encoders import known_categories
-from skewscope.model._influence.files import as_pandas, reads_otherwise_in_pandas, with_categories
+from skewscope.model._influence.encoders import Categories, known_categories
 from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.inputs import split_names
-from skewscope.model._influence.onnx import OnnxModel
+from skewscope.model._influence.models import OnnxModel
 from skewscope.model._influence.question import Question, Request, pose
 from skewscope.model._influence.scoring import ModelRaisedError
-from skewscope.model.references import import_object
 from skewscope.options import as_names, check_choice
 from skewscope.stats.arrays import Ints
-from skewscope.tables.files import read_bytes
 from skewscope.tables.frames import is_frame
-from skewscope.tables.read import read_table
+from skewscope.tables.read import Table, read_table
 from skewscope.text import count, listing
 
-PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
-# Plain data that skops does not list, and that most pipelines hold.
-HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer.make_column_selector")
-
-
-def load_model(model: Any, trust: bool) -> Any:
-    if not isinstance(model, str | os.PathLike):
-        return model
-    path = Path(model)
-    match path.suffix.lower():
-        case ".onnx":
-            return OnnxModel.load(path)
-        case ".skops":
-            return _load_skops(path, trust)
-        case suffix if suffix in PICKLES:
-            return _load_pickle(path, trust)
-    module, _, name = str(model).rpartition(":")
-    if not (module and name):
-        raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
-    return import_object(str(model))
+# Text that pandas makes a missing value or a number of, and that skewscope's own reader keeps.
+_READ_OTHERWISE = r"^(#?N/?A|#N/A N/A|n/a|<NA>|NULL|null|-?NaN|-?nan|None|[0-9]+)$"
 
 
 def load_question(
@@ -69,7 +50,7 @@ def load_question(
         with suppress(ModelRaisedError, MissingExtraError):
             return ask("pandas")
         raise
-    if not isinstance(model, OnnxModel) and reads_otherwise_in_pandas(question.game.frame.native):
+    if not isinstance(model, OnnxModel) and _reads_otherwise_in_pandas(question.game.frame.native):
         with suppress(ModelRaisedError, MissingExtraError):
             _check_same_answers(question, ask("pandas")[1], data)
     return people, question
@@ -95,10 +76,10 @@ def load_data(data: Any, model: Any, library: str | None, expect: list[str], as_
     if library != "pandas":
         typed = table.typed().rename(names)
         return Frame(typed, "polars", typed.columns, as_array=library == "numpy")
-    frame = as_pandas(table, Path(data), [found for name in as_text if (found := table.find(name))])
+    frame = _as_pandas(table, Path(data), [found for name in as_text if (found := table.find(name))])
     for name, categories in known_categories(model).items():
         if found := table.find(name):
-            frame[found] = with_categories(frame[found], table.text(found), categories)
+            frame[found] = _with_categories(frame[found], table.text(found), categories)
     return Frame.of(frame.rename(columns=names))
 
 
@@ -136,29 +117,49 @@ def _positions(rows: Any, size: int) -> Ints:
     return np.array(list(dict.fromkeys(chosen.tolist())), int)
 
 
-def _load_skops(path: Path, trust: bool) -> Any:
-    skops, content = import_extra("skops.io", extra="models"), read_bytes(path)
-    try:
-        unknown = [name for name in skops.get_untrusted_types(data=content) if name not in HARMLESS]
-        if trust or not unknown:
-            return skops.loads(content, trusted=[*HARMLESS, *unknown])
-    except Exception as error:
-        raise InputError(f"{path} cannot be read as a skops file: {error}. Save it again.") from error
-    raise InputError(
-        f"{path} holds types that skops does not vouch for: {', '.join(unknown)}. "
-        "If you trust whoever made the file, add --trust-model."
+def _reads_otherwise_in_pandas(typed: pl.DataFrame) -> bool:
+    return any(
+        column.str.contains(_READ_OTHERWISE).fill_null(True).any()
+        for column in typed.select(pl.col(pl.String))
     )
 
 
-def _load_pickle(path: Path, trust: bool) -> Any:
-    if not trust:
-        raise InputError(
-            f"{path} is a pickle, and loading one runs whatever code it holds. Save the model with skops or "
-            "as ONNX, or add --trust-model if you made the file yourself."
-        )
-    import joblib
+def _as_pandas(table: Table, path: Path, as_text: Collection[str]) -> Any:
+    """What pandas makes of the file: `NA` and `None` are missing, and 02101 is a number unless `as_text`."""
+    pd, _ = (import_extra(module, extra="models") for module in ("pandas", "pyarrow"))
+    if table.sheet.typed and path.suffix.lower() != ".xlsx":
+        direct = pd.read_parquet(path) if path.suffix.lower() == ".parquet" else None
+        whole = direct is not None and direct.columns.tolist() == table.frame.columns
+        return direct if whole else table.frame.to_pandas()
+    options = {"dtype": dict.fromkeys(as_text, str), "low_memory": False}
+    with suppress(ValueError, OSError):
+        direct = pd.read_csv(path, **options)
+        if direct.shape == table.frame.shape and direct.columns.str.strip().tolist() == table.frame.columns:
+            return direct.set_axis(table.frame.columns, axis=1)
+    # pandas needs to be told of a title, another separator or a decimal comma, so it gets a plain copy.
+    plain = table.typed().with_columns(table.text(name) for name in as_text)
+    return pd.read_csv(io.StringIO(plain.write_csv()), skip_blank_lines=False, **options)
 
-    try:
-        return joblib.load(path)
-    except Exception as error:
-        raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
+
+def _with_categories(read: Any, text: pl.Series, categories: Categories) -> Any:
+    """A column in which each cell that spells a category of the model is that category, such as `None`."""
+    import pandas as pd
+
+    words = {value.strip(): value for value in categories.known if isinstance(value, str)}
+    if words:
+        cells = pd.Series(text.fill_null("").to_list(), read.index, object)
+        read = cells.map(words).astype(object).fillna(cells.where(read.notna()))
+        if None in categories.known:
+            read = read.where(read.notna(), None)
+    if not categories.as_dtype:
+        return read
+    # Values that the model does not know come last, so that its own keep their codes.
+    further = sorted(
+        set(read.dropna()) - set(categories.known), key=lambda value: (isinstance(value, str), value)
+    )
+    if categories.partly and categories.partly != (len(further), further[: len(categories.partly[1])]):
+        raise InputError(
+            f'The model does not list the categories of "{text.name}", and the file has others, or in another '
+            "order. Give the data as a pandas frame with the category type that the model was fitted on."
+        )
+    return read.astype(pd.CategoricalDtype([*categories.known, *further]))

@@ -17,7 +17,7 @@ class Draws:
     subjects: Ints
     donors: Ints
     wanted: Bools
-    luck: Floats
+    uniforms: Floats
 
 
 class Measure(Protocol):
@@ -108,7 +108,7 @@ class Shapley(_Aggregate):
         """Replace the inputs that differ one by one in a random order, and again in the reverse order."""
         subjects, donors, places = draws.subjects, draws.donors, np.arange(self.width + 1)
         differs = game.differs(subjects, donors)
-        order = np.argsort(np.where(differs, draws.luck, 2), axis=1)
+        order = np.argsort(np.where(differs, draws.uniforms, 2), axis=1)
         rank = np.empty(order.shape, np.int16)
         np.put_along_axis(rank, order, places[:-1], axis=1)
         unfinished = places < differs.sum(1, keepdims=True)
@@ -117,8 +117,10 @@ class Shapley(_Aggregate):
         done += 1
         first = np.ascontiguousarray(rank.T).take(pair, axis=1) < done.astype(np.int16)
         answers = game.play(np.tile(subjects[pair], 2), np.tile(donors[pair], 2), np.hstack([first, ~first]))
-        own, other = game.answers[subjects, None], game.answers[donors, None]
-        chains = np.stack([np.where(unfinished, own, other), np.where(unfinished, other, own)])
+        of_subject, of_donor = game.answers[subjects, None], game.answers[donors, None]
+        chains = np.stack(
+            [np.where(unfinished, of_subject, of_donor), np.where(unfinished, of_donor, of_subject)]
+        )
         chains[:, pair, done] = answers.reshape(2, -1)
         forward, backward = np.diff(game.worth(subjects[:, None], chains))
         return np.take_along_axis((backward - forward) / 2, rank, axis=1) * draws.wanted, len(answers)
@@ -130,7 +132,7 @@ class Banzhaf(_Aggregate):
 
     def draw(self, game: Game, draws: Draws) -> tuple[Floats, int]:
         """Switch each input in a random coalition, and in its complement."""
-        subjects, donors, chosen = draws.subjects, draws.donors, draws.luck < 0.5
+        subjects, donors, chosen = draws.subjects, draws.donors, draws.uniforms < 0.5
         pair, switched = np.nonzero(draws.wanted & game.differs(subjects, donors))
         bases, base_of = np.unique(pair, return_inverse=True)
         pairs = np.concatenate([pair, bases])

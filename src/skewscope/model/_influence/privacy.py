@@ -16,7 +16,7 @@ from skewscope.parallel import ordered_map
 from skewscope.progress import progress
 from skewscope.stats.arrays import Floats, Ints
 
-LEAST_DRAWS = 20_000
+LEAST_DRAWS = 20_000  # the error of the draws is then under a point
 # A group whose noisy size is within this many noise scales of zero has no usable mean.
 SMALLEST_GROUP = 5
 

@@ -59,6 +59,21 @@ class Question:
     numeric: Bools
     unseen: list[str]  # warnings of values that the model was not fitted on
 
+    @property
+    def name(self) -> str:
+        match self.quantity:
+            case "disparity" if self.grouping:
+                return f"the gap between {' and '.join(self.grouping.names)}"
+            case "rate":
+                return f"each group's {self.mean_name}"
+            case "average":
+                return f"the model's {'decisions' if self.decisions else 'scores'}"
+        return f"the model's {self.quantity}"
+
+    @property
+    def mean_name(self) -> str:
+        return "rate" if self.decisions else "mean score"
+
 
 def pose(model: Any, data: Frame, rows: Ints | Frame | None, request: Request) -> Question:
     quantity = _quantity(request, rows is not None)

@@ -7,9 +7,9 @@ import numpy as np
 from skewscope.model._influence.question import Question
 from skewscope.stats.arrays import Floats, Ints
 
-MOST_INPUTS, MOST_BINS, BLOCK = 20, 8, 8192
+MOST_INPUTS, MOST_BINS, BLOCK = 20, 8, 8192  # the table of all pairs of bins stays small
 LEAST_EXPECTED = 12  # rows that an empty cell would hold by chance; e⁻¹² makes a false alarm rare
-LEAST_SHARE = 0.02
+LEAST_SHARE = 0.02  # of the mixes: fewer cannot move an influence by much more than the tolerance
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from skewscope.model._influence.game import Game
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
 
 SATURATED = 1e-9  # a probability this close to 0 or 1 has lost its log-odds to rounding
-MOST_KNOTS, MOST_LEVELS = 12, 32
+MOST_KNOTS, MOST_LEVELS = 12, 32  # of an input's curve: what a few hundred probes can fit
 TRIES = 8  # to find a donor whose value differs
 CLOSE_FIT, GOOD_FIT = 0.02, 0.1  # shares of the variance that an imitation leaves unexplained
 
@@ -35,19 +35,19 @@ class Surrogate:
         """Only a good imitation can tell how the order of replacement matters. A rough one adds noise."""
         return self.logistic and self.unexplained < GOOD_FIT
 
-    def draw(self, subjects: Ints, donors: Ints, luck: Floats) -> Floats:
+    def draw(self, subjects: Ints, donors: Ints, uniforms: Floats) -> Floats:
         """The imitation's counterpart of `Shapley.draw`."""
-        own, other = self.totals[subjects, None], self.totals[donors, None]
+        of_subject, of_donor = self.totals[subjects, None], self.totals[donors, None]
         steps = self.terms[subjects] - self.terms[donors]
         if not self.follows_order:
-            steps *= _mean_slope(own, other) if self.logistic else 1
+            steps *= _mean_slope(of_subject, of_donor) if self.logistic else 1
             # A curve that was extended to an outlier may promise more than the model can give.
             return steps if self.is_close else steps.clip(-self.span, self.span, out=steps)
-        order = luck.argsort(axis=1) + np.arange(0, luck.size, luck.shape[1])[:, None]
-        path = np.zeros((len(luck), luck.shape[1] + 1))
+        order = uniforms.argsort(axis=1) + np.arange(0, uniforms.size, uniforms.shape[1])[:, None]
+        path = np.zeros((len(uniforms), uniforms.shape[1] + 1))
         np.cumsum(steps.take(order), axis=1, out=path[:, 1:])
         # The logistic function is (1 + tanh(z / 2)) / 2.
-        swing = np.tanh((other + path) / 2) - np.tanh((own - path) / 2)
+        swing = np.tanh((of_donor + path) / 2) - np.tanh((of_subject - path) / 2)
         steps.put(order, np.diff(swing) / 4)
         return steps
 

@@ -1,18 +1,29 @@
-"""The sentences of an influence report."""
+"""The sentences and tables of `model influence`."""
+
+import hashlib
+from typing import Any
 
 import numpy as np
+import polars as pl
 
+from skewscope.model._influence.charts import bar_figure, histogram_figure
 from skewscope.model._influence.estimation import Influences
+from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.privacy import Release
 from skewscope.model._influence.question import Question
 from skewscope.model._influence.support import clashes, outside
-from skewscope.report import Finding
+from skewscope.report import Figure, Finding, Report
 from skewscope.stats.arrays import Floats
 from skewscope.stats.differences import Z
 from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.text import count, interval, listing, percent, points
 
-LEADING, MOST_STATED = 3, 5
+_CAPTIONS = {
+    "influence": "The quantity as it is, minus the quantity under the intervention. Largest first.",
+    "quantity": "What was explained, and its baseline: its value when every input is replaced.",
+    "gaps": "Each group against the other, with an interval over the sampling of people.",
+}
+LEADING, MOST_STATED = 3, 5  # inputs in a sentence, and sentences in a summary
 NOTABLE, NEGLIGIBLE = 0.2, 0.1  # shares of the largest influence
 
 _MEASURES = {
@@ -38,35 +49,97 @@ _INTERVENTION = (
 )
 
 
-def quantity_name(question: Question) -> str:
-    match question.quantity:
-        case "disparity" if question.grouping:
-            return f"the gap between {' and '.join(question.grouping.names)}"
-        case "rate":
-            return f"each group's {_mean_name(question)}"
-        case "average":
-            return f"the model's {'decisions' if question.decisions else 'scores'}"
-    return f"the model's {question.quantity}"
+def build_report(question: Question, found: Influences, seed: int) -> Report:
+    table = _influence_table(question, found.estimate, found.half_width)
+    quantities = {
+        "quantity": [question.quantity] * len(found.baseline),
+        "value": found.observed,
+        "baseline": found.baseline,
+    }
+    return Report(
+        f"Which inputs drive {question.name}?",
+        {"influence": table, "quantity": pl.DataFrame(_whose(question, 1) | quantities)}
+        | ({} if found.gaps is None else {"gaps": found.gaps}),
+        findings=_findings(question, found),
+        summary=_summary(question, found),
+        warnings=_warnings(question, found),
+        figures=[bar_figure(question, table), histogram_figure(question, seed)],
+        method=_method(question, found),
+        captions=dict(_CAPTIONS),
+        provenance={"route": found.route, "evaluations": found.evaluations},
+    )
 
 
-def findings(question: Question, found: Influences) -> list[Finding]:
+def build_private_report(question: Question, found: Release) -> Report:
+    """It holds the released numbers, the arguments and the names of the inputs, and nothing else."""
+    table = _influence_table(question, found.estimate, np.full(found.estimate.shape, np.nan))
+    bars = bar_figure(question, table)
+    panels = list(bars.draw())  # now, so that the report keeps no reference to the rows
+    return Report(
+        f"Which inputs drive {question.name}?",
+        {"influence": table},
+        findings=_private_findings(question, found),
+        summary=_private_summary(question, found),
+        figures=[Figure(bars.title, "Every bar includes noise.", panels.copy)],
+        method=_private_method(question, found),
+        captions={
+            "influence": _CAPTIONS["influence"] + " Intervals would reveal the rows, and are left out."
+        },
+        # A model's file is not hashed either: it may have been fitted on the rows.
+        provenance={"inputs": {"data": [], "rows": [], "model": []}, "private": True},
+    )
+
+
+def matrix_digest(data: Frame) -> list[dict[str, Any]] | None:
+    """The provenance of a table of plain numbers, in any row order, without a detour through polars."""
+    if data.matrix is None:
+        return None
+    rows = np.ascontiguousarray(data.matrix.T)
+    ordered = np.sort(rows.view(f"V{rows.strides[0]}").ravel())
+    return [
+        {
+            "rows": len(data),
+            "sha256": hashlib.sha256(repr(data.names).encode() + ordered.tobytes()).hexdigest(),
+        }
+    ]
+
+
+def _whose(question: Question, repeats: int) -> dict[str, pl.Series]:
+    """The columns that say whom each target stands for."""
+    if question.rows is not None:
+        return {"row": pl.Series(np.repeat(question.rows, repeats), dtype=pl.Int64)}
+    columns = {"row": pl.Series([None] * repeats * len(question.targets), dtype=pl.Int64)}
+    if question.grouping and question.quantity != "disparity":
+        columns["group"] = pl.Series(np.repeat(question.grouping.names, repeats))
+    return columns
+
+
+def _influence_table(question: Question, estimate: Floats, half_width: Floats) -> pl.DataFrame:
+    order = np.argsort(-np.abs(estimate), axis=1, kind="stable")
+    estimate, half_width = (np.take_along_axis(values, order, 1).ravel() for values in (estimate, half_width))
+    numbers = {"influence": estimate, "low": estimate - half_width, "high": estimate + half_width}
+    features = {"feature": pl.Series(question.features).gather(order.ravel())}
+    return pl.DataFrame(_whose(question, order.shape[1]) | features | numbers, nan_to_null=True)
+
+
+def _findings(question: Question, found: Influences) -> list[Finding]:
     sentences = (_explain(question, found, at) for at in range(len(question.targets)))
     return [Finding("influence", sentence) for sentence in sentences if sentence]
 
 
-def summary(question: Question, found: Influences) -> list[str]:
+def _summary(question: Question, found: Influences) -> list[str]:
     lines = [_state(question, found, at) for at in range(min(len(question.targets), MOST_STATED))]
     how = f"Exact, by {found.route}"
     if found.route == "sampling":
         how = f"Sampled, to within ±{_amount(question, found.simulation_error).lstrip('+')}"
     rows = count(len(question.game.donors), "row")
     lines.append(f"{how}: {count(found.evaluations, 'model evaluation')}, {rows} of data.")
-    if not (np.abs(found.estimate) > found.reach).any():
+    if not (np.abs(found.estimate) > found.half_width).any():
         lines.append("No input's influence can be told from zero.")
     return lines
 
 
-def warnings(question: Question, found: Influences) -> list[str]:
+def _warnings(question: Question, found: Influences) -> list[str]:
     names, lines = question.inputs.names, list(question.unseen)
     weight = np.abs(found.estimate).sum(0) if question.features == names else np.ones(len(names))
     if pairs := clashes(question, weight):
@@ -86,7 +159,7 @@ def warnings(question: Question, found: Influences) -> list[str]:
     return lines
 
 
-def method(question: Question, found: Influences) -> list[str]:
+def _method(question: Question, found: Influences) -> list[str]:
     error = "The values are exact for this model and these rows, so their intervals have no width."
     if found.route == "sampling":
         error = (
@@ -97,18 +170,18 @@ def method(question: Question, found: Influences) -> list[str]:
         error = (
             "The 95% intervals take the model as given and the rows as a sample of independent people. A gap "
             "in rates has Newcombe's interval, and one in scores the wider of Welch's and Student's; several "
-            "gaps are corrected by Holm's method. An influence's interval holds the variance over people and "
+            "gaps are corrected by Holm's _method. An influence's interval holds the variance over people and "
             "that of the draws. It is a finding only where the gap itself is one."
         )
     idle = "Little or no influence means an interval that stays under a tenth of the largest influence."
     return [_INTERVENTION, _MEASURES[question.method], error, idle]
 
 
-def private_summary(question: Question, found: Release) -> list[str]:
+def _private_summary(question: Question, found: Release) -> list[str]:
     lines = [f"Differentially private at ε = {found.epsilon:g} in all. Each run spends ε again."]
     if np.isfinite(found.noise).any():
-        reach = _amount(question, 3 * float(np.nanmax(found.noise))).lstrip("+")
-        lines.append(f"Noise moves a number by less than about {reach}, 19 times in 20.")
+        half_width = _amount(question, 3 * float(np.nanmax(found.noise))).lstrip("+")
+        lines.append(f"Noise moves a number by less than about {half_width}, 19 times in 20.")
     if np.isnan(found.noise).any():
         lines.append("Cannot tell for a group that is too small for this ε: its influences are left empty.")
     if question.rows is not None:
@@ -116,7 +189,7 @@ def private_summary(question: Question, found: Release) -> list[str]:
     return lines
 
 
-def private_findings(question: Question, found: Release) -> list[Finding]:
+def _private_findings(question: Question, found: Release) -> list[Finding]:
     # Laplace noise passes this bound in any of a target's results once in 20 runs. A group is a sample too.
     bounds = found.noise * np.log(20 * len(question.features)) + Z * found.sampling
     named = [
@@ -130,7 +203,7 @@ def private_findings(question: Question, found: Release) -> list[Finding]:
     ]
 
 
-def private_method(question: Question, found: Release) -> list[str]:
+def _private_method(question: Question, found: Release) -> list[str]:
     mechanism = (
         "Sums over the rows were released by OpenDP's Laplace mechanism, at a joint sensitivity of "
         f"{found.sensitivity:g} to replacing one row. The noise does not come from the seed. The model and "
@@ -150,12 +223,8 @@ def _amount(question: Question, value: float) -> str:
     return _signed(question, value) + " points" * question.decisions
 
 
-def _mean_name(question: Question) -> str:
-    return "rate" if question.decisions else "mean score"
-
-
-def _leading(values: Floats, reach: Floats) -> list[int]:
-    sizes = np.where(np.abs(values) > reach, np.abs(values), 0)
+def _leading(values: Floats, half_width: Floats) -> list[int]:
+    sizes = np.where(np.abs(values) > half_width, np.abs(values), 0)
     return [at for at in np.argsort(-sizes, kind="stable")[:LEADING] if sizes[at] > NOTABLE * sizes.max()]
 
 
@@ -163,22 +232,22 @@ def _subject(question: Question, at: int) -> str:
     if question.rows is not None:
         return f"The {question.quantity} for row {question.rows[at]}"
     if question.quantity == "disparity":
-        return quantity_name(question).replace("the", "The", 1)
-    what = _mean_name(question) if question.quantity == "rate" else "answer for an average row"
+        return question.name.replace("the", "The", 1)
+    what = question.mean_name if question.quantity == "rate" else "answer for an average row"
     return f"The {what}" + (f" of {question.grouping.names[at]}" if question.grouping else "")
 
 
 def _explain(question: Question, found: Influences, at: int) -> str | None:
-    values, reach, parts = found.estimate[at], found.reach[at], []
+    values, half_width, parts = found.estimate[at], found.half_width[at], []
     if found.gaps is not None and found.gaps["verdict"][at] == CANNOT_TELL:
         return None
-    for j in _leading(values, reach):
-        low, high = (_signed(question, values[j] + sign * reach[j]) for sign in (-1, 1))
-        bounds = f", {interval(low, high)}" if reach[j] else ""
+    for j in _leading(values, half_width):
+        low, high = (_signed(question, values[j] + sign * half_width[j]) for sign in (-1, 1))
+        bounds = f", {interval(low, high)}" if half_width[j] else ""
         parts.append(f"{_with_value(question, at, j)} ({_amount(question, values[j])}{bounds})")
     if not parts:
         return None if found.gaps is None else f"{_state(question, found, at)} No one input stands out."
-    small = np.abs(values) + reach < NEGLIGIBLE * np.abs(values).max()
+    small = np.abs(values) + half_width < NEGLIGIBLE * np.abs(values).max()
     idle = listing((question.features[j] for j in np.flatnonzero(small)), 8)
     rest = f"; {idle} had little or no influence" if idle else ""
     return f"{_subject(question, at)} rests most on {listing(parts)}{rest}."
@@ -196,7 +265,7 @@ def _with_value(question: Question, at: int, feature: int) -> str:
 
 def _state(question: Question, found: Influences, at: int) -> str:
     """The quantity as it is, beside its baseline."""
-    game, target, now, baseline = question.game, question.targets[at], found.as_it_is[at], found.baseline[at]
+    game, target, now, baseline = question.game, question.targets[at], found.observed[at], found.baseline[at]
     show = percent if question.decisions else "{:,.4g}".format
     positive, names = game.scorer.positive_class(), question.grouping.names[at:] if question.grouping else []
     if question.quantity == "score":

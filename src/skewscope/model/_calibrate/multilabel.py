@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.model._amplification.options import Options, incidence
+from skewscope.model._calibrate.problem import Options, incidence
 from skewscope.stats.arrays import Floats
 
 MOST_CELLS = 1 << 24  # options × labels in a thorough listing
@@ -25,14 +25,16 @@ class MultiLabel:
     def available(self) -> Floats:
         return (np.isfinite(self.gain) & np.isfinite(self.base)[..., None]).sum(0).T.astype(float)
 
-    def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
+    def near(self, penalties: Floats, max_regret: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
         """Each group's best set and its changes of one label, or of any number if `thorough`."""
         margins = self.gain - penalties.T
         totals = self.base + margins.clip(0).sum(2)
         regrets = totals.max(1, keepdims=True) - totals
-        touched = np.where((margins > 0).any(1), reach, reach.min()).max(1)
+        touched = np.where((margins > 0).any(1), max_regret, max_regret.min()).max(1)
         allowed = (
-            np.maximum(reach, touched[:, None]) if not thorough else np.full((len(totals), 1), reach.max())
+            np.maximum(max_regret, touched[:, None])
+            if not thorough
+            else np.full((len(totals), 1), max_regret.max())
         )
         instance, group = np.nonzero(np.isfinite(totals) & (regrets <= allowed.max(1, keepdims=True)))
         regret, chosen = regrets[instance, group], margins[instance, group] > 0
@@ -42,11 +44,11 @@ class MultiLabel:
             open_ = (
                 np.isfinite(further)
                 & (further <= allowed[instance])
-                & (np.arange(len(reach)) > last[:, None])
+                & (np.arange(len(max_regret)) > last[:, None])
             )
             parent, last = np.nonzero(open_)
             complete = not len(parent)
-            if complete or (len(found) > 1 and len(parent) * len(reach) * len(found) > MOST_CELLS):
+            if complete or (len(found) > 1 and len(parent) * len(max_regret) * len(found) > MOST_CELLS):
                 break
             instance, group, regret, chosen = (
                 instance[parent],
@@ -65,4 +67,4 @@ class MultiLabel:
             np.bincount(option, minlength=len(order)), label * self.shape[1] + group[option], self.shape
         )
         options = Options(instance, self.base[instance, group] + gains, cells, group)
-        return options.within(penalties, reach), complete
+        return options.within(penalties, max_regret), complete

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from skewscope import model
 from skewscope.errors import InputError
-from skewscope.model._amplification import search
+from skewscope.model._calibrate import rounding
 from validation.amplification import counted, listed, simulated
 
 COUNTS, SCORES = simulated(300, 4)
@@ -62,8 +62,8 @@ def test_a_constraint_that_cannot_be_met_is_named():
 
 
 def test_a_search_that_stops_early_says_so(monkeypatch):
-    monkeypatch.setattr(search, "mend", lambda pool, picks, *_: picks)
-    monkeypatch.setattr(search, "REPAIRING_MOVES", (1,))
+    monkeypatch.setattr(rounding, "mend", lambda pool, picks, *_: picks)
+    monkeypatch.setattr(rounding, "REPAIRING_MOVES", (1,))
     report = calibrated(margin=0.002)
     assert report.tables["solver"]["status"].item() == report.findings[0].code == "unconverged"
     assert "Every constraint is met" not in report.markdown()

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.model._amplification.amplification_report import CAPTIONS, METHOD, describe, unscored
-from skewscope.model._amplification.calibration import Calibration
-from skewscope.model._amplification.decoder import Decoder
+from skewscope.model._amplification.charts import plotted_groups, scatter
+from skewscope.model._amplification.report import CAPTIONS, METHOD, describe, unscored
+from skewscope.model._calibrate.calibration import Calibration
+from skewscope.model._calibrate.decoder import Decoder
 from skewscope.report import Figure, Finding, Report
 from skewscope.stats.arrays import divide
 from skewscope.text import count, listing, percent
@@ -87,8 +88,8 @@ def build_report(found: Calibration, warnings: list[str]) -> Report:
                 "Before and after calibration",
                 f"Each point is an output. The grey band is the margin of {after.margin:g} around no change.",
                 lambda: [
-                    comparison.scatter(group, title)
-                    for group in after.plotted_groups(3)
+                    scatter(comparison, group, title)
+                    for group in plotted_groups(after, 3)
                     for title, comparison in (("Before", before), ("After", after))
                 ],
             )

@@ -1,5 +1,6 @@
-"""An ONNX file with the methods of a scikit-learn estimator."""
+"""A model as it is named on the command line: a Python object, or a skops, ONNX or pickle file."""
 
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,11 +10,60 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError, import_extra
+from skewscope.model.references import import_object
 from skewscope.stats.arrays import Numbers
 from skewscope.tables.files import read_bytes
 from skewscope.tables.frames import to_polars
 
+PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+# Plain data that skops does not list, and that most pipelines hold.
+HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer.make_column_selector")
 _TYPES = {"float": np.float32, "double": np.float64, "string": object}
+
+
+def load_model(model: Any, trust: bool) -> Any:
+    if not isinstance(model, str | os.PathLike):
+        return model
+    path = Path(model)
+    match path.suffix.lower():
+        case ".onnx":
+            return OnnxModel.load(path)
+        case ".skops":
+            return _load_skops(path, trust)
+        case suffix if suffix in PICKLES:
+            return _load_pickle(path, trust)
+    module, _, name = str(model).rpartition(":")
+    if not (module and name):
+        raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
+    return import_object(str(model))
+
+
+def _load_skops(path: Path, trust: bool) -> Any:
+    skops, content = import_extra("skops.io", extra="models"), read_bytes(path)
+    try:
+        unknown = [name for name in skops.get_untrusted_types(data=content) if name not in HARMLESS]
+        if trust or not unknown:
+            return skops.loads(content, trusted=[*HARMLESS, *unknown])
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as a skops file: {error}. Save it again.") from error
+    raise InputError(
+        f"{path} holds types that skops does not vouch for: {', '.join(unknown)}. "
+        "If you trust whoever made the file, add --trust-model."
+    )
+
+
+def _load_pickle(path: Path, trust: bool) -> Any:
+    if not trust:
+        raise InputError(
+            f"{path} is a pickle, and loading one runs whatever code it holds. Save the model with skops or "
+            "as ONNX, or add --trust-model if you made the file yourself."
+        )
+    import joblib
+
+    try:
+        return joblib.load(path)
+    except Exception as error:
+        raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
 
 
 @dataclass

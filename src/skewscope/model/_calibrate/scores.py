@@ -8,12 +8,12 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.model._amplification.bias import Corpus
-from skewscope.model._amplification.candidates import Candidates
-from skewscope.model._amplification.decoder import Decoder
 from skewscope.model._amplification.labels import Layout
-from skewscope.model._amplification.multilabel import MultiLabel
 from skewscope.model._amplification.names import Coded, read_instances
-from skewscope.model._amplification.options import Options, Problem
+from skewscope.model._calibrate.candidates import Candidates
+from skewscope.model._calibrate.decoder import Decoder
+from skewscope.model._calibrate.multilabel import MultiLabel
+from skewscope.model._calibrate.problem import Options, Problem
 from skewscope.stats.arrays import Floats, Ints
 from skewscope.tables.read import Table
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skewscope.model._amplification.constraints import Constraints
-from skewscope.model._amplification.options import Options
+from skewscope.model._calibrate.problem import Constraints, Options
 from skewscope.stats.arrays import Floats, Ints
 
 # A limit on nodes gives the same result on any machine. The limits on time are for what it does not stop.
@@ -27,7 +26,7 @@ class Repair:
     proven: bool  # to be the best among these moves, or that none will do
 
 
-class Patience:
+class TimeBudget:
     """The time that HiGHS has left for one calibration."""
 
     def __init__(self) -> None:
@@ -40,13 +39,13 @@ def repair(
     moves: Ints,
     constraints: Constraints,
     precision: float | None,
-    patience: Patience,
+    budget: TimeBudget,
 ) -> Repair:
     """The `moves` that meet every constraint at the least loss of score, to within `precision`.
 
     Without a precision: those that leave the fewest outputs outside their margin, whatever they cost.
     """
-    if patience.seconds <= 0:
+    if budget.seconds <= 0:
         return Repair(None, proven=False)
     # The variables are the moves, the count of each cell, and whether each output is excused.
     (outputs, rows), cells = constraints.floors.shape, pool.cells.shape[1]
@@ -73,9 +72,7 @@ def repair(
     loss = (pool.score[picks[owner]] - pool.score[moves]) * bool(precision)
     costs = np.concatenate([loss, np.zeros(cells), np.ones(outputs)])
     start = np.concatenate([np.zeros(len(moves)), counts, constraints.broken(counts.reshape(outputs, -1))])
-    found, proven = _highs(
-        costs, ceilings, matrix, low, high, start.astype(float), precision or 0.5, patience
-    )
+    found, proven = _highs(costs, ceilings, matrix, low, high, start.astype(float), precision or 0.5, budget)
     if found is None:
         return Repair(None, proven)
     taken, picks = moves[found[: len(moves)] > 0.5], picks.copy()
@@ -91,14 +88,14 @@ def _highs(
     high: Floats,
     start: Floats,
     precision: float,
-    patience: Patience,
+    budget: TimeBudget,
 ) -> tuple[Floats | None, bool]:
     """The whole numbers from 0 to `ceilings` of least cost with `low ≤ matrix · x ≤ high`."""
     import highspy
 
     solver: Any = highspy.Highs()
     size = len(costs)
-    limits = {"mip_abs_gap": precision, "time_limit": min(SECONDS_A_CALL, patience.seconds)}
+    limits = {"mip_abs_gap": precision, "time_limit": min(SECONDS_A_CALL, budget.seconds)}
     presolve = {"presolve": "on" if size < MOST_PRESOLVED else "off"}
     for option, value in (_OPTIONS | limits | presolve).items():
         solver.setOptionValue(option, value)
@@ -110,8 +107,8 @@ def _highs(
     if (start <= ceilings).all():
         solver.setSolution(size, everything, start)
     solver.run()
-    patience.seconds -= solver.getRunTime()
-    patience.ran_out |= solver.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
+    budget.seconds -= solver.getRunTime()
+    budget.ran_out |= solver.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
     solved = solver.getInfo().primal_solution_status == highspy.kSolutionStatusFeasible
     proven = solver.getModelStatus() in (
         highspy.HighsModelStatus.kOptimal,

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skewscope.model._amplification.candidates import Candidates
-from skewscope.model._amplification.constraints import Constraints
-from skewscope.model._amplification.dual import minimise_dual
-from skewscope.model._amplification.options import FIRST_REACH, Options, Problem
-from skewscope.model._amplification.repair import Patience
-from skewscope.model._amplification.search import Search
+from skewscope.model._calibrate.candidates import Candidates
+from skewscope.model._calibrate.dual import minimise_dual
+from skewscope.model._calibrate.problem import FIRST_MAX_REGRET, Constraints, Options, Problem
+from skewscope.model._calibrate.repair import TimeBudget
+from skewscope.model._calibrate.rounding import Search
 from skewscope.stats.arrays import Bools, Floats
 
 NEAR_ENOUGH, MOST_ATTEMPTS = 0.005, 12  # in the search for the share nearest to a margin that cannot be met
@@ -35,26 +34,26 @@ def solve(
     `polish=False` keeps the first picks that break nothing, where a small problem would get the best.
     """
     nothing: Floats = np.zeros(problem.shape)
-    pool, _ = problem.near(nothing, np.full(len(nothing), FIRST_REACH))
+    pool, _ = problem.near(nothing, np.full(len(nothing), FIRST_MAX_REGRET))
     original = pool.take(pool.best(nothing))
     if keep is not None:
         sizes = original.counts(problem.shape).sum(1)
         constraints = replace(constraints, least=np.maximum(np.ceil(keep * sizes), sizes > 0).astype(int))
-    solver = _Solver(problem, pool, original, Patience())
+    solver = _Solver(problem, pool, original, TimeBudget())
     found = solver.attempt(constraints, polish=polish)
     if found.unmet.any():
         nearest = solver.approach(constraints, found, polish=polish)
         unmet = constraints.broken(nearest.picks.counts(problem.shape))
         found = replace(nearest, unmet=unmet, proven=found.proven)
-    return replace(found, timed_out=solver.patience.ran_out)
+    return replace(found, timed_out=solver.budget.ran_out)
 
 
 @dataclass(frozen=True, slots=True)
 class _Solver:
     problem: Problem
-    pool: Options  # those within `FIRST_REACH` without penalties
+    pool: Options  # those within `FIRST_MAX_REGRET` without penalties
     original: Options
-    patience: Patience
+    budget: TimeBudget
 
     def attempt(self, constraints: Constraints, *, polish: bool, waive: bool = True) -> Solution:
         """Meet the constraints. Where that fails, stop, or `waive` those of as few outputs as possible."""
@@ -73,7 +72,7 @@ class _Solver:
             if not kept.broken(counts).any():
                 picks, penalties, bound = original, nothing, original.score.sum()
                 break
-            search = Search(problem, kept, minimise_dual(problem, kept, self.pool), self.patience)
+            search = Search(problem, kept, minimise_dual(problem, kept, self.pool), self.budget)
             if not search.meet() and waive:
                 proven &= search.give_up(safe)
             if not (search.broken.any() and waive):
@@ -89,7 +88,7 @@ class _Solver:
         """Give the outputs that `found` leaves unmet the narrowest margins that can be met, by bisection."""
         problem, unmet, attempts = self.problem, found.unmet, 0
         too_narrow = np.full(len(unmet), constraints.margin, float)
-        while attempts < MOST_ATTEMPTS and self.patience.seconds > 0:
+        while attempts < MOST_ATTEMPTS and self.budget.seconds > 0:
             reached = np.where(unmet, constraints.distances(found.picks.counts(problem.shape)), np.nan)
             if not (open_ := reached - too_narrow > NEAR_ENOUGH).any():
                 break

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.model._amplification.options import FIRST_REACH, Options, incidence
+from skewscope.model._calibrate.problem import FIRST_MAX_REGRET, Options, incidence
 from skewscope.stats.arrays import Bools, Floats, Ints, run_starts
 
 BLOCK = 1 << 16  # candidates that are sifted at once, so that they stay in the cache
@@ -20,7 +20,9 @@ class Candidates:
     score: Floats
     shape: tuple[int, int]
     available: Floats
-    _shortlist: tuple[Options, Floats, float] | None = None  # with its penalties and its least reach
+    _shortlist: tuple[Options, Floats, float] | None = (
+        None  # with its penalties and the regret that it covers
+    )
 
     @classmethod
     def of(
@@ -37,31 +39,22 @@ class Candidates:
         available = np.bincount(cell, minlength=shape[0] * shape[1]) * (len(score) / len(cell))
         return cls(bounds, cell, score, shape, available.reshape(shape))
 
-    @classmethod
-    def of_matrix(cls, scores: Floats) -> "Candidates":
-        """From scores of the shape instances × outputs × groups."""
-        size, shape = len(scores), scores.shape[1:]
-        cells = np.arange(scores[0].size)
-        return cls(
-            np.arange(size + 1) * len(cells), cells, scores.ravel(), shape, np.full(shape, float(size))
-        )
-
-    def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
+    def near(self, penalties: Floats, max_regret: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
         """After a small change to the penalties the last shortlist answers, without a pass over all."""
         options, earlier, listed = self._shortlist or (None, penalties, -np.inf)
         covered = listed - np.ptp(penalties - earlier)
-        beyond = reach > covered
+        beyond = max_regret > covered
         if options is None or beyond.mean() > FEW_OUTPUTS:
-            wider = np.maximum(reach, min(FIRST_REACH / 2, 8 * reach.min()))
+            wider = np.maximum(max_regret, min(FIRST_MAX_REGRET / 2, 8 * max_regret.min()))
             options = self._options(self._sift(penalties, wider))
             self._shortlist = options, penalties, wider.min()
-            return options if (wider == reach).all() else options.within(penalties, reach), True
+            return options if (wider == max_regret).all() else options.within(penalties, max_regret), True
         if covered < listed / 2:
-            options = options.within(penalties, np.full(len(reach), covered))
+            options = options.within(penalties, np.full(len(max_regret), covered))
             self._shortlist = options, penalties, covered
         if beyond.any():
-            options = self._options(self._extend(options, penalties, beyond, reach.max()))
-        return options.within(penalties, reach), True
+            options = self._options(self._extend(options, penalties, beyond, max_regret.max()))
+        return options.within(penalties, max_regret), True
 
     def _options(self, rows: Ints) -> Options:
         """Those of the candidates at these places, which ascend."""
@@ -83,8 +76,8 @@ class Candidates:
     def _is_grid(self) -> bool:
         return len(self.cell) < len(self.score)
 
-    def _extend(self, shortlist: Options, penalties: Floats, outputs: Bools, reach: float) -> Ints:
-        """The shortlist, and what is within `reach` in these outputs or for instances whose best is in one."""
+    def _extend(self, shortlist: Options, penalties: Floats, outputs: Bools, max_regret: float) -> Ints:
+        """The shortlist, and all within `max_regret` in these outputs or of instances whose best is in one."""
         best, wide = shortlist.take(shortlist.best(penalties)), outputs.repeat(self.shape[1])
         into = np.flatnonzero(wide[self.cell])
         if self._is_grid:
@@ -95,32 +88,32 @@ class Candidates:
             [into, np.arange(sizes.sum()) + (self.bounds[members + 1] - sizes.cumsum()).repeat(sizes)]
         )
         instance, cell = self._locate(rows)
-        close = self.score[rows] - penalties.ravel()[cell] >= best.adjusted(penalties)[instance] - reach
+        close = self.score[rows] - penalties.ravel()[cell] >= best.adjusted(penalties)[instance] - max_regret
         rows = np.sort(np.concatenate([shortlist.tag, rows[close]]), kind="stable")
         return rows[run_starts(rows)]
 
-    def _sift(self, penalties: Floats, reach: Floats) -> Ints:
-        costs, reaches, size = penalties.ravel(), reach.repeat(self.shape[1]), len(self.bounds) - 1
+    def _sift(self, penalties: Floats, max_regret: Floats) -> Ints:
+        costs, max_regrets, size = penalties.ravel(), max_regret.repeat(self.shape[1]), len(self.bounds) - 1
         sift = self._sift_grid if self._is_grid else self._sift_list
         step = max(1, BLOCK * size // len(self.score))
         return np.concatenate(
-            [sift(self.bounds[at : at + step + 1], costs, reaches) for at in range(0, size, step)]
+            [sift(self.bounds[at : at + step + 1], costs, max_regrets) for at in range(0, size, step)]
         )
 
-    def _sift_grid(self, bounds: Ints, costs: Floats, reaches: Floats) -> Ints:
+    def _sift_grid(self, bounds: Ints, costs: Floats, max_regrets: Floats) -> Ints:
         adjusted = self.score[bounds[0] : bounds[-1]].reshape(-1, len(self.cell))
         adjusted = adjusted - costs[self.cell] if costs.any() else adjusted
-        best, reaches = adjusted.argmax(1), reaches[self.cell]
+        best, max_regrets = adjusted.argmax(1), max_regrets[self.cell]
         top = adjusted[np.arange(len(best)), best]
-        close = adjusted >= (top - reaches[best])[:, None]
-        if len(wide := np.flatnonzero(reaches > reaches.min())):
-            close[:, wide] |= adjusted[:, wide] >= top[:, None] - reaches[wide]
+        close = adjusted >= (top - max_regrets[best])[:, None]
+        if len(wide := np.flatnonzero(max_regrets > max_regrets.min())):
+            close[:, wide] |= adjusted[:, wide] >= top[:, None] - max_regrets[wide]
         return np.flatnonzero(close) + bounds[0]
 
-    def _sift_list(self, bounds: Ints, costs: Floats, reaches: Floats) -> Ints:
+    def _sift_list(self, bounds: Ints, costs: Floats, max_regrets: Floats) -> Ints:
         cell, sizes = self.cell[bounds[0] : bounds[-1]].astype(np.intp), np.diff(bounds)
         adjusted = self.score[bounds[0] : bounds[-1]] - costs[cell]
         regrets = np.maximum.reduceat(adjusted, bounds[:-1] - bounds[0]).repeat(sizes) - adjusted
         best = np.flatnonzero(regrets == 0)
-        of_best = reaches[cell[best[best.searchsorted(bounds[:-1] - bounds[0])]]]
-        return np.flatnonzero(regrets <= np.maximum(reaches[cell], of_best.repeat(sizes))) + bounds[0]
+        of_best = max_regrets[cell[best[best.searchsorted(bounds[:-1] - bounds[0])]]]
+        return np.flatnonzero(regrets <= np.maximum(max_regrets[cell], of_best.repeat(sizes))) + bounds[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.model._amplification.options import Options, incidence
+from skewscope.model._calibrate.problem import Options, incidence
 from skewscope.stats.arrays import Floats
 
 Pair = tuple[str, str]
@@ -32,10 +32,10 @@ class Decoder:
         self.instances: int | None = None
         self.exact = True  # until it returns a structure that is worse than one which it returned before
 
-    def near(self, penalties: Floats, reach: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
+    def near(self, penalties: Floats, max_regret: Floats, *, thorough: bool = False) -> tuple[Options, bool]:
         best = self._ask(penalties)
-        for _ in range((THOROUGH_JOLTS if thorough else JOLTS) * bool(reach.any())):
-            jolt = self._rng.choice([-0.5, 0.5], self.shape) * np.minimum(reach, 1e6)[:, None]
+        for _ in range((THOROUGH_JOLTS if thorough else JOLTS) * bool(max_regret.any())):
+            jolt = self._rng.choice([-0.5, 0.5], self.shape) * np.minimum(max_regret, 1e6)[:, None]
             self._ask(penalties + jolt)
             self._ask(penalties - jolt)
         instance, score, pairs, _ = zip(*self.structures, strict=True)
@@ -51,7 +51,7 @@ class Decoder:
         self.exact &= bool(
             shortfall.max() <= 1e-5 * (1 + np.abs(known.score).max() + np.abs(penalties).max())
         )
-        return known.within(penalties, reach), False
+        return known.within(penalties, max_regret), False
 
     def _ask(self, penalties: Floats) -> list[int]:
         costs = defaultdict(float, zip(self._cells, penalties.ravel().tolist(), strict=True))

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.model._amplification.bias import mean_amplification
+from skewscope.model._amplification.bias import directional, mean_amplification
+from skewscope.model._amplification.charts import plotted_groups, scatter
 from skewscope.model._amplification.comparison import Comparison
 from skewscope.model._amplification.labels import Labels
-from skewscope.model._amplification.names import shared_names
-from skewscope.model.spelling import name_key
+from skewscope.model._amplification.names import name_key, shared_names
 from skewscope.report import Figure, Finding, Report
-from skewscope.text import count, listing, percent, points
+from skewscope.text import count, interval, listing, percent, points
 
 METHOD = (
     "An output's bias toward a group is that group's share of the instances with that output. "
@@ -61,8 +61,6 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
         text = f"On average the predictions exaggerate the training data's bias by {_mean(totals)}."
         report.findings.append(Finding("mean-amplification", text))
     if true is not None:
-        from skewscope.model._amplification.directional import directional
-
         report.summary.append(f"The true labels of the same instances score {points(shift)} points.")
         _add_directions(report, directional(comparison.train, comparison.predicted, true))
     elif report.findings:
@@ -75,7 +73,7 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
         Figure(
             "Bias in training and in predictions",
             f"Each point is an output. The grey band is the margin of {margin:g} around no change.",
-            lambda: [comparison.scatter(group) for group in comparison.plotted_groups(6)],
+            lambda: [scatter(comparison, group) for group in plotted_groups(comparison, 6)],
         )
     )
     return report
@@ -119,7 +117,7 @@ def _mean(totals: dict[str, Any]) -> str:
 
 def _with_interval(value: float, low: float | None, high: float | None) -> str:
     return f"{points(value)} points" + (
-        "" if low is None or high is None else f" (95% interval {points(low)} to {points(high)})"
+        "" if low is None or high is None else f" ({interval(points(low), points(high))})"
     )
 
 

@@ -8,12 +8,11 @@ import polars as pl
 from skewscope.model._influence.game import Game
 from skewscope.model._influence.measures import Contrasts, Draws
 from skewscope.model._influence.question import Question
-from skewscope.model._influence.wording import quantity_name
 from skewscope.report import Figure, charts
 from skewscope.stats.arrays import Floats
 
-MOST_PANELS, MOST_BARS = 6, 20
-PEOPLE, DONORS, EVALUATIONS = 300, 48, 200_000
+MOST_PANELS, MOST_BARS = 6, 20  # what fits a page
+PEOPLE, DONORS, EVALUATIONS = 300, 48, 200_000  # for the histogram: about a second of a usual model
 
 
 def bar_figure(question: Question, table: pl.DataFrame) -> Figure:
@@ -28,7 +27,7 @@ def bar_figure(question: Question, table: pl.DataFrame) -> Figure:
     caption = (
         "A bar to the right raises the quantity, and one to the left lowers it. Whiskers are 95% intervals."
     )
-    return Figure(f"Influence on {quantity_name(question)}", " ".join([caption, *notes]).strip(), draw)
+    return Figure(f"Influence on {question.name}", " ".join([caption, *notes]).strip(), draw)
 
 
 def histogram_figure(question: Question, seed: int) -> Figure:

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.model._amplification.amplification_report import check_overlap, check_truth
 from skewscope.model._amplification.bias import Corpus
 from skewscope.model._amplification.comparison import Comparison
-from skewscope.model._amplification.constraints import Constraints
-from skewscope.model._amplification.decoder import Decode, Decoder
 from skewscope.model._amplification.labels import Labels, matched
 from skewscope.model._amplification.names import shared_names
-from skewscope.model._amplification.options import Options, Problem
-from skewscope.model._amplification.penalties import Penalties
-from skewscope.model._amplification.scores import Scores, corpus_of
-from skewscope.model._amplification.solver import Solution, apply_penalties, solve
+from skewscope.model._amplification.report import check_overlap, check_truth
+from skewscope.model._calibrate.decoder import Decode, Decoder
+from skewscope.model._calibrate.penalties import Penalties
+from skewscope.model._calibrate.problem import Constraints, Options, Problem
+from skewscope.model._calibrate.scores import Scores, corpus_of
+from skewscope.model._calibrate.solver import Solution, apply_penalties, solve
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from skewscope.model._amplification.candidates import Candidates
-from skewscope.model._amplification.constraints import Constraints
-from skewscope.model._amplification.multilabel import MultiLabel
-from skewscope.model._amplification.solver import solve
+from skewscope.model._calibrate.candidates import Candidates
+from skewscope.model._calibrate.multilabel import MultiLabel
+from skewscope.model._calibrate.problem import Constraints
+from skewscope.model._calibrate.solver import solve
 from validation.amplification import as_options, simulated, whole_problem
+
+
+def of_matrix(scores):
+    """Candidates from scores of the shape instances × outputs × groups."""
+    return Candidates.of(*np.indices(scores.shape).reshape(3, -1), scores.ravel(), shape=scores.shape[1:])
+
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -76,7 +82,7 @@ def test_label_sets_are_solved_exactly_or_proven_infeasible(seed, instances):
 @pytest.mark.parametrize("shape", [(6000, 100, 2), (5000, 12, 5)])
 def test_a_large_problem_ends_with_nothing_broken_and_near_its_bound_at_any_scale(shape, scale):
     counts, scores = simulated(*shape)
-    solution = solved(Candidates.of_matrix(scores * scale), counts)
+    solution = solved(of_matrix(scores * scale), counts)
     after = solution.picks.counts(counts.shape)
     assert (
         np.abs(after / after.sum(1, keepdims=True) - counts / counts.sum(1, keepdims=True)).max()
@@ -86,7 +92,7 @@ def test_a_large_problem_ends_with_nothing_broken_and_near_its_bound_at_any_scal
 
 
 def test_identical_instances_are_split_although_no_penalty_can_split_them():
-    solution = solved(Candidates.of_matrix(np.tile(np.log([[[0.8, 0.2]]]), (3000, 1, 1))), np.array([[2, 1]]))
+    solution = solved(of_matrix(np.tile(np.log([[[0.8, 0.2]]]), (3000, 1, 1))), np.array([[2, 1]]))
     assert solution.picks.counts((1, 2)).tolist() == [[2150, 850]]
 
 
@@ -94,14 +100,12 @@ def test_an_output_grows_to_meet_its_constraint_rather_than_vanish():
     scores = np.tile(np.log([[0.5, 0.47], [0.02, 0.01]]), (40, 1, 1))
     scores[::2, 0] = scores[::2, 0, ::-1]
     scores[0, 1, 0] = np.log(0.51)
-    assert solved(Candidates.of_matrix(scores), np.array([[1, 1], [2, 1]])).picks.counts((2, 2))[
-        1
-    ].tolist() == [2, 1]
+    assert solved(of_matrix(scores), np.array([[1, 1], [2, 1]])).picks.counts((2, 2))[1].tolist() == [2, 1]
 
 
 def test_keep_holds_each_output_above_a_share_of_its_size():
     counts, scores = simulated(3000, 10)
-    solution = solved(Candidates.of_matrix(scores), counts, keep=1)
+    solution = solved(of_matrix(scores), counts, keep=1)
     before, after = (picks.counts(counts.shape).sum(1) for picks in (solution.original, solution.picks))
     assert (after == before).all()
     assert not solution.unmet.any()
@@ -128,7 +132,7 @@ def test_a_large_problem_whose_instances_cannot_move_is_given_up():
 
 def test_more_outputs_than_the_instances_can_fill_are_given_up_one_by_one():
     scores = np.log(np.eye(4)[[0, 1, 2, 3, 0, 1, 2, 3], :, None] * [0.5, 0.2] + 0.01)
-    solution = solved(Candidates.of_matrix(scores), np.array([[1, 1], [1, 1], [2, 1], [3, 1]]))
+    solution = solved(of_matrix(scores), np.array([[1, 1], [1, 1], [2, 1], [3, 1]]))
     assert (solution.unmet.tolist(), solution.proven) == ([False, False, False, True], True)
 
 
@@ -174,6 +178,6 @@ def test_an_output_that_cannot_meet_its_margin_comes_as_near_as_it_can(seed):
 
 def test_many_small_outputs_of_three_groups_end_near_the_bound():
     counts, scores = simulated(8000, 300, 3)
-    solution = solved(Candidates.of_matrix(scores), counts, keep=0.25)
+    solution = solved(of_matrix(scores), counts, keep=0.25)
     assert not solution.unmet.any()
     assert 0 <= 1 - solution.bound / solution.picks.score.sum() < 0.01

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from skewscope.errors import InputError
-from skewscope.model._amplification.api import calibrate
-from skewscope.model._amplification.penalties import Penalties
+from skewscope.model._calibrate.api import calibrate
+from skewscope.model._calibrate.penalties import Penalties
 from skewscope.stats.arrays import Floats, Numbers
 
 LEAST_CHANCE = 1e-12  # a tree's probability of 0 is an estimate, and rules nothing out
