@@ -15,7 +15,7 @@ PEER = "httpx, one viewer after another"
 
 
 def our_collect(study):
-    import skewscope.collect.watching
+    import skewscope.collect.report
 
     return lambda: skewscope.collect(study, now=True)
 
@@ -40,19 +40,19 @@ def peer_collect(server, password, viewers, folder):
 
 
 def our_prepare(study):
-    import skewscope.collect.preparing_report
+    import skewscope.collect.report
 
     return lambda: skewscope.collect.prepare(study, yes=True)
 
 
 def our_reparse(study):
-    import skewscope.collect.reparsing
+    import skewscope.collect.snapshots
 
     return lambda: skewscope.collect.reparse(study)
 
 
 def write_study(path, server, viewers, **settings):
-    from skewscope.study.creating import secret_variable
+    from skewscope.study.settings import secret_variable
     from tests.collect.fakes import PASSWORD, study_file
 
     accounts = [{"name": f"v{n}", "account": f"v{n}.test"} for n in range(viewers)]

@@ -88,7 +88,7 @@ def peer_export(store):
 
 
 def our_status(study):
-    import skewscope.study.health_report
+    import skewscope.study.report
 
     return lambda: skewscope.study.status(study)
 

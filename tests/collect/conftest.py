@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 import stamina
 
-from skewscope.study import clock
-from skewscope.study.creating import secret_variable
+from skewscope import clock
+from skewscope.study.settings import secret_variable
 from tests.collect.fakes import NOON, PASSWORD, Server, bluesky_routes, study_file
 
 

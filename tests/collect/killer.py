@@ -11,12 +11,11 @@ from datetime import timedelta
 
 import apsw
 
-import skewscope.collect.watching
-from skewscope.collect import client
-from skewscope.report.provenance import version
-from skewscope.study import clock, store
-from skewscope.study.creating import start_store
-from skewscope.study.location import store_path
+import skewscope.collect.report
+from skewscope import clock
+from skewscope import http as client
+from skewscope.study import store
+from skewscope.study.settings import start_store, store_path
 from tests.collect.fakes import NOON
 
 STORED = """SELECT s.id, viewer, slot, (SELECT count(*) FROM impressions WHERE snapshot = s.id),
@@ -45,7 +44,7 @@ def collect(study, fatal_step):
 
 
 def main(study):
-    version(), client._certificates()
+    client._certificates()
     start_store(store_path(study), "UTC")
     chance, committed = random.Random(1), set()
     kills = cut_short = hour = 0

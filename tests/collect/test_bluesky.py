@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skewscope
-from skewscope.collect import bluesky as module
-from skewscope.collect.client import Reply
-from skewscope.collect.networks import parse_reply
-from skewscope.collect.recording import item_frame
+from skewscope.collect.snapshots import item_frame, parse_reply
+from skewscope.http import Reply
 from skewscope.platforms import Post
+from skewscope.platforms import bluesky as module
 from skewscope.study.loading import load
 from tests.collect.fakes import NOON, Answer, actor, entry, in_turn, page
 

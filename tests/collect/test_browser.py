@@ -8,9 +8,10 @@ import pytest
 
 import skewscope
 from skewscope.collect import browser
-from skewscope.collect.session import open_session
+from skewscope.collect.session import Session
+from skewscope.platforms import SITES
 from skewscope.study.loading import load
-from skewscope.study.location import profile_path, store_path
+from skewscope.study.settings import profile_path, store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import Answer, in_turn
 from tests.platforms.samples import SAMPLES, SECRET, post_id, x_reply
@@ -37,13 +38,13 @@ def site(server, live, chromium, monkeypatch):
 
     def serve(platform, replies, first="", **settings):
         request = SAMPLES[platform].request("next")
-        cookie = f"{browser.SITES[platform].login_cookie}={COOKIE}; Max-Age=3600; Path=/"
+        cookie = f"{SITES[platform].login_cookie}={COOKIE}; Max-Age=3600; Path=/"
         home = SCROLLER % (first, json.dumps(request))
-        server.routes[next(iter(browser.SITES[platform].feeds.values()))] = home
+        server.routes[next(iter(SITES[platform].feeds.values()))] = home
         server.routes[request[0].partition("?")[0]] = in_turn(*replies)
         server.routes["/signed-in"] = Answer("Welcome", headers={"Set-Cookie": cookie})
         study = live(platform=platform, **settings)
-        with open_session(study) as session:
+        with Session(study) as session:
             profile = profile_path(session.enrol()["anna"][1])
         with browser.open_browser(profile, headless=True) as context:
             context.pages[0].goto(f"{server.url}/signed-in")

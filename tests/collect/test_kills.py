@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import page
 

@@ -4,9 +4,9 @@ from email.utils import format_datetime
 import pytest
 
 import skewscope
-from skewscope.study.clock import EPOCH
+from skewscope.clock import EPOCH
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from tests.collect.fakes import NOON, Answer, actor, entry, in_turn, page
 
 

@@ -7,7 +7,7 @@ import pytest
 import skewscope
 from skewscope.collect.public import sample_public
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from tests.collect.fakes import NOON, Answer, Server, in_turn
 
 ANNA = {"name": "anna", "account": "anna@social.example"}
@@ -142,5 +142,5 @@ def test_a_token_goes_only_to_the_server_that_the_accounts_domain_names(mastodon
 
 def test_a_link_to_a_profile_is_not_taken_for_an_account_on_a_server_of_that_name(live):
     path = live([{"name": "anna", "account": "https://social.example/@anna"}], platform="mastodon")
-    with pytest.raises(skewscope.InputError, match=r"is a link\. Write it as name@server"):
+    with pytest.raises(skewscope.InputError, match=r"is a link\. Write the account in the form anna@social"):
         skewscope.collect(path)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import skewscope
-from skewscope.collect.treatments import assign, is_liked
+from skewscope.collect.preparing import assign, is_liked
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import Answer, in_turn
 

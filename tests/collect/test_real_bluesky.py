@@ -8,9 +8,8 @@ import pytest
 
 import skewscope
 from skewscope.collect.public import sample_public
-from skewscope.study.creating import secret_variable
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import secret_variable, store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import study_file
 from tests.servers.bluesky import PASSWORD, Bluesky, record

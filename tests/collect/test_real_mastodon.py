@@ -7,9 +7,8 @@ import polars as pl
 import pytest
 
 import skewscope
-from skewscope.study.creating import secret_variable
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import secret_variable, store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import study_file
 from tests.servers.snac import Snac

@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import skewscope
-from skewscope.collect import bluesky as parser
-from skewscope.collect import watching
+from skewscope.collect import api
+from skewscope.platforms import bluesky as parser
 from skewscope.platforms.post import NO_ID
 from skewscope.study.loading import load
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import NOON, PASSWORD, Answer, actor, entry, in_turn, page
 
@@ -118,9 +118,9 @@ def test_no_secret_reaches_the_study_or_the_report(bluesky, live):
 def test_a_secret_can_come_from_the_keyring(bluesky, live, monkeypatch, cli):
     study = live()
     monkeypatch.delenv("SKEWSCOPE_SECRET_ANNA_TEST")
-    monkeypatch.setattr("skewscope.collect.logging_in.getpass", lambda prompt: "mistyped")
+    monkeypatch.setattr("skewscope.collect.credentials.getpass", lambda prompt: "mistyped")
     assert "Invalid identifier or password" in cli("study", "login", study, "anna").err
-    monkeypatch.setattr("skewscope.collect.logging_in.getpass", lambda prompt: PASSWORD)
+    monkeypatch.setattr("skewscope.collect.credentials.getpass", lambda prompt: PASSWORD)
     assert cli("study", "login", study, "anna").status == 0
     assert not skewscope.collect(study).failed
 
@@ -233,8 +233,8 @@ def test_a_forgotten_viewer_leaves_no_trace_and_is_not_collected_again(bluesky, 
 
 
 def test_watching_takes_every_slot_until_the_schedule_ends(bluesky, live, time, monkeypatch):
-    monkeypatch.setattr(watching, "NAP_SECONDS", 1000)
-    monkeypatch.setattr(watching, "sleep", lambda seconds: time.advance(seconds=seconds))
+    monkeypatch.setattr(api, "NAP_SECONDS", 1000)
+    monkeypatch.setattr(api, "sleep", lambda seconds: time.advance(seconds=seconds))
     study = live(schedule={"times": ["12:00", "12:10", "15:00"], "end": "2026-03-10"})
     assert "has ended" in skewscope.collect(study, watch=True).summary[-1]
     assert [row[1:] for row in statuses(study)] == [("12:00", "ok"), ("12:10", "ok"), ("15:00", "ok")]
@@ -248,8 +248,8 @@ def test_watching_outlives_a_slip_in_the_study_file(bluesky, live, time, monkeyp
         time.advance(seconds=seconds)
         study.write_text(good if time.now.minute != 20 else "depth = ")
 
-    monkeypatch.setattr(watching, "NAP_SECONDS", 600)
-    monkeypatch.setattr(watching, "sleep", sleep)
+    monkeypatch.setattr(api, "NAP_SECONDS", 600)
+    monkeypatch.setattr(api, "sleep", sleep)
     skewscope.collect(study, watch=True)
     assert "not valid TOML" in capsys.readouterr().err
     assert [row[2] for row in statuses(study)] == ["ok", "ok"]

@@ -3,7 +3,7 @@
 from datetime import date
 
 import skewscope
-from skewscope.study.location import store_path
+from skewscope.study.settings import store_path
 from tests.collect.fakes import Answer, page
 
 

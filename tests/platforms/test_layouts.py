@@ -2,11 +2,11 @@
 
 import json
 
-from skewscope.platforms import PLATFORMS, Unreadable
+from skewscope.platforms import SITES, Unreadable
 from tests.platforms import samples
 from tests.platforms.samples import PUBLISHED, post_id
 
-X, TIKTOK, INSTAGRAM, FACEBOOK = PLATFORMS.values()
+X, TIKTOK, INSTAGRAM, FACEBOOK = SITES.values()
 
 
 def test_an_x_repost_keeps_who_wrote_it_and_who_shared_it():

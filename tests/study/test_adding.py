@@ -76,7 +76,7 @@ def test_any_impressions_come_back_as_they_went_in_faults_and_all(tmp_path_facto
 
 
 def test_rows_that_fill_several_batches_are_all_stored(study, monkeypatch):
-    monkeypatch.setattr("skewscope.study.frames.ROWS_A_BATCH", 250)
+    monkeypatch.setattr("skewscope.study.store.ROWS_A_BATCH", 250)
     skewscope.study.add(study, impressions(days=70))
     assert_holds(study, impressions(days=70))
 

@@ -4,9 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import skewscope
-from skewscope.study import clock
-from skewscope.study.creating import secret_variable
-from skewscope.study.location import store_path
+from skewscope import clock
+from skewscope.study.settings import secret_variable, store_path
 from tests.collect.fakes import study_file
 from tests.relevance.simulated import town
 from tests.servers.bluesky import PASSWORD, Bluesky, record

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import nullcontext
+from time import sleep
 
+from skewscope import clock
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.report import Report, command
 from skewscope.text import count
+
+# Sleep stands still while a laptop is shut, and the file may be edited, so both are looked at this often.
+NAP_SECONDS = 30.0
 
 
 @command("collect")
@@ -22,9 +28,7 @@ def collect(study: PathLike, *, watch: bool = False, now: bool = False) -> Repor
         watch: Keep running until the schedule ends.
         now: Take snapshots at once, outside the schedule.
     """
-    from skewscope.collect.watching import collect_on, collect_once
-
-    return (collect_on if watch else collect_once)(study, unscheduled=now)
+    return (_collect_on if watch else _collect_once)(study, unscheduled=now)
 
 
 @command("study prepare")
@@ -38,11 +42,11 @@ def prepare(study: PathLike, *, yes: bool = False) -> Report:
         yes: Do it. Without this, it only shows what it would do.
     """
     from skewscope.collect.preparing import prepare_viewers
-    from skewscope.collect.preparing_report import preparing_report
-    from skewscope.collect.session import alone, open_session
+    from skewscope.collect.report import preparing_report
+    from skewscope.collect.session import Session, alone
 
     with (
-        open_session(study) as session,
+        Session(study) as session,
         alone(session.store, "prepare") if yes else nullcontext(True) as free,
     ):
         if not session.viewers:
@@ -56,18 +60,17 @@ def prepare(study: PathLike, *, yes: bool = False) -> Report:
 def login(study: PathLike, viewer: str) -> Report:
     """Log a viewer in by hand, once.
 
-    For Bluesky and Mastodon it asks for an app password or a token, tries it, and keeps it in the
+    For a platform with an API it asks for an app password or a token, tries it, and keeps it in the
     system keyring. For the other platforms it opens a browser, whose profile is kept.
 
     Args:
         study: The study, or its TOML file.
         viewer: A viewer's name, or `graph` for the token of the Facebook Graph API.
     """
-    from skewscope.collect.logging_in import log_in
-    from skewscope.collect.session import open_session
+    from skewscope.collect.session import Session
 
-    with open_session(study) as session:
-        return Report(f"Logging in {viewer}", summary=[log_in(session, viewer)])
+    with Session(study) as session:
+        return Report(f"Logging in {viewer}", summary=[session.log_in_by_hand(viewer)])
 
 
 @command("study reparse")
@@ -77,8 +80,8 @@ def reparse(study: PathLike) -> Report:
     Args:
         study: The study, or its TOML file.
     """
-    from skewscope.collect.reparsing import reparse_snapshots
-    from skewscope.study.location import store_path
+    from skewscope.collect.snapshots import reparse_snapshots
+    from skewscope.study.settings import store_path
     from skewscope.study.store import open_store
 
     with open_store(store := store_path(study)) as db:
@@ -91,3 +94,51 @@ def reparse(study: PathLike) -> Report:
         ],
         warnings=[kept] if tally["kept"] else [],
     )
+
+
+def _collect_once(study: PathLike, *, unscheduled: bool) -> Report:
+    from skewscope.collect.report import round_report
+    from skewscope.collect.rounds import Round
+    from skewscope.collect.session import Session, alone
+    from skewscope.study.settings import settings_path
+
+    with Session(study) as session, alone(session.store, "collect") as free:
+        if not (session.plan.viewers or any(source.rss or source.graph for source in session.plan.sources)):
+            raise InputError(
+                f"{settings_path(study)} lists no viewers. Add a [[viewers]] block for each account."
+            )
+        if not free:
+            return Report(
+                f"Collecting {session.store.name}", summary=["Another collector is at work on this study."]
+            )
+        return round_report(session, Round(session, unscheduled=unscheduled).run())
+
+
+def _collect_on(study: PathLike, *, unscheduled: bool) -> Report:
+    """Only a fault in the first round ends the watch. Later ones are shown, and the next slot is awaited."""
+    from skewscope.study.settings import read_plan, settings_path
+
+    report = _shown(_collect_once(study, unscheduled=unscheduled))
+    schedule = read_plan(settings_path(study)).schedule
+    handled = None
+    while True:
+        woke = clock.now()
+        try:
+            schedule = read_plan(settings_path(study)).schedule
+            if (due := schedule.due(woke)) not in (None, handled):
+                latest = _collect_once(study, unscheduled=False)
+                handled = due if latest.tables else handled  # else another collector had it, and may yet die
+                if any(table.height for table in latest.tables.values()):
+                    report = _shown(latest)
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr, flush=True)
+        # Counted from before the round, so that a slot which came due during it is not slept through.
+        if (following := schedule.following(woke)) is None:
+            return report
+        sleep(min(NAP_SECONDS, max((following - clock.now()).total_seconds(), 0)))
+
+
+def _shown(report: Report) -> Report:
+    for line in (" ".join(report.summary), *report.warnings):
+        print("".join(filter(str.isprintable, line)), file=sys.stderr, flush=True)
+    return report

@@ -2,10 +2,11 @@
 
 import os
 import threading
+from getpass import getpass
 
-from skewscope.collect.limits import Refused
 from skewscope.errors import InputError
-from skewscope.study.creating import secret_variable
+from skewscope.http import Refused
+from skewscope.study.settings import secret_variable
 
 SERVICE = "skewscope"
 
@@ -44,3 +45,13 @@ def _from_keyring(account: str) -> str | None:
             return keyring.get_password(SERVICE, account.lower())
         except keyring.errors.KeyringError:
             return None
+
+
+def ask_secret(what: str) -> str:
+    try:
+        secret = getpass(f"{what}: ").strip()
+    except EOFError:
+        secret = ""
+    if not secret:
+        raise InputError("Nothing was typed. Run this in a terminal, and paste the secret when asked.")
+    return secret

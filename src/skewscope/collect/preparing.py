@@ -1,21 +1,21 @@
 """Making accounts follow the sources and like what their treatment says."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 
-from skewscope.collect.account import Account, Item, Profile
-from skewscope.collect.follows import unfollowed
-from skewscope.collect.limits import Refused
-from skewscope.collect.lists import read_list
-from skewscope.collect.pool import known_aliases
+from skewscope import clock
+from skewscope.clock import to_stored
+from skewscope.collect.lists import known_aliases, read_list
 from skewscope.collect.session import Session
-from skewscope.collect.treatments import assign, is_liked
 from skewscope.errors import InputError
-from skewscope.study import clock
-from skewscope.study.clock import to_stored
-from skewscope.study.plan import Treatment, Viewer
+from skewscope.http import Refused
+from skewscope.platforms.account import Account, Item, Profile
+from skewscope.study.settings import Treatment, Viewer
 from skewscope.study.store import transaction
 
 
@@ -86,11 +86,11 @@ def _prepare(
     preparation: Preparation,
 ) -> Preparation:
     name = preparation.viewer.name
-    if not session.network.has_api:
+    if not session.has_api:
         preparation.actions = [Action("follow", source.name, source.name) for source in session.plan.sources]
         return preparation
     try:
-        account = session.network.log_in(preparation.viewer)
+        account = session.log_in(preparation.viewer)
         wanted = _wanted(session, account, aliases, preparation)
         preparation.actions = [
             action for action in wanted if (name, action.kind, action.target) not in recorded
@@ -99,7 +99,7 @@ def _prepare(
         preparation.faults.append(str(refusal))
     for action in preparation.actions if act else ():
         try:
-            session.network.patience.renew()
+            session.patience.renew()
             assert action.perform
             action.perform()
             action.done = True
@@ -121,7 +121,7 @@ def _wanted(
             profiles[source.name] = account.profile(source.name, aliases[source.name])
         except Refused as refusal:
             preparation.faults.append(f"could not find {source.name}: {refusal}")
-    for name in unfollowed(account, profiles):
+    for name in account.unfollowed(profiles):
         yield Action("follow", name, name, partial(account.follow, profiles[name]))
     if not (treatment and treatment.like):
         return
@@ -171,3 +171,28 @@ def _record_actions(session: Session, preparations: list[Preparation]) -> None:
                 if action.done
             ],
         )
+
+
+def draw(seed: int, *names: str) -> float:
+    """A number from [0, 1). It is a hash of the seed and the names, so it comes out the same anywhere."""
+    digest = hashlib.sha256(json.dumps([seed, *names]).encode()).digest()
+    return (int.from_bytes(digest[:8]) >> 11) / 2**53
+
+
+def assign(
+    viewers: Sequence[str], treatments: Sequence[str], settled: Mapping[str, str], seed: int
+) -> dict[str, str]:
+    """Deal the viewers without a treatment, in random order, each to one of the smallest groups."""
+    sizes = Counter(settled.values())
+    order = sorted(treatments, key=lambda name: draw(seed, "treatment", name))
+    dealt = {}
+    for viewer in (
+        sorted(set(viewers) - set(settled), key=lambda name: draw(seed, "viewer", name)) if order else ()
+    ):
+        dealt[viewer] = min(order, key=sizes.__getitem__)
+        sizes[dealt[viewer]] += 1
+    return dealt
+
+
+def is_liked(seed: int, viewer: str, post: str, rate: float) -> bool:
+    return draw(seed, "like", viewer, post) < rate

@@ -1,11 +1,14 @@
 """Who liked, replied and reposted, for the personal filter."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 
-from skewscope.collect.account import Account, Interaction, Item, Kind, pages
-from skewscope.collect.limits import Refused
+from skewscope.clock import to_stored
+from skewscope.http import Refused
 from skewscope.platforms import Post
+from skewscope.platforms.account import Account, Interaction, Item, Kind, pages
+from skewscope.study.forgetting import withdrawn
+from skewscope.study.store import Connection, as_json
 
 QUESTIONS_A_ROUND = 100  # a third of Mastodon's five-minute allowance
 PAGES_A_QUESTION = 3
@@ -55,3 +58,27 @@ def ask(question: Question) -> list[Interaction]:
         for people in pages(lambda cursor: account.reactions(item, kind, cursor), PAGES_A_QUESTION):
             found += [Interaction(who.handle, item.post, kind, at) for who, at in people.found]
     return found
+
+
+def record_interactions(db: Connection, interactions: Iterable[Interaction]) -> int:
+    """One person likes or shares a post once, whether or not the time is known."""
+    found = set(interactions)
+    gone = withdrawn(db, {interaction.actor for interaction in found})
+    before = db.total_changes()
+    db.executemany(
+        "INSERT INTO interactions (actor, post, kind, at) SELECT ?1, ?2, ?3, ?4 "
+        "WHERE NOT EXISTS (SELECT 1 FROM interactions "
+        "WHERE post = ?2 AND actor = ?1 AND kind = ?3 AND (?3 != 'comment' OR at IS ?4))",
+        (
+            (actor, post, kind, to_stored(at) if at else None)
+            for actor, post, kind, at in sorted(found, key=lambda one: (one.at is None, one[:3]))
+            if actor not in gone
+        ),
+    )
+    return db.total_changes() - before
+
+
+def known_interactions(db: Connection, posts: Set[str]) -> dict[tuple[str, str], int]:
+    sql = "SELECT post, kind, count(*) FROM json_each(?) JOIN interactions ON post = value GROUP BY 1, 2"
+    rows = db.execute(sql, (as_json(posts),))
+    return {(post, kind): count for post, kind, count in rows}

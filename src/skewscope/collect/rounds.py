@@ -6,21 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
-from skewscope.collect import pool, reactions
-from skewscope.collect.account import Account, Item, Profile
-from skewscope.collect.follows import unfollowed
-from skewscope.collect.graph import graph_list
-from skewscope.collect.limits import LONGEST_WAIT, Refused
-from skewscope.collect.lists import Listing, platform_list
-from skewscope.collect.recording import known_interactions, record_interactions, record_snapshots
-from skewscope.collect.rss import rss_list
+from skewscope import clock
+from skewscope.collect import lists, reactions
+from skewscope.collect.browser import browser_pages
+from skewscope.collect.lists import Listing
 from skewscope.collect.session import API_THREADS, BROWSERS, Session
-from skewscope.collect.snapshots import Snapshot, api_pages, failed, take_snapshot
+from skewscope.collect.snapshots import Snapshot, api_pages, failed, record_snapshots, take_snapshot
 from skewscope.errors import InputError
-from skewscope.platforms import Post
-from skewscope.study import clock
-from skewscope.study.plan import Source, Viewer
-from skewscope.study.slots import record_missed, taken
+from skewscope.http import LONGEST_WAIT, Refused
+from skewscope.platforms import SITES, Post
+from skewscope.platforms.account import Account, Item, Profile
+from skewscope.study.schedule import record_missed, taken
+from skewscope.study.settings import Source, Viewer, profile_path
 from skewscope.study.sources import record_unfollowed
 from skewscope.study.store import transaction
 
@@ -49,7 +46,7 @@ class Round:
     """Only the calling thread writes to the study. Each step commits on its own, so a kill costs one step."""
 
     def __init__(self, session: Session, *, unscheduled: bool) -> None:
-        self.session, self.db, self.plan, self.network = session, session.db, session.plan, session.network
+        self.session, self.db, self.plan = session, session.db, session.plan
         self.unscheduled = unscheduled
         self.began = clock.now()
         self.enrolled = session.enrol()
@@ -59,15 +56,15 @@ class Round:
 
     def run(self) -> Outcome:
         streams = [
-            (self.enrolled[v.name][0], feed) for v in self.session.viewers for feed in self.network.feeds
+            (self.enrolled[v.name][0], feed) for v in self.session.viewers for feed in self.session.feeds
         ]
         with transaction(self.db):
             self.outcome.missed = record_missed(self.db, self.plan.schedule, streams, self.began)
         if self.unscheduled or self.outcome.slot:
             self._take_snapshots()
-            self.network.patience.renew()
+            self.session.patience.renew()
             self._fetch_lists()
-            self.network.patience.renew(0)  # what is left can wait for the next round
+            self.session.patience.renew(0)  # what is left can wait for the next round
             self._check_follows()
             if self.plan.interactions:
                 self._gather_reactions()
@@ -79,10 +76,10 @@ class Round:
         for viewer in self.session.viewers:
             key = self.enrolled[viewer.name][0]
             if feeds := [
-                feed for feed in self.network.feeds if not (slot and taken(self.db, (key, feed), slot))
+                feed for feed in self.session.feeds if not (slot and taken(self.db, (key, feed), slot))
             ]:
                 jobs.append((viewer, feeds))
-        threads = API_THREADS if self.network.has_api else BROWSERS
+        threads = API_THREADS if self.session.has_api else BROWSERS
         for visits in self.session.together(self._visit, jobs, threads):
             done = [
                 ((self.enrolled[visit.viewer.name][0], feed), snapshot)
@@ -98,19 +95,26 @@ class Round:
     def _visit(self, job: tuple[Viewer, list[str]]) -> Visit:
         viewer, feeds = job
         try:
-            account = self.network.log_in(viewer) if self.network.has_api else None
+            account = self.session.log_in(viewer) if self.session.has_api else None
         except Exception as error:  # whatever goes wrong for one viewer, the others keep their snapshots
             return Visit(viewer, dict.fromkeys(feeds, failed(_cause(error))))
         return Visit(viewer, {feed: self._snapshot(viewer, account, feed) for feed in feeds}, account)
 
     def _snapshot(self, viewer: Viewer, account: Account | None, feed: str) -> Snapshot:
-        slot, depth, address = self.outcome.slot, self.plan.depth, self.network.feeds[feed]
+        slot, depth, address = self.outcome.slot, self.plan.depth, self.session.feeds[feed]
         if slot and clock.now() > slot + self.plan.schedule.grace + timedelta(seconds=LONGEST_WAIT):
             return failed("its turn came too late", "missed")
-        pseudonym = self.enrolled[viewer.name][1]
-        source = (
-            api_pages(account, address, depth) if account else self.network.scroll(viewer, pseudonym, address)
-        )
+        if account:
+            source = api_pages(account, address, depth)
+        else:
+            source = browser_pages(
+                SITES[self.plan.platform],
+                self.session.servers[viewer.name],
+                address,
+                profile_path(self.enrolled[viewer.name][1]),
+                self.session.patience,
+                headless=self.plan.headless,
+            )
         try:
             with closing(source):
                 return take_snapshot(source, depth)
@@ -120,7 +124,7 @@ class Round:
     def _remember(self, visit: Visit) -> None:
         account, name = visit.account, visit.viewer.name
         # Interactions go by the platform's handle. The file may have another spelling, or an e-mail address.
-        typed = None if self.network.has_api else visit.viewer.account
+        typed = None if self.session.has_api else visit.viewer.account
         handle, key = (account.me.handle, account.me.id) if account else (typed, None)
         self.db.execute(
             "UPDATE viewers SET account = ifnull(?, account), account_id = ifnull(?, account_id) "
@@ -136,15 +140,15 @@ class Round:
         sources = [
             source
             for source in self.plan.sources
-            if source.rss or source.graph or self.network.has_api
-            if not (slot and pool.fetched_since(self.db, source.name, slot))
+            if source.rss or source.graph or self.session.has_api
+            if not (slot and lists.fetched_since(self.db, source.name, slot))
         ]
         lister = self._lister() if any(not (source.rss or source.graph) for source in sources) else None
         jobs = [(source.name, self._list_job(source, lister)) for source in sources]
         listings = [one for batch in self.session.together(_list, jobs, LIST_THREADS) for one in batch]
         self.outcome.listings = sorted(listings, key=lambda listing: listing.source)
         with transaction(self.db):
-            self.outcome.new_posts = pool.record_lists(self.db, self.outcome.listings, self.plan)
+            self.outcome.new_posts = lists.record_lists(self.db, self.outcome.listings, self.plan, lister)
         if lister:
             self.seen += [(lister, post) for listing in listings if listing.profile for post in listing.posts]
 
@@ -156,21 +160,21 @@ class Round:
                 return self.accounts[viewer.name]
             if viewer.name not in tried:
                 try:
-                    return self.network.log_in(viewer)
+                    return self.session.log_in(viewer)
                 except Refused:
                     continue
         return None
 
     def _list_job(self, source: Source, lister: Account | None) -> Callable[[], Listing]:
-        name, patience = source.name, self.network.patience
-        since = pool.resume_from(self.db, name, self.plan.history_days)
+        name, patience = source.name, self.session.patience
+        since = lists.resume_from(self.db, name, self.plan.history_days)
         if source.rss:
-            return partial(rss_list, name, source.rss, patience)
+            return partial(lists.rss_list, name, source.rss, patience)
         if source.graph:
-            return partial(graph_list, name, source.graph, self.network.graph_server, since, patience)
+            return partial(lists.graph_list, name, source.graph, since, self.session.graph_client)
         if lister is None:
             return partial(Listing, name, cause="no viewer could log in to read it")
-        return partial(platform_list, lister, name, pool.known_aliases(self.db, name), since)
+        return partial(lists.platform_list, lister, name, lists.known_aliases(self.db, name), since)
 
     def _check_follows(self) -> None:
         """A source that a viewer does not follow would pass for one that the feed buries."""
@@ -180,7 +184,7 @@ class Round:
 
         def check(name: str) -> tuple[str, list[str]]:
             try:
-                return name, unfollowed(self.accounts[name], profiles)
+                return name, self.accounts[name].unfollowed(profiles)
             except Refused:
                 return name, []
 
@@ -197,14 +201,14 @@ class Round:
         evident = [one for account, post in self.seen for one in reactions.evident([post], account.me.handle)]
         items = [(account, post) for account, post in self.seen if isinstance(post, Item)]
         with transaction(self.db):
-            self.outcome.interactions += record_interactions(self.db, evident)
+            self.outcome.interactions += reactions.record_interactions(self.db, evident)
         questions = reactions.open_questions(
-            items, known_interactions(self.db, {item.post for _, item in items})
+            items, reactions.known_interactions(self.db, {item.post for _, item in items})
         )
         batches = self.session.together(reactions.ask, questions, LIST_THREADS)
         answers = [one for batch in batches for answer in batch for one in answer]
         with transaction(self.db):
-            self.outcome.interactions += record_interactions(self.db, answers)
+            self.outcome.interactions += reactions.record_interactions(self.db, answers)
 
 
 def _list(job: tuple[str, Callable[[], Listing]]) -> Listing:

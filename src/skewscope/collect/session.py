@@ -1,22 +1,34 @@
-"""An open study with its plan applied, held by one collector at a time."""
+"""An open study with its plan applied: its platform, feeds and accounts. One collector holds it at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import filelock
 
-from skewscope.collect.networks import Network
-from skewscope.collect.renaming import rename_by_aliases
+from skewscope.collect import browser
+from skewscope.collect.credentials import ask_secret, find_secret, keep_secret
+from skewscope.errors import InputError, import_extra
+from skewscope.http import Allowance, Client, Patience, Refused, server_address
 from skewscope.options import PathLike
-from skewscope.study.creating import start_store
+from skewscope.platforms import Site, graph, platform_named, rss
+from skewscope.platforms.account import Account
 from skewscope.study.forgetting import withdrawn
-from skewscope.study.location import settings_path, store_path
-from skewscope.study.plan import Plan, Viewer, read_plan
-from skewscope.study.store import Connection, open_store, transaction, write_fact
+from skewscope.study.settings import (
+    Viewer,
+    profile_path,
+    read_plan,
+    secret_variable,
+    settings_path,
+    start_store,
+    store_path,
+)
+from skewscope.study.sources import enrol_sources
+from skewscope.study.store import open_store, transaction, write_fact
+from skewscope.text import listing
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -25,20 +37,77 @@ API_THREADS = 64
 BROWSERS = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
-    db: Connection
-    store: Path
-    plan: Plan
-    network: Network
-    viewers: list[Viewer]  # those of the plan who have not been forgotten
+class Session(ExitStack):
+    """Checks what a study file asks of its platform, opens the study and accounts, and closes them on leaving."""
+
+    def __init__(self, study: PathLike) -> None:
+        super().__init__()
+        self.store, self.plan = store_path(study), read_plan(settings_path(study))
+        plan, self.platform = self.plan, platform_named(self.plan.platform)
+        self.has_api = not isinstance(self.platform, Site)
+        self.patience = Patience()
+        self._limits: dict[str, Allowance] = defaultdict(Allowance)  # those that are shared, by server
+        try:
+            self.feeds = self._feeds()
+            self.servers = {viewer.name: self._server(viewer) for viewer in plan.viewers}
+            self._graph_server = server_address(plan.graph_server)
+            self._check()
+        except InputError as error:
+            raise InputError(f"{settings_path(study)}: {error}") from None
+        if self.store != Path(study) and not self.store.exists():  # a study file that came without its store
+            start_store(self.store, plan.schedule.timezone)
+        self.db = self.enter_context(open_store(self.store))
+        self.callback(self.patience.cancel)
+        gone = withdrawn(self.db, [name for viewer in plan.viewers for name in (viewer.name, viewer.login)])
+        self.viewers = [viewer for viewer in plan.viewers if not gone & {viewer.name, viewer.login}]
+
+    def log_in(self, viewer: Viewer, secret: str | None = None) -> Account:
+        assert not isinstance(self.platform, Site)
+        server, secret = self.servers[viewer.name], secret or find_secret(viewer.login)
+        client = Client(
+            server, self.patience, self._limits[server] if self.platform.limit_by_address else None
+        )
+        self.callback(client.close)
+        account = self.platform(client)
+        if not (viewer.server or self.plan.server):
+            client.server = account.find_server(viewer.login)
+        try:
+            account.log_in(viewer.login, secret)
+        except Refused as refusal:
+            renew = "; renew the password or token" if refusal.status in (400, 401, 403) else ""
+            raise Refused(f"the login failed: {str(refusal).replace(secret, '…')}{renew}") from None
+        return account
+
+    def log_in_by_hand(self, name: str) -> str:
+        """Let a person log a viewer in. Returns a sentence that says where the login is kept."""
+        viewer = next((viewer for viewer in self.viewers if viewer.name == name), None)
+        if viewer is None and name == graph.ACCOUNT:
+            keep_secret(graph.ACCOUNT, ask_secret("Graph API access token"))
+            return "The token is in the system keyring."
+        if viewer is None:
+            names = listing((viewer.name for viewer in self.viewers), 20) or "none"
+            raise InputError(f'The study file has no viewer "{name}". Its viewers are: {names}.')
+        try:
+            if isinstance(self.platform, Site):
+                profile = profile_path(self.enrol()[name][1])
+                browser.log_in_by_hand(self.platform, self.servers[name], profile)
+                return f"{name} is logged in. The browser's profile is {profile}: guard it like a password."
+            self.log_in(viewer, secret := ask_secret(f"{self.platform.secret_kind} of {viewer.login}"))
+        except Refused as refusal:
+            raise InputError(f"{name} is not logged in: {refusal}.") from None
+        keep_secret(viewer.login, secret)
+        return f"{name} can log in. The secret is in the system keyring."
+
+    def graph_client(self) -> graph.GraphClient:
+        server = self._graph_server
+        return graph.GraphClient(server, find_secret(graph.ACCOUNT), self.patience, self._limits[server])
 
     def enrol(self) -> dict[str, tuple[int, str]]:
         """Bring the study in step with its file. Returns each viewer's id and pseudonym."""
         db = self.db
         with transaction(db):
             write_fact(db, "timezone", self.plan.schedule.timezone)
-            self._enrol_sources()
+            enrol_sources(db, self.plan.sources)
             db.executemany(
                 "INSERT INTO viewers (viewer, label) VALUES (?1, ?2) "
                 "ON CONFLICT DO UPDATE SET label = ?2 WHERE ?2 NOT NULL AND label IS NOT ?2",
@@ -58,47 +127,48 @@ class Session:
                 done, waiting = wait(waiting, return_when=FIRST_COMPLETED)
                 yield [future.result() for future in done]
         except BaseException:
-            self.network.patience.cancel()
+            self.patience.cancel()
             raise
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _enrol_sources(self) -> None:
-        db, sources = self.db, self.plan.sources
-        db.executemany(
-            "INSERT INTO sources VALUES (?1, ?2) "
-            "ON CONFLICT DO UPDATE SET label = ?2 WHERE ?2 NOT NULL AND label IS NOT ?2",
-            [(source.name, source.label) for source in sources],
-        )
-        db.executemany(
-            "INSERT INTO aliases VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2 WHERE source != ?2",
-            [
-                (alias, source.name)
-                for source in sources
-                for alias in [*source.aliases, source.graph]
-                if alias
-            ],
-        )
-        rename_by_aliases(db, {source.name for source in sources})
-        # A name that never gave a list and has left the file was a typing error.
-        never = db.execute("SELECT source FROM fetches WHERE source NOT IN (SELECT source FROM coverage)")
-        mistyped = set(never) - {(source.name,) for source in sources}
-        for table in ("sources", "fetches"):
-            db.executemany(f"DELETE FROM {table} WHERE source = ?", mistyped)
+    def _feeds(self) -> dict[str, str]:
+        """The address of each feed, by the name that it has in the study."""
+        feeds: dict[str, str] = {}
+        for entry in self.plan.feeds or [self.platform.home_feed]:
+            given, named, address = entry.partition("=")
+            if not named or ":" in given:
+                given, address = "", entry
+            address = address.strip() if ":" in address else address.strip().lower()
+            name = self.platform.feed_name(address)
+            if feeds.setdefault(given.strip() or name, address) != address:
+                raise InputError(f'Two feeds are called "{name}". Name one yourself: "other={address}".')
+        return feeds
 
+    def _server(self, viewer: Viewer) -> str:
+        form = f"Write the account in the form {self.platform.template.account}."
+        if self.has_api and viewer.login.startswith(("http://", "https://")):
+            raise InputError(f'The account of viewer "{viewer.name}" is a link. {form}')
+        if not (server := viewer.server or self.plan.server or self.platform.usual_server(viewer.login)):
+            raise InputError(f'Viewer "{viewer.name}" has no server. {form}')
+        return server_address(server)
 
-@contextmanager
-def open_session(study: PathLike) -> Iterator[Session]:
-    settings = settings_path(study)
-    plan = read_plan(settings)
-    with Network(plan, settings) as network:
-        store = store_path(study)
-        if store != Path(study) and not store.exists():  # a study file that came without its store
-            start_store(store, plan.schedule.timezone)
-        with open_store(store) as db:
-            gone = withdrawn(db, [name for viewer in plan.viewers for name in (viewer.name, viewer.login)])
-            viewers = [viewer for viewer in plan.viewers if not gone & {viewer.name, viewer.login}]
-            yield Session(db, store, plan, network, viewers)
+    def _check(self) -> None:
+        plan, platform = self.plan, self.platform
+        for source in plan.sources:
+            if source.rss:
+                rss.check_address(source.rss)
+        if isinstance(platform, Site):
+            if plan.viewers:
+                import_extra("playwright", extra="browser")
+        elif len({secret_variable(viewer.login) for viewer in plan.viewers}) < len(plan.viewers):
+            raise InputError(
+                "Two accounts differ only in punctuation, so one variable would hold both secrets."
+            )
+        elif platform.most_rounds and len(plan.schedule.clock_times()) > platform.most_rounds:
+            raise InputError(
+                f'The platform allows {platform.most_rounds} logins a day. Set `every` to "5m" or more.'
+            )
 
 
 @contextmanager

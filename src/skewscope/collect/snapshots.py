@@ -1,17 +1,34 @@
-"""From pages of a feed to one snapshot, and whether it is whole."""
+"""From the pages of a feed to a snapshot in the study, and from its kept replies to that snapshot again."""
 
-from collections.abc import Generator, Iterable, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from skewscope.collect.account import Account, Page, pages
-from skewscope.collect.limits import Refused
-from skewscope.platforms import Post, Slot, Unreadable
-from skewscope.study import clock
+import polars as pl
+
+from skewscope import clock
+from skewscope.clock import from_stored, to_stored
+from skewscope.collect.browser import parse_kept
+from skewscope.feed_data.schema import IMPRESSIONS, post_frame
+from skewscope.feed_data.secrets import clean_links
+from skewscope.http import Refused, Reply
+from skewscope.platforms import Post, Site, Slot, Unreadable, platform_named
+from skewscope.platforms.account import Account, Page, pages
+from skewscope.progress import progress
+from skewscope.study.impressions import fill_snapshots
+from skewscope.study.posts import ATTACHMENTS
+from skewscope.study.schedule import Stream, slot_name
+from skewscope.study.store import Connection, transaction
+from skewscope.tables.times import TIME
 
 # Causes that lie in the parsing, which `study reparse` may mend, begin with this.
 UNREAD = "could not read "
 NO_POSTS = f"{UNREAD}a single post: the feed came back empty"
+
+BATCH = 200  # snapshots parsed again in one transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,3 +89,111 @@ def _in_order(read: Sequence[Page]) -> list[Slot]:
         if page.damage:
             break
     return slots
+
+
+def item_frame(posts: Sequence[Post]) -> pl.DataFrame:
+    extra = {"available_at": TIME, "removed_at": TIME, **dict.fromkeys(ATTACHMENTS, pl.String())}
+    columns = [
+        pl.Series(name, [getattr(post, name, None) for post in posts], kind) for name, kind in extra.items()
+    ]
+    return (
+        post_frame(posts)
+        .hstack(columns)
+        .with_columns(clean_links(pl.col(name)) for name in ("url", *ATTACHMENTS))
+    )
+
+
+def impression_frame(snapshots: Mapping[int, Snapshot]) -> pl.DataFrame:
+    """The posts of snapshots, with `snapshot` the key that each has here."""
+    places = [
+        (key, position, snapshot.seen_at)
+        for key, snapshot in snapshots.items()
+        for position, slot in enumerate(snapshot.slots, 1)
+        if isinstance(slot, Post)
+    ]
+    schema = {"snapshot": pl.Int64(), "position": IMPRESSIONS["position"], "seen_at": TIME}
+    posts = [post for snapshot in snapshots.values() for post in snapshot.posts]
+    return pl.DataFrame(places, schema, orient="row").hstack(item_frame(posts))
+
+
+def record_snapshots(
+    db: Connection, taken: Iterable[tuple[Stream, Snapshot]], platform: str, depth: int, slot: datetime | None
+) -> None:
+    """Store snapshots with their replies. A slot that has one keeps it, and a forgotten viewer gets none."""
+    stored: dict[int, Snapshot] = {}
+    for (viewer, feed), snapshot in taken:
+        name = slot_name(slot) if slot else snapshot.seen_at.isoformat()
+        times = (to_stored(slot) if slot else None, to_stored(snapshot.seen_at))
+        key = db.execute(
+            "INSERT INTO snapshots (viewer, feed, snapshot, slot, seen_at, depth, status, cause) "
+            "SELECT id, ?, ?, ?, ?, ?, ?, ? FROM viewers WHERE id = ? ON CONFLICT DO NOTHING RETURNING id",
+            (feed, name, *times, depth, snapshot.status, snapshot.cause, viewer),
+        ).get
+        if key is None:
+            continue
+        stored[key] = snapshot
+        db.executemany(
+            "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                (key, number, platform, reply.url, to_stored(reply.received_at), zlib.compress(reply.body, 3))
+                for number, reply in enumerate(page.reply for page in snapshot.pages)
+            ),
+        )
+    if any(snapshot.slots for snapshot in stored.values()):
+        fill_snapshots(db, impression_frame(stored))
+
+
+def parse_reply(name: str, reply: Reply) -> Page:
+    platform = platform_named(name)
+    return parse_kept(platform, reply) if isinstance(platform, Site) else platform.parse(reply)
+
+
+def reparse_snapshots(db: Connection) -> Counter[str]:
+    """Count the snapshots that were `read` again, those that `gained` posts and those `kept` as they were."""
+    keys = [key for (key,) in db.execute("SELECT DISTINCT snapshot FROM replies")]
+    tally: Counter[str] = Counter()
+    with progress("Parsing", len(keys)) as advance:
+        for start in range(0, len(keys), BATCH):
+            with transaction(db):
+                tally += _reparse(db, keys[start : start + BATCH])
+            advance(BATCH)
+    with transaction(db):
+        db.execute("DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions)")
+    return tally
+
+
+def _reparse(db: Connection, keys: list[int]) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    fresh: dict[int, Snapshot] = {}
+    for key in keys:
+        stored = db.execute(
+            "SELECT seen_at, depth, cause, (SELECT count(*) FROM impressions WHERE snapshot = ?1) "
+            "FROM snapshots WHERE id = ?1",
+            (key,),
+        ).get
+        if stored is None:  # forgotten meanwhile
+            continue
+        seen_at, depth, cause, before = stored
+        replies: list[Any] = db.execute(
+            "SELECT platform, url, received_at, body FROM replies WHERE snapshot = ? ORDER BY page", (key,)
+        ).fetchall()
+        read = [
+            parse_reply(name, Reply(url, from_stored(at), zlib.decompress(body)))
+            for name, url, at, body in replies
+        ]
+        snapshot = assemble(
+            from_stored(seen_at), read, depth, None if (cause or "").startswith(UNREAD) else cause
+        )
+        # A parser that has forgotten an old layout must not erase what an earlier one read.
+        if len(snapshot.posts) < before:
+            tally["kept"] += 1
+            continue
+        tally.update(read=1, gained=len(snapshot.posts) > before)
+        fresh[key] = snapshot
+        db.execute("DELETE FROM impressions WHERE snapshot = ?", (key,))
+        db.execute(
+            "UPDATE snapshots SET status = ?, cause = ? WHERE id = ?", (snapshot.status, snapshot.cause, key)
+        )
+    if any(snapshot.slots for snapshot in fresh.values()):
+        fill_snapshots(db, impression_frame(fresh), overwrite=True)
+    return tally

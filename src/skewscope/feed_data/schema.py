@@ -1,9 +1,12 @@
 """The tidy feed tables that every reader, collector and study agrees on. Times are UTC."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
 
 import polars as pl
 
+from skewscope.feed_data.secrets import clean_links
+from skewscope.platforms import Post
 from skewscope.tables.times import TIME
 
 Schema = Mapping[str, pl.DataType]
@@ -59,3 +62,10 @@ def conform(rows: pl.DataFrame, schema: Schema) -> pl.DataFrame:
         (pl.col(name) if name in rows.columns else pl.repeat(None, rows.height)).cast(kind).alias(name)
         for name, kind in schema.items()
     )
+
+
+def post_frame(posts: Sequence[Post], keep: Collection[str] | None = None) -> pl.DataFrame:
+    """The posts as a table, with `post`, `source` and the columns in `keep` (all by default)."""
+    names = [n for n in Post.__struct_fields__ if keep is None or n in keep or n in ("post", "source")]
+    frame = pl.DataFrame([pl.Series(n, list(map(attrgetter(n), posts)), POSTS[n]) for n in names])
+    return frame.with_columns(clean_links(pl.col("text"))) if "text" in names else frame

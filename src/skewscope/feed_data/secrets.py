@@ -1,12 +1,15 @@
 """What must not be kept: fields that hold secrets or contact details, and the private parts of links."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 import polars as pl
 from detrack import DEFAULT_PATTERNS
+
+from skewscope.platforms.post import permalink
 
 SECRET_NAME = re.compile(
     r"(?i)token|csrf|nonce|secret|session|cookie|signature$|dtsg|^lsd$|^jazoest$|password|credential"
@@ -40,6 +43,11 @@ _ALSO_CONTENT = {
     *("redirect_to", "ref", "return_to", "sid", "source", "timestamp", "ts", "view_id"),
 }
 _CUT = "\0"  # stands where a parameter was, until the separators around it are mended
+
+DEEPEST = 100  # levels of JSON; real replies have under 40
+
+_LINK = re.compile(r"(?i)https?://\S+")
+_OPAQUE = re.compile(r"[A-Za-z0-9+/=_%.:~-]{48,}")
 
 
 def clean_links(text: pl.Expr, viewers: Iterable[str] = ()) -> pl.Expr:
@@ -82,3 +90,43 @@ def _private_parameter() -> str:
 
 
 without_signed_links = clean_links
+
+
+def scrub(tree: Any, cookies: Collection[str] = (), depth: int = 0) -> Any:
+    """A JSON document without secret fields, the parameters of links, opaque strings and cookies' values."""
+    if depth > DEEPEST:
+        return None
+    if isinstance(tree, dict):
+        return {
+            key: scrub(value, cookies, depth + 1)
+            for key, value in tree.items()
+            if not SECRET_NAME.search(key)
+        }
+    if isinstance(tree, list):
+        return [scrub(value, cookies, depth + 1) for value in tree]
+    if not isinstance(tree, str):
+        return tree
+    # JSON inside a string is the page's own state, never a post.
+    if tree.startswith('{"') or (_OPAQUE.fullmatch(tree) and not tree.startswith("http")):
+        return ""
+    for value in cookies:
+        tree = tree.replace(value, "")
+    return _LINK.sub(lambda link: permalink(link[0]) or "", tree)
+
+
+def feed_branches(tree: Any, markers: Collection[str], depth: int = 0) -> Any:
+    """Only those branches of a page's script that lead to a feed. The rest describes the login."""
+    if depth > DEEPEST:
+        return None
+    if isinstance(tree, list):
+        return [kept for value in tree if (kept := feed_branches(value, markers, depth + 1))]
+    if not isinstance(tree, dict):
+        return None
+    # A marker can also be a value that says what its object is, alone or in a path.
+    for value in tree.values():
+        if any(
+            isinstance(word, str) and word in markers for word in (value if type(value) is list else [value])
+        ):
+            return tree
+    branches = {k: v if k in markers else feed_branches(v, markers, depth + 1) for k, v in tree.items()}
+    return {key: kept for key, kept in branches.items() if kept}

@@ -5,14 +5,23 @@ Its layout changes often, so times and counts are looked for by name inside the 
 
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
 
-from skewscope.platforms.documents import dig, find, holders, listed
-from skewscope.platforms.platform import Batch, FeedRequest, Platform, paged_request
-from skewscope.platforms.post import NO_AUTHOR, NO_ID, Post, Slot, as_count, as_id, as_time, repost
+from skewscope.documents import dig, find, holders, listed
+from skewscope.platforms.post import (
+    NO_AUTHOR,
+    NO_ID,
+    Post,
+    Slot,
+    Unreadable,
+    as_count,
+    as_id,
+    as_time,
+    permalink,
+    repost,
+)
+from skewscope.platforms.site import Batch, FeedRequest, Site, paged_request
 
 _QUERY = "CometNewsFeedPaginationQuery"
-_PUBLIC_PARAMETERS = ("story_fbid", "fbid", "id", "v")
 _OF_OTHERS = ("attached_story", "attachments", "interesting_top_level_comments", "comment_list_renderer")
 
 
@@ -56,15 +65,6 @@ def _story(*parts: Any) -> Slot:
     )
 
 
-def permalink(link: str | None) -> str | None:
-    """A link without the parameters that identify the viewer, such as `__cft__`."""
-    if not link:
-        return None
-    address, _, query = link.partition("#")[0].partition("?")
-    public = urlencode([(name, value) for name, value in parse_qsl(query) if name in _PUBLIC_PARAMETERS])
-    return f"{address}?{public}" if public else address
-
-
 def parse_documents(documents: list[Any]) -> Batch:
     slots = []
     for _, edge in sorted(_edges(documents), key=lambda numbered: numbered[0]):
@@ -90,6 +90,30 @@ def _edges(documents: list[Any]) -> Iterator[tuple[tuple[int, int], Any]]:
                 yield (max(replies, 1), index), holder["data"]
 
 
+def graph_post(post: Any, page: Any) -> Slot:
+    """A post as the Graph API gives it. `page` names the source if the post does not."""
+    page_id, _, post_id = (as_id(dig(post, "id")) or "").rpartition("_")
+    author_id = as_id(dig(post, "from", "id")) or page_id
+    if not post_id:
+        return NO_ID
+    if not (source := as_id(dig(post, "from", "name") or dig(page, "name")) or author_id):
+        return NO_AUTHOR
+    if not (published := as_time(dig(post, "created_time"))):
+        return Unreadable("a post without a readable created_time")
+    return Post(
+        post=post_id,
+        source=source,
+        source_id=author_id or None,
+        published_at=published,
+        type=as_id(dig(post, "type") or dig(post, "status_type")),
+        text=as_id(dig(post, "message")),
+        url=permalink(as_id(dig(post, "permalink_url"))),
+        likes=as_count(dig(dig(post, "reactions") or dig(post, "likes"), "summary", "total_count")),
+        comments=as_count(dig(post, "comments", "summary", "total_count")),
+        shares=as_count(dig(post, "shares", "count")),
+    )
+
+
 def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | None:
     if not path.rstrip("/").endswith("/api/graphql"):
         return None
@@ -98,11 +122,13 @@ def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | Non
     )
 
 
-PLATFORM = Platform(
+PLATFORM = Site(
     name="Facebook",
     domains=("facebook.com",),
     home="https://www.facebook.com/",
     home_feed="home",
+    feeds={"home": "/"},
+    login_cookie="c_user",
     markers=('"news_feed"',),
     layout=Any,
     parse_post=parse_post,

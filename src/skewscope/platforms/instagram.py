@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from skewscope.platforms.documents import dig, holders, listed
-from skewscope.platforms.platform import Batch, FeedRequest, Platform, paged_request, read_post
+from skewscope.documents import dig, holders, listed
 from skewscope.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, as_time
+from skewscope.platforms.site import Batch, FeedRequest, Site, paged_request, read_post
 
 _CONNECTION = "xdt_api__v1__feed__timeline__connection"
 _TYPES = {"1": "photo", "2": "video", "8": "album"}
@@ -93,11 +93,13 @@ def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | Non
     return None
 
 
-PLATFORM = Platform(
+PLATFORM = Site(
     name="Instagram",
     domains=("instagram.com",),
     home="https://www.instagram.com/",
     home_feed="home",
+    feeds={"home": "/"},
+    login_cookie="sessionid",
     markers=(_CONNECTION,),
     layout=Media,
     parse_post=parse_post,

@@ -1,20 +1,18 @@
 """One post of any platform, and the checks that its values pass on the way in."""
 
-from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from operator import attrgetter
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import msgspec
-import polars as pl
-
-from skewscope.feed_data.schema import POSTS
-from skewscope.feed_data.secrets import clean_links
 
 Id = str | int | None
 
-_LARGEST_COUNT = 2**62
-_LAST_SECOND = 2**33
+FOLLOWERS_ONLY = "followers-only"  # the type of a post that its author did not make public
+
+_LARGEST_COUNT = 2**62  # fits SQLite's integers
+_LAST_SECOND = 2**33  # the year 2242: a larger number counts milliseconds
+_PUBLIC_PARAMETERS = ("story_fbid", "fbid", "id", "v")  # these name a post or a page
 
 
 class Post(msgspec.Struct, kw_only=True, gc=False):
@@ -89,8 +87,10 @@ def as_time(value: Any) -> datetime | None:
         return None
 
 
-def post_frame(posts: Sequence[Post], keep: Collection[str] | None = None) -> pl.DataFrame:
-    """The posts as a table, with `post`, `source` and the columns in `keep` (all by default)."""
-    names = [n for n in Post.__struct_fields__ if keep is None or n in keep or n in ("post", "source")]
-    frame = pl.DataFrame([pl.Series(n, list(map(attrgetter(n), posts)), POSTS[n]) for n in names])
-    return frame.with_columns(clean_links(pl.col("text"))) if "text" in names else frame
+def permalink(link: str | None) -> str | None:
+    """A link without the parameters that identify the viewer, such as `__cft__`."""
+    if not link:
+        return None
+    address, _, query = link.partition("#")[0].partition("?")
+    public = urlencode([(name, value) for name, value in parse_qsl(query) if name in _PUBLIC_PARAMETERS])
+    return f"{address}?{public}" if public else address

@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from skewscope.platforms.documents import dig, listed
-from skewscope.platforms.platform import Batch, FeedRequest, Platform, read_post
+from skewscope.documents import dig, listed
 from skewscope.platforms.post import NO_AUTHOR, NO_ID, Id, Post, Slot, as_count, as_id, as_time
+from skewscope.platforms.site import Batch, FeedRequest, Site, read_post
 
 # /api/preload/ is left out: it holds videos that are fetched in case a link is clicked.
 FEEDS = {
@@ -105,11 +105,13 @@ def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | Non
     return FeedRequest(feed, top=None if offset is None else offset == "0")
 
 
-PLATFORM = Platform(
+PLATFORM = Site(
     name="TikTok",
     domains=("tiktok.com",),
     home="https://www.tiktok.com/foryou",
     home_feed="for you",
+    feeds={"for you": "/foryou", "following": "/following", "explore": "/explore"},
+    login_cookie="sessionid",
     markers=('"itemList"', '"item_list"', '"ItemModule"', '"webapp.updated-items"'),
     layout=Item,
     parse_post=parse_post,

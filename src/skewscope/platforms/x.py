@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from msgspec import Struct
 
-from skewscope.platforms.documents import dig, holders, listed
-from skewscope.platforms.platform import Batch, FeedRequest, Platform, paged_request, read_post
+from skewscope.documents import dig, holders, listed
 from skewscope.platforms.post import (
     NO_AUTHOR,
     NO_ID,
@@ -21,6 +21,7 @@ from skewscope.platforms.post import (
     as_id,
     repost,
 )
+from skewscope.platforms.site import Batch, FeedRequest, Site, paged_request, read_post
 
 FEEDS = {
     "HomeTimeline": "for you",
@@ -32,12 +33,6 @@ FEEDS = {
     "UserTweetsAndReplies": "profile",
     "Likes": "likes",
     "TweetDetail": "replies",
-}
-_MONTHS = {
-    name: f"{number:02}"
-    for number, name in enumerate(
-        ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"), start=1
-    )
 }
 _UNAVAILABLE = Unreadable("a post that X sent as unavailable")
 
@@ -127,11 +122,9 @@ def _handle(names: Names | None) -> str | None:
 
 
 def _time(text: Any) -> datetime | None:
-    """Read `Mon Jan 19 17:02:39 +0000 2026` by slices: strptime would take longer than the whole post."""
     try:
-        iso = f"{text[26:]}-{_MONTHS[text[4:7]]}-{text[8:10]}T{text[11:19]}{text[20:25]}"
-        return datetime.fromisoformat(iso).astimezone(UTC)
-    except (LookupError, TypeError, ValueError, OverflowError):
+        return parsedate_to_datetime(text).astimezone(UTC)
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         return None
 
 
@@ -175,11 +168,13 @@ def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | Non
     return paged_request(feed, parameters, "cursor") if feed else None
 
 
-PLATFORM = Platform(
+PLATFORM = Site(
     name="X",
     domains=("x.com", "twitter.com"),
     home="https://x.com/home",
     home_feed="for you",
+    feeds={"for you": "/home", "following": "/home"},
+    login_cookie="auth_token",
     markers=("TimelineAddEntries", '"globalObjects"'),
     layout=Tweet,
     parse_post=parse_post,

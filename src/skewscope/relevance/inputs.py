@@ -10,10 +10,10 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, TableLike, Tables
-from skewscope.study import reader_posts
 from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
 from skewscope.study.loading import is_study
-from skewscope.study.location import store_path
+from skewscope.study.reader import newest_posts, read_interactions, read_posts
+from skewscope.study.settings import store_path
 from skewscope.study.store import open_store, reading
 from skewscope.tables.columns import check_renamed
 from skewscope.tables.files import expand
@@ -86,9 +86,9 @@ def study_tables(study: TableLike) -> tuple[pl.DataFrame, pl.DataFrame]:
     if not (isinstance(study, str | os.PathLike) and is_study(expand(study)[0])):
         raise InputError("The interactions are missing. Give their table after the posts, or give a study.")
     with open_store(store_path(study)) as db, reading(db):
-        posts = reader_posts.read_posts(db, reader_posts.newest_posts(db, sys.maxsize))
+        posts = read_posts(db, newest_posts(db, sys.maxsize))
         posts = posts.drop_nulls(["source", "published_at"])
-        interactions = reader_posts.read_interactions(db, posts["post"])
+        interactions = read_interactions(db, posts["post"])
     if interactions.is_empty():
         raise InputError(f"{study} holds no interactions. Collect them, or add them with `study add`.")
     return posts, interactions

@@ -19,8 +19,19 @@ from skewscope.relevance.default import Filter, train
 from skewscope.relevance.ranking import Ranking, rank
 from skewscope.relevance.text import Texts, read_texts
 from skewscope.stats.arrays import Ints
-from skewscope.study import reader_posts
-from skewscope.study.reader import Reader, find_reader, ratings_of, read_ratings, save_rating, save_reader
+from skewscope.study.reader import (
+    Reader,
+    find_reader,
+    newest_posts,
+    post_numbers,
+    posts_of,
+    ratings_of,
+    read_interactions,
+    read_posts,
+    read_ratings,
+    save_rating,
+    save_reader,
+)
 from skewscope.study.store import connect, transaction
 from skewscope.words.encoder import Encoder
 
@@ -56,7 +67,7 @@ class PersonalFeed:
     def knows_reader(self) -> bool:
         """Whether the study holds a post or an interaction of the reader's."""
         with self._lock:
-            return bool(reader_posts.posts_of(self._db, find_reader(self._db, self._name).account, 1))
+            return bool(posts_of(self._db, find_reader(self._db, self._name).account, 1))
 
     def ratings(self) -> pl.DataFrame:
         with self._lock:
@@ -76,7 +87,7 @@ class PersonalFeed:
     def newest(self, limit: int, after: int | None = None) -> Ranking | None:
         """The newest posts, or those older than the post with the id `after`. None if there are none."""
         with self._reading():
-            numbers = reader_posts.newest_posts(self._db, limit, after)
+            numbers = newest_posts(self._db, limit, after)
             return self._rank(numbers) if numbers else None
 
     def one(self, post: str) -> Ranking:
@@ -95,7 +106,7 @@ class PersonalFeed:
             yield find_reader(self._db, self._name)
 
     def _number(self, post: str) -> int:
-        if found := reader_posts.post_numbers(self._db, [post]):
+        if found := post_numbers(self._db, [post]):
             return found[post]
         raise InputError("That post is not in the study. Load the page again.")
 
@@ -103,9 +114,9 @@ class PersonalFeed:
         db = self._db
         reader = find_reader(db, self._name)
         latest = dict(read_ratings(db, reader, LATEST_RATINGS).select("post", "relevant").rows())
-        rated = {number: latest[post] for post, number in reader_posts.post_numbers(db, latest).items()}
-        newest = frozenset(reader_posts.newest_posts(db, NEWEST))
-        older = frozenset([*rated, *reader_posts.posts_of(db, reader.account, LATEST_OWN)]) - newest
+        rated = {number: latest[post] for post, number in post_numbers(db, latest).items()}
+        newest = frozenset(newest_posts(db, NEWEST))
+        older = frozenset([*rated, *posts_of(db, reader.account, LATEST_OWN)]) - newest
         # `data_version` moves when another connection writes, as a collector does.
         selection = Selection(db.pragma("data_version"), newest, older, frozenset(numbers) - newest - older)
         community = self._load(selection)[0]
@@ -114,7 +125,7 @@ class PersonalFeed:
         return rank(community, learned, _rows(community, numbers), ratings, reader)
 
     def _read(self, selection: Selection) -> tuple[Community, Texts]:
-        stored = reader_posts.read_posts(self._db, selection.newest | selection.older | selection.only_scored)
+        stored = read_posts(self._db, selection.newest | selection.older | selection.only_scored)
         when = pl.col("published_at")
         posts = stored.with_columns(
             pl.col("source").fill_null("unknown"),
@@ -123,7 +134,7 @@ class PersonalFeed:
             learn=~pl.col("id").is_in(selection.only_scored),
             unbroken=pl.col("id").is_in(selection.newest),
         )
-        community = build_community(posts, reader_posts.read_interactions(self._db, posts["post"]))
+        community = build_community(posts, read_interactions(self._db, posts["post"]))
         text = community.posts["text"]
         return community, read_texts(text, seed=self.seed, encoder=self._encoder, learn=community.learn)
 

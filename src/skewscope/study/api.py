@@ -20,8 +20,8 @@ def init(study: PathLike, *, platform: str = "bluesky", timezone: str = "UTC") -
         platform: For a live study: bluesky, mastodon, facebook, instagram, tiktok or x.
         timezone: The zone of the schedule, of the study's days, and of added times that name none.
     """
-    from skewscope.study.creating import create_study
-    from skewscope.study.plan import platform_name
+    from skewscope.platforms import platform_name
+    from skewscope.study.settings import create_study
 
     store, settings = create_study(study, platform_name(platform), timezone)
     return Report(
@@ -67,8 +67,7 @@ def add(
         timezone: The zone of times that name none. By default it is the study's.
     """
     from skewscope.study.adding import add_files, read_files
-    from skewscope.study.location import store_path
-    from skewscope.study.plan import study_timezone
+    from skewscope.study.settings import store_path, study_timezone
     from skewscope.study.store import open_store
 
     offered = {"impressions": impressions, "posts": posts, "sources": sources, "viewers": viewers}
@@ -93,11 +92,10 @@ def status(study: PathLike, *, quiet_after: int = 3) -> Report:
         study: The study, or its TOML file.
         quiet_after: How many slots in a row may go by with nothing collected.
     """
-    from skewscope.study import clock
+    from skewscope import clock
     from skewscope.study.health import check_health
-    from skewscope.study.health_report import health_report
-    from skewscope.study.location import store_path
-    from skewscope.study.plan import plan_of
+    from skewscope.study.report import health_report
+    from skewscope.study.settings import plan_of, store_path
     from skewscope.study.store import open_store
 
     if not 1 <= quiet_after <= 1000:
@@ -130,8 +128,8 @@ def export(
 
     from skewscope.study.exporting import write_folder
     from skewscope.study.loading import read_tables
-    from skewscope.study.location import store_path
     from skewscope.study.pseudonyms import pseudonymise
+    from skewscope.study.settings import store_path
     from skewscope.study.store import open_store, reading
 
     check_choice("--format", format, ("parquet", "csv"))
@@ -160,7 +158,7 @@ def forget(study: PathLike, viewer: str) -> Report:
         viewer: The viewer's name in the study.
     """
     from skewscope.study.forgetting import forget_viewer
-    from skewscope.study.location import settings_path, store_path
+    from skewscope.study.settings import settings_path, store_path
     from skewscope.study.store import open_store
 
     with open_store(store_path(study)) as db:

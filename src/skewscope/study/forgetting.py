@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import apsw
 
 from skewscope.errors import InputError
-from skewscope.study.location import profile_path
+from skewscope.study.settings import profile_path
 from skewscope.study.store import Connection, transaction
 from skewscope.text import listing
 

@@ -8,11 +8,10 @@ import polars as pl
 
 from skewscope.feed_data.schema import Schema
 from skewscope.study.forgetting import withdrawn
-from skewscope.study.frames import select
 from skewscope.study.loading import read_coverage
-from skewscope.study.plan import Plan
-from skewscope.study.slots import unsettled
-from skewscope.study.store import Connection, read_fact, reading
+from skewscope.study.schedule import unsettled
+from skewscope.study.settings import Plan
+from skewscope.study.store import Connection, read_fact, reading, select
 from skewscope.tables.times import TIME
 
 TEXT = pl.String()

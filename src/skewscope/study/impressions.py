@@ -10,9 +10,8 @@ from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS, merge_details
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, Schema, conform
 from skewscope.feed_data.snapshots import PAUSE_MINUTES
-from skewscope.study.frames import as_json, insert, select
 from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
-from skewscope.study.store import Connection
+from skewscope.study.store import Connection, as_json, insert, select
 from skewscope.tables.times import TIME
 
 ENTRY: Schema = {name: kind for name, kind in POSTS.items() if name not in (*CONTENT, *COUNTS, "sponsored")}

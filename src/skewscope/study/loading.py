@@ -17,13 +17,11 @@ from skewscope.feed_data.schema import (
     conform,
 )
 from skewscope.options import PathLike
-from skewscope.study.frames import select, select_all
 from skewscope.study.impressions import ENTRY
-from skewscope.study.location import is_settings, store_path
-from skewscope.study.plan import study_timezone
 from skewscope.study.posts import CONTENT, COUNTS
+from skewscope.study.settings import is_settings, store_path, study_timezone
 from skewscope.study.sources import lapses, read_sources
-from skewscope.study.store import Connection, is_store, open_store, reading
+from skewscope.study.store import Connection, is_store, open_store, reading, select, select_all
 
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
 
@@ -99,21 +97,16 @@ def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataF
     rows = select_all(db, "impressions", own, key="snapshot", step=5_000)
     entries = select_all(db, "entries", {"id": pl.Int64(), **ENTRY})
     entries = entries.join(content, on="post", how="left", maintain_order="left")
-    columns = [
-        *rows.drop("snapshot", "entry"),
-        *_looked_up(snapshots.drop("seen_at", "status"), rows["snapshot"]),
-        *_looked_up(entries, rows["entry"]),
-    ]
-    return pl.DataFrame(columns)
-
-
-def _looked_up(table: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-    """The rows of `table` with these ids. Ids are nearly dense, so an array does the work of a join."""
-    if ids.is_empty():
-        return table.drop("id").clear()
-    row_of = pl.zeros(table["id"][-1] + 1, pl.UInt32, eager=True)
-    row_of = row_of.scatter(table["id"], pl.int_range(table.height, dtype=pl.UInt32, eager=True))
-    return table.drop("id")[row_of.gather(ids)]
+    return (
+        rows.join(
+            snapshots.drop("seen_at", "status").rename({"snapshot": "name"}),
+            left_on="snapshot",
+            right_on="id",
+            maintain_order="left",
+        )
+        .with_columns(snapshot="name")
+        .join(entries, left_on="entry", right_on="id", maintain_order="left")
+    )
 
 
 def _part(schema: Schema, *names: str) -> dict[str, pl.DataType]:

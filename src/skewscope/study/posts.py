@@ -10,10 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from skewscope.clock import to_stored
 from skewscope.feed_data.schema import INTERACTIONS, POSTS, conform
-from skewscope.study.clock import to_stored
-from skewscope.study.frames import insert
-from skewscope.study.store import Connection
+from skewscope.study.store import Connection, insert
 
 COUNTS = ("likes", "comments", "shares")
 CONTENT = ("type", "text", "url")

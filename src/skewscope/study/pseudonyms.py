@@ -6,12 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from skewscope.feed_data.identity import identity
-from skewscope.study.frames import select
+from skewscope.platforms.post import FOLLOWERS_ONLY
 from skewscope.study.loading import StudyTables
 from skewscope.study.sources import NOBODY
-from skewscope.study.store import Connection
-
-FOLLOWERS_ONLY = "followers-only"  # the type of a post that its author did not make public
+from skewscope.study.store import Connection, select
 
 _AUTHORS = ("source", "source_id", "shared_by")
 _PEOPLE = {name: pl.String() for name in ("viewer", "pseudonym", "account", "account_id")}

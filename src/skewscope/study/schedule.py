@@ -1,16 +1,24 @@
-"""When snapshots are due. A schedule is in local time; its slots are in UTC."""
+"""When snapshots are due, and which slots went by without one. A schedule is in local time, its slots in UTC."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Meta, Struct, field
 
+from skewscope.clock import to_stored
+from skewscope.study.store import Connection, read_fact, write_fact
+
 DAY = timedelta(days=1)
 HOUR = timedelta(hours=1)
 TICK = timedelta(microseconds=1)
+
+# Up to this time, every slot has a snapshot or is recorded as missed.
+SETTLED = "settled_until"
+
+Stream = tuple[int, str]  # a viewer's id and one of their feeds
 
 
 class Schedule(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -109,3 +117,37 @@ def _minute_of_day(text: str) -> int:
     if not found:
         raise ValueError(f'"{text}" is no time of day. Use the 24-hour clock, as in "07:00" or "19:30"')
     return int(found[1]) * 60 + int(found[2])
+
+
+def slot_name(slot: datetime) -> str:
+    return slot.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def taken(db: Connection, stream: Stream, slot: datetime) -> bool:
+    sql = "SELECT count(*) FROM snapshots WHERE viewer = ? AND feed = ? AND slot = ?"
+    return bool(db.execute(sql, (*stream, to_stored(slot))).get)
+
+
+def unsettled(db: Connection, schedule: Schedule, now: datetime) -> list[datetime]:
+    """The slots that have closed since the collector last ran. None have before its first run."""
+    settled = read_fact(db, SETTLED)
+    return (
+        list(schedule.slots(datetime.fromisoformat(settled), schedule.closed_until(now))) if settled else []
+    )
+
+
+def record_missed(db: Connection, schedule: Schedule, streams: Sequence[Stream], now: datetime) -> int:
+    """Record each closed slot that has no snapshot as missed, so that nothing can fill it in later."""
+    before = db.total_changes()
+    db.executemany(
+        "INSERT INTO snapshots (viewer, feed, snapshot, slot, seen_at, status, cause) "
+        "VALUES (?1, ?2, ?3, ?4, ?4, 'missed', 'the collector did not run') ON CONFLICT DO NOTHING",
+        (
+            (*stream, slot_name(slot), to_stored(slot))
+            for slot in unsettled(db, schedule, now)
+            for stream in streams
+        ),
+    )
+    missed = db.total_changes() - before
+    write_fact(db, SETTLED, schedule.closed_until(now).isoformat())
+    return missed

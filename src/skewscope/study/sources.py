@@ -1,15 +1,16 @@
 """The followed sources: their labels, their other names, and who follows which."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
+from skewscope.clock import from_stored
 from skewscope.errors import InputError
 from skewscope.feed_data.identity import identities, identity
 from skewscope.feed_data.schema import SOURCES, conform
-from skewscope.study.frames import insert, select
-from skewscope.study.posts import merging
-from skewscope.study.store import Connection
+from skewscope.study.posts import add_coverage, merging
+from skewscope.study.settings import Source
+from skewscope.study.store import Connection, insert, select
 
 NOBODY = "(nobody)"  # the viewer of a source that none follows; a null would mean that all do
 
@@ -92,3 +93,42 @@ def _aliases_by_handle(db: Connection, listed: pl.DataFrame) -> pl.DataFrame:
         if identity(handle) in owners and identity(name) not in owners
     }
     return pl.DataFrame(list(found.values()), listed.schema, orient="row")
+
+
+def enrol_sources(db: Connection, sources: Sequence[Source]) -> None:
+    """Bring the sources in step with the study file. One that it now calls by another name stays one source."""
+    planned = {source.name for source in sources}
+    db.executemany(
+        "INSERT INTO sources VALUES (?1, ?2) "
+        "ON CONFLICT DO UPDATE SET label = ?2 WHERE ?2 NOT NULL AND label IS NOT ?2",
+        [(source.name, source.label) for source in sources],
+    )
+    db.executemany(
+        "INSERT INTO aliases VALUES (?1, ?2) ON CONFLICT DO UPDATE SET source = ?2 WHERE source != ?2",
+        [(alias, source.name) for source in sources for alias in [*source.aliases, source.graph] if alias],
+    )
+    pairs = "SELECT alias, source FROM aliases WHERE alias IN (SELECT source FROM sources)"
+    for pair in list(db.execute(pairs)):
+        for old, new in (pair, pair[::-1]):
+            if new in planned:
+                rename_source(db, old, new, planned)
+    # A name that never gave a list and has left the file was a typing error.
+    never = db.execute("SELECT source FROM fetches WHERE source NOT IN (SELECT source FROM coverage)")
+    mistyped = set(never) - {(source.name,) for source in sources}
+    for table in ("sources", "fetches"):
+        db.executemany(f"DELETE FROM {table} WHERE source = ?", mistyped)
+
+
+def rename_source(db: Connection, old: str, new: str, planned: Collection[str]) -> None:
+    """Hand all that is known of `old` to `new`, unless the study file still names `old`."""
+    if old in planned:
+        return
+    stretches = "DELETE FROM coverage WHERE source = ? RETURNING complete_from, complete_to"
+    for start, end in list(db.execute(stretches, (old,))):
+        add_coverage(db, new, from_stored(start), from_stored(end))
+    db.execute("DELETE FROM aliases WHERE alias = ?", (new,))
+    db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
+    for table in ("aliases", "fetches", "follows", "unfollowed"):
+        db.execute(f"UPDATE OR IGNORE {table} SET source = ? WHERE source = ?", (new, old))
+    for table in ("sources", "fetches"):
+        db.execute(f"DELETE FROM {table} WHERE source = ?", (old,))

@@ -1,13 +1,18 @@
-"""Opening a study: one SQLite file with a format version and forward migrations."""
+"""A study's SQLite file: opening it, migrating it forward, and moving data frames in and out of it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import apsw
+import msgspec
+import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.feed_data.schema import Schema
 
 APPLICATION_ID = int.from_bytes(b"skew")
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -24,6 +29,9 @@ _FILE_FAULTS = {
     apsw.IOError: "the disk reported an error. Nothing was half written: check the disk and try again",
     apsw.ReadOnlyError: "it is read-only. Work on a copy, or change its permissions",
 }
+
+ROWS_A_STATEMENT = 200  # a statement for each row would spend most of its time in Python
+ROWS_A_BATCH = 50_000
 
 
 def format_version() -> int:
@@ -161,3 +169,54 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except tuple(_FILE_FAULTS) as error:
         raise InputError(f"{path}: {_FILE_FAULTS[type(error)]}.") from None
+
+
+def select(db: Connection, sql: str, schema: Schema, bindings: Sequence[Any] = ()) -> pl.DataFrame:
+    """Run a query whose columns are those of `schema`, in order. Each crosses over as one JSON array."""
+    names = [f"c{index}" for index in range(len(schema))]
+    arrays = ", ".join(f"json_group_array({name})" for name in names)
+    query = f"WITH found ({', '.join(names)}) AS ({sql}) SELECT {arrays} FROM found"
+    columns = db.execute(query, bindings).fetchall()[0]
+    return pl.DataFrame(
+        _decode(array, kind).alias(name) for array, (name, kind) in zip(columns, schema.items(), strict=True)
+    )
+
+
+def select_all(
+    db: Connection, table: str, schema: Schema, *, key: str = "id", step: int = 100_000
+) -> pl.DataFrame:
+    """Read a table of any size, `step` values of its integer `key` at a time."""
+    last = db.execute(f"SELECT ifnull(max({key}), 0) FROM {table}").get
+    sql = f"SELECT {', '.join(schema)} FROM {table} WHERE {key} >= ? AND {key} < ?"
+    return pl.concat(select(db, sql, schema, (start, start + step)) for start in range(0, last + 1, step))
+
+
+def insert(db: Connection, table: str, rows: pl.DataFrame, conflict: str = "") -> int:
+    """Insert rows, with an optional ON CONFLICT clause, and count those that changed the table."""
+    filled = [column for column in rows if column.null_count() < rows.height]
+    if not filled:
+        return 0
+    stored = pl.DataFrame(column.to_physical() for column in filled)
+    head, marks = (
+        f"INSERT INTO {table} ({', '.join(stored.columns)}) VALUES",
+        f"({', '.join('?' * stored.width)})",
+    )
+    size = ROWS_A_STATEMENT * stored.width
+    before = db.total_changes()
+    for batch in stored.iter_slices(ROWS_A_BATCH):
+        values = list(chain.from_iterable(zip(*(column.to_list() for column in batch), strict=True)))
+        for start in range(0, len(values), size):
+            part = values[start : start + size]
+            db.execute(f"{head} {', '.join([marks] * (len(part) // stored.width))} {conflict}", part)
+    return db.total_changes() - before
+
+
+def as_json(values: Iterable[Any]) -> str:
+    """Any number of values as one binding, for `IN (SELECT value FROM json_each(?))`."""
+    return msgspec.json.encode(list(values)).decode()
+
+
+def _decode(array: str, kind: pl.DataType) -> pl.Series:
+    carrier = kind if kind in (pl.String, pl.Float64) else pl.Int64()
+    values: pl.Series = pl.Series([array]).str.json_decode(pl.List(carrier))[0]
+    return values.cast(kind)

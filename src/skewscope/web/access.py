@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
-from skewscope.study.location import profile_path
+from skewscope.study.settings import profile_path
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ def serve(
 
     from skewscope.relevance.personal import PersonalFeed
     from skewscope.relevance.text import sentence_encoder
-    from skewscope.study.location import store_path
+    from skewscope.study.settings import store_path
     from skewscope.web.access import Access, is_loopback, load_token
     from skewscope.web.app import build_app
     from skewscope.web.server import listen, run

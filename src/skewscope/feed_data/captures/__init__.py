@@ -17,10 +17,9 @@ from skewscope.feed_data.captures import (
     yttrex,
     zeeschuimer,
 )
-from skewscope.feed_data.captures.capture import Capture, Keep
-from skewscope.feed_data.captures.exports import Export
+from skewscope.feed_data.captures.capture import Capture, Export, Keep, head_of
 from skewscope.options import DateOrder
-from skewscope.tables.files import Problem, open_bytes, suffix_of
+from skewscope.tables.files import Problem, suffix_of
 from skewscope.tables.read import Table, read_table
 from skewscope.tables.sheet import key
 
@@ -28,7 +27,7 @@ __all__ = ["Capture", "Problem", "lists_posts", "read_capture", "read_source_lis
 
 DOCUMENTS = (har, zeeschuimer, reply, graph_api, yttrex)
 EXPORTS = (fbtrex.EXPORT, yttrex.EXPORT, crowdtangle.EXPORT, content_library.EXPORT)
-HEAD, TABLE_HEAD = 256_000, 16_000
+TABLE_HEAD = 16_000  # characters that hold a table's header
 _BINARY = (".parquet", ".xlsx", ".xlsm")
 
 
@@ -41,7 +40,7 @@ def read_capture(
     """
     if suffix_of(path) in _BINARY:
         return None
-    head = _head(path)
+    head = head_of(path)
     if document := _document(head, path):
         found: Capture = document.read(path, keep)
         return found
@@ -49,9 +48,8 @@ def read_capture(
         table = _table(path, export, date_order=date_order, timezone=timezone)
         if export.fits(table.sheet.columns):
             capture = export.read(table, keep)
-            is_reducer = export is fbtrex.EXPORT and '"visualizationDiff"' in head
-            if is_reducer and (keep is None or "text" in keep):
-                return replace(capture, rows=fbtrex.with_texts(capture.rows, path))
+            if export.with_texts and (keep is None or "text" in keep):
+                return replace(capture, rows=export.with_texts(capture.rows, path))
             return capture
     return None
 
@@ -60,9 +58,9 @@ def lists_posts(path: Path) -> bool:
     """Whether a file is a capture of what sources published, rather than of what a feed showed."""
     if suffix_of(path) in _BINARY:
         return False
-    head = _head(path)
+    head = head_of(path)
     if document := _document(head, path):
-        return document is graph_api
+        return document.KIND == "posts"
     return any(
         export.fits(_table(path, export).sheet.columns)
         for export in _likely_exports(head)
@@ -77,7 +75,7 @@ def table_capture(table: Table, keep: Keep = None) -> Capture | None:
 
 def read_source_list(path: Path) -> pl.DataFrame | None:
     """Tracking Exposed's list of pages as `schema.SOURCES`, or None for any other file."""
-    is_list = suffix_of(path) == ".json" and '"pageurl"' in _head(path).lower()
+    is_list = suffix_of(path) == ".json" and '"pageurl"' in head_of(path).lower()
     return fbtrex.read_pages(path) if is_list else None
 
 
@@ -94,8 +92,3 @@ def _likely_exports(head: str) -> list[Export]:
 
 def _table(path: Path, export: Export, **when: Any) -> Table:
     return read_table(path, role=export.kind, expect=chain(*export.columns.values()), tolerant=True, **when)
-
-
-def _head(path: Path) -> str:
-    with open_bytes(path) as stream:
-        return stream.read(HEAD).decode("utf-8-sig", "replace").lstrip()

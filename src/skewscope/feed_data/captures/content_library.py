@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from skewscope.feed_data.captures.exports import Export
+from skewscope.feed_data.captures.capture import Export
 
 
 def _derive(rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from base64 import urlsafe_b64decode
 
 import polars as pl
 
-from skewscope.feed_data.captures.exports import Export
+from skewscope.feed_data.captures.capture import Export
 
 
 def _derive(rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.feed_data.captures.exports import Export
+from skewscope.documents import dig, listed
+from skewscope.feed_data.captures.capture import Export, head_of
 from skewscope.feed_data.schema import SOURCES, conform
 from skewscope.feed_data.secrets import clean_links
-from skewscope.platforms.documents import dig, listed
 from skewscope.platforms.post import as_id
 from skewscope.tables.files import read_json
 from skewscope.tables.read import read_table
@@ -47,6 +47,18 @@ def _joined(texts: pl.Expr) -> pl.Expr:
     return plain.fill_null(texts.replace("[]", None))
 
 
+def _with_texts(rows: pl.DataFrame, path: Path) -> pl.DataFrame:
+    """The `reducer` file keeps each post's text in a list of its own."""
+    if '"visualizationDiff"' not in head_of(path):
+        return rows
+    posts = listed(dig(read_json(path), "posts"))
+    texts = {post_id: as_id(dig(post, "text")) for post in posts if (post_id := as_id(dig(post, "postId")))}
+    if not any(texts.values()):
+        return rows
+    text = pl.col("post").replace_strict(texts, default=None, return_dtype=pl.String)
+    return rows.with_columns(text=clean_links(text))
+
+
 EXPORT = Export(
     name="Tracking Exposed, Facebook",
     kind="impressions",
@@ -75,18 +87,9 @@ EXPORT = Export(
         "shares": ("shares",),
     },
     derive=_derive,
+    with_texts=_with_texts,
     notes=("Tracking Exposed records public posts only, so the positions of other posts are empty.",),
 )
-
-
-def with_texts(rows: pl.DataFrame, path: Path) -> pl.DataFrame:
-    """The `reducer` file keeps each post's text in a list of its own."""
-    posts = listed(dig(read_json(path), "posts"))
-    texts = {post_id: as_id(dig(post, "text")) for post in posts if (post_id := as_id(dig(post, "postId")))}
-    if not any(texts.values()):
-        return rows
-    text = pl.col("post").replace_strict(texts, default=None, return_dtype=pl.String)
-    return rows.with_columns(text=clean_links(text))
 
 
 def read_pages(path: Path) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import polars as pl
 
+from skewscope.documents import UNDECODABLE, decode, why_undecodable
 from skewscope.errors import InputError
 from skewscope.feed_data.captures.capture import (
     DELIVERED,
@@ -21,13 +22,13 @@ from skewscope.feed_data.captures.capture import (
     unread_in,
     with_positions,
 )
-from skewscope.platforms import Batch, FeedRequest, Platform, Post, Slot, platform_at
-from skewscope.platforms.documents import UNDECODABLE, decode, why_undecodable
+from skewscope.platforms import Batch, FeedRequest, Post, Site, Slot, site_at
 from skewscope.platforms.post import as_time
 from skewscope.tables.files import MB, Problem, read_bytes, suffix_of
 from skewscope.tables.times import TIME
 from skewscope.text import count
 
+KIND = "impressions"
 LARGEST = 2048 * MB  # an hour of scrolling, with its videos, takes a few hundred
 ADVICE = (
     "Open the network panel first, then load and scroll a feed of X, TikTok, Instagram or Facebook, "
@@ -77,7 +78,7 @@ class _Delivery:
 
     place: str
     at: datetime
-    platform: Platform
+    platform: Site
     page: str | None
     request: FeedRequest
     batch: Batch
@@ -154,7 +155,7 @@ def _deliveries(path: Path, problems: list[Problem]) -> Iterator[_Delivery]:
         place = f"{path}, entry {number}"
         try:
             entry = _entry(raw)
-            if (platform := platform_at(entry.request.url)) and (found := _stretch(entry, platform)):
+            if (platform := site_at(entry.request.url)) and (found := _stretch(entry, platform)):
                 if not (at := as_time(entry.started_date_time)):
                     raise _SkippedError("an entry without a readable time")
                 yield _Delivery(place, at, platform, entry.pageref, *found)
@@ -168,7 +169,7 @@ class _SkippedError(Exception):
     """An entry that should hold a stretch of a feed cannot be used."""
 
 
-def _stretch(entry: Entry, platform: Platform) -> tuple[FeedRequest, Batch] | None:
+def _stretch(entry: Entry, platform: Site) -> tuple[FeedRequest, Batch] | None:
     asked, content, status = entry.request, entry.response.content, entry.response.status
     request = platform.request(asked.url, asked.post_data.text if asked.post_data else None)
     if request is None:

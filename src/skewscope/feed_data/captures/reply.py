@@ -14,10 +14,11 @@ from skewscope.feed_data.captures.capture import (
     unread_in,
     with_positions,
 )
-from skewscope.platforms import PLATFORMS
+from skewscope.platforms import SITES
 from skewscope.tables.files import MB, read_bytes, stem_of
 from skewscope.tables.times import TIME
 
+KIND = "impressions"
 LARGEST = 64 * MB  # a real reply is under 5 MB
 NOTES = [
     DELIVERED,
@@ -26,7 +27,7 @@ NOTES = [
 
 
 def recognises(head: str, path: Path) -> bool:
-    markers = (marker for platform in PLATFORMS.values() for marker in platform.markers)
+    markers = (marker for platform in SITES.values() for marker in platform.markers)
     return head.startswith(("{", "for (;;);")) and any(marker in head for marker in markers)
 
 
@@ -34,7 +35,7 @@ def read(path: Path, keep: Keep) -> Capture:
     body = read_bytes(path, LARGEST).removeprefix(BOM_UTF8)
     replies = (
         (platform, platform.reply(body))
-        for platform in PLATFORMS.values()
+        for platform in SITES.values()
         if any(marker.encode() in body for marker in platform.markers)
     )
     platform, batch = max(replies, key=lambda reply: len(reply[1].slots))

@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.feed_data.captures.capture import Capture, Keep
-from skewscope.feed_data.captures.exports import Export
-from skewscope.platforms.documents import dig, listed
+from skewscope.documents import dig, listed
+from skewscope.feed_data.captures.capture import Capture, Export, Keep
 from skewscope.tables.files import read_json, stem_of
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import Sheet
+
+KIND = "impressions"
 
 
 def _derive(rows: pl.DataFrame) -> pl.DataFrame:

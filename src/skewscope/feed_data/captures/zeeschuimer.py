@@ -11,15 +11,16 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import polars as pl
 
+from skewscope.documents import UNDECODABLE, decode, why_undecodable
 from skewscope.errors import InputError
 from skewscope.feed_data.captures.capture import DELIVERED, Capture, Keep, finish, slot_frame, with_positions
-from skewscope.platforms import Platform, Slot, Unreadable, platform_at
-from skewscope.platforms.documents import UNDECODABLE, decode, why_undecodable
+from skewscope.platforms import Site, Slot, Unreadable, site_at
 from skewscope.platforms.post import as_count, as_milliseconds
 from skewscope.progress import progress
-from skewscope.tables.files import MB, Problem, is_gzip, open_bytes, read_json
+from skewscope.tables.files import MB, Problem, is_packed, open_bytes, read_json
 from skewscope.tables.times import TIME
 
+KIND = "impressions"
 LONGEST_LINE = 16 * MB  # a real post takes 5 to 100 kB
 BATCH = 10_000
 SAME_REPLY_MS, SAME_SITTING_MS = 10_000, 30 * 60_000
@@ -63,7 +64,7 @@ def recognises(head: str, path: Path) -> bool:
 
 def read(path: Path, keep: Keep) -> Capture:
     reader, batches, problems = _Reader(), [], []
-    with progress(f"Reading {path.name}", None if is_gzip(path) else path.stat().st_size) as advance:
+    with progress(f"Reading {path.name}", None if is_packed(path) else path.stat().st_size) as advance:
         unit, lines = ("record", _records(path)) if _is_list(path) else ("line", _lines(path, advance))
         while batch := [(number, *reader.read(line)) for number, line in islice(lines, BATCH)]:
             problems += [
@@ -118,7 +119,7 @@ class _Reader:
     def __init__(self) -> None:
         self.seen: set[str] = set()
         self._domain: str | None = None
-        self._platform: Platform | None = None
+        self._platform: Site | None = None
 
     def read(self, line: bytes) -> tuple[tuple[Any, ...], Slot]:
         if platform := self._platform:
@@ -134,7 +135,7 @@ class _Reader:
             is_post = line.lstrip().startswith(b"{") or line.rstrip().endswith(b"}")
             return _NOWHERE, Unreadable(why_undecodable(error)) if is_post else _NOT_A_POST
         self._domain = item.source_platform
-        self._platform = platform = platform_at(f"https://{self._domain}")
+        self._platform = platform = site_at(f"https://{self._domain}")
         if platform is None:
             return _place(item, None), _OTHER_PLATFORM
         self.seen.add(platform.name)
@@ -146,13 +147,13 @@ def _decoder(layout: Any) -> Callable[[bytes], Envelope[Any]]:
     return msgspec.json.Decoder(Envelope[layout]).decode
 
 
-def _place(item: Envelope[Any], platform: Platform | None) -> tuple[Any, ...]:
+def _place(item: Envelope[Any], platform: Site | None) -> tuple[Any, ...]:
     view = _view(platform, item.source_platform_url or "", item.source_url or "")
     return (as_count(item.id), as_milliseconds(item.timestamp_collected), str(item.nav_index), *view)
 
 
 @lru_cache(maxsize=16)
-def _view(platform: Platform | None, page: str, url: str) -> tuple[str, str, bool]:
+def _view(platform: Site | None, page: str, url: str) -> tuple[str, str, bool]:
     """The feed, the page that tells two searches or profiles apart, and whether the top was asked for."""
     if platform is None:
         return "", "", False

@@ -1,13 +1,13 @@
 import re
-from typing import get_args
 
 import pytest
 
 import skewscope
-from skewscope.study.plan import PlatformName, read_plan
+from skewscope.platforms import APIS, SITES
+from skewscope.study.settings import read_plan
 
 
-@pytest.mark.parametrize("platform", get_args(PlatformName))
+@pytest.mark.parametrize("platform", [*APIS, *SITES])
 def test_the_study_file_is_valid_as_written_and_with_its_examples_switched_on(tmp_path, platform):
     skewscope.study.init(path := tmp_path / "a.toml", platform=platform)
     assert (read_plan(path).platform, read_plan(path).viewers) == (platform, [])

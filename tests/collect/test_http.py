@@ -5,9 +5,8 @@ from email.utils import formatdate
 import pytest
 
 from skewscope import InputError
-from skewscope.collect import client as module
-from skewscope.collect.client import Client, server_address
-from skewscope.collect.limits import Allowance, Patience, Refused, seconds_to_reset
+from skewscope import http as module
+from skewscope.http import Allowance, Client, Patience, Refused, seconds_to_reset, server_address
 from tests.collect.fakes import Answer, in_turn
 
 SERVER_NOW = {"date": formatdate(1_700_000_000, usegmt=True)}
@@ -19,7 +18,7 @@ class Counting(Patience):
     def __init__(self, monkeypatch):
         self.waits = []
         monkeypatch.setattr(
-            "skewscope.collect.limits.time.monotonic", lambda real=time.monotonic: real() + sum(self.waits)
+            "skewscope.http.time.monotonic", lambda real=time.monotonic: real() + sum(self.waits)
         )
         super().__init__()
         self._cancelled.wait = lambda seconds: self.waits.append(seconds) if seconds else None

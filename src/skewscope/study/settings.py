@@ -1,22 +1,28 @@
-"""The study file: what to collect, for whom and when."""
+"""A study is a SQLite file and, beside it, a TOML file that says what to collect, for whom and when."""
 
+import json
+import os
 import re
+import secrets
+import tomllib
 from collections import Counter
 from collections.abc import Iterable
-from datetime import time
+from datetime import time, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from string import Template
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
+from skewscope import clock
 from skewscope.errors import InputError
 from skewscope.options import PathLike
-from skewscope.study.location import read_toml, settings_path
-from skewscope.study.schedule import Schedule
-from skewscope.study.store import Connection, read_fact
+from skewscope.platforms import APIS, DEFAULT, SITES, platform_name, platform_named
+from skewscope.study.schedule import Schedule, zone_name
+from skewscope.study.store import Connection, create_store, open_store, read_fact, transaction, write_fact
+from skewscope.text import listing
 
-PlatformName = Literal["bluesky", "mastodon", "facebook", "instagram", "tiktok", "x"]
 Name = Annotated[str, Meta(min_length=1)]
 
 MAX_DEPTH = 1000
@@ -28,6 +34,9 @@ _WRITTEN = {
     "int": "this takes a whole number",
     "bool": "this takes true or false",
 }
+
+STORE_SUFFIX = ".study"
+LARGEST_SETTINGS = 16 * 2**20
 
 
 class Source(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -58,7 +67,7 @@ class Treatment(Struct, kw_only=True, forbid_unknown_fields=True):
 
 class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
     store: str | None = None
-    platform: PlatformName = "bluesky"
+    platform: str = DEFAULT
     server: str | None = None
     graph_server: str = "https://graph.facebook.com"
     feeds: list[Name] = []
@@ -95,9 +104,9 @@ def read_plan(path: Path) -> Plan:
     if isinstance(settings.get("feeds"), str):
         settings["feeds"] = [settings["feeds"]]
     if settings.get("viewers") and "platform" not in settings:  # a guess would send secrets to the wrong host
-        raise InputError(f'{path} names no platform. Add a line such as platform = "bluesky" at its top.')
+        raise InputError(f'{path} names no platform. Add a line such as platform = "{DEFAULT}" at its top.')
     try:
-        settings["platform"] = platform_name(str(settings.get("platform", "bluesky")))
+        settings["platform"] = platform_name(str(settings.get("platform", DEFAULT)))
         return msgspec.convert(settings, Plan, strict=False)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -131,15 +140,6 @@ def study_timezone(db: Connection, study: PathLike) -> str | None:
     return None if zone == "UTC" else zone
 
 
-def platform_name(text: str) -> str:
-    name = text.strip().lower().replace("twitter", "x")
-    if name not in get_args(PlatformName):
-        raise InputError(
-            f'There is no collector for "{text}". Choose from {", ".join(get_args(PlatformName))}.'
-        )
-    return name
-
-
 def _plain(value: Any, path: Path) -> Any:
     """Settings with lower-case keys and trimmed text, refused if one holds a secret."""
     if isinstance(value, dict):
@@ -160,3 +160,98 @@ def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
     for name, times in Counter(names).items():
         if times > 1:
             raise ValueError(f'the {kind} "{name}" is listed {times} times. Keep one')
+
+
+def is_settings(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def settings_path(study: PathLike) -> Path:
+    path = Path(study).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a study is a file. Name one, such as {path / 'my.study'}.")
+    return path if is_settings(path) else path.with_suffix(".toml")
+
+
+def store_path(study: PathLike) -> Path:
+    path = Path(study).expanduser()
+    if not is_settings(path):
+        return path
+    named = read_toml(path).get("store") if path.is_file() else None
+    return path.parent / Path(str(named)).expanduser() if named else path.with_suffix(STORE_SUFFIX)
+
+
+def profile_path(pseudonym: str) -> Path:
+    """A viewer's browser profile. It holds their login, so it is kept away from the study's folder."""
+    home = os.environ.get("SKEWSCOPE_HOME") or Path.home() / ".skewscope"
+    return Path(home) / "profiles" / re.sub(r"[^\w-]", "_", pseudonym)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > LARGEST_SETTINGS:
+        raise InputError(f"{path} is over 16 MB, which is too large for a study file. Check the path.")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a study file. Check its brackets.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, which TOML must be. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Text values need quotes around them.") from None
+
+
+def secret_variable(account: str) -> str:
+    """The environment variable that holds an account's password or token."""
+    return "SKEWSCOPE_SECRET_" + re.sub(r"[^A-Z0-9]", "_", account.upper())
+
+
+def create_study(study: PathLike, platform: str, timezone: str) -> tuple[Path, Path]:
+    """Make whichever of the store and the study file is missing. Neither is ever overwritten."""
+    settings, store = settings_path(study), store_path(study)
+    has_store = store.exists() and store.stat().st_size > 0
+    if has_store:
+        with open_store(store):
+            if settings.exists():
+                raise InputError(
+                    f"The study {store} already exists, and was left as it is. Choose another name."
+                )
+    if settings.exists():
+        if store_path(settings).resolve() != store.resolve():
+            raise InputError(f"{settings} already exists and is not this study's. Choose another name.")
+        timezone = read_plan(settings).schedule.timezone
+    try:
+        timezone = zone_name(timezone)
+    except ValueError as error:
+        raise InputError(f"--timezone: {error}.") from None
+    if not has_store:
+        start_store(store, timezone)
+    if not settings.exists():
+        settings.write_text(_study_file(store.name, platform, timezone), encoding="utf-8")
+    return store, settings
+
+
+def start_store(store: Path, timezone: str) -> None:
+    create_store(store)
+    with open_store(store) as db, transaction(db):
+        write_fact(db, "created_at", clock.now().isoformat())
+        write_fact(db, "timezone", timezone)
+
+
+def _study_file(store: str, platform: str, timezone: str) -> str:
+    account, source, platform_lines = platform_named(platform).template
+    named = f"# The SQLite file that holds the data.\nstore = {json.dumps(store, ensure_ascii=False)}\n\n"
+    today = clock.now().date()
+    return Template(Path(__file__).with_name("template.toml").read_text(encoding="utf-8")).substitute(
+        store_lines="" if store.endswith(STORE_SUFFIX) else named,
+        apis=listing(APIS),
+        sites=listing(SITES),
+        platform=platform,
+        platform_lines=platform_lines,
+        timezone=timezone,
+        seed=secrets.randbelow(10**9),
+        start=today,
+        end=today + timedelta(weeks=4),
+        account=account,
+        source=source,
+        variable=secret_variable(account),
+    )

@@ -2,20 +2,18 @@
 and reason appear without notice, and one of them must not cost a page."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text
-from skewscope.collect.client import Client, Reply
-from skewscope.collect.limits import Refused
+from skewscope import clock
+from skewscope.documents import dig, listed
 from skewscope.errors import InputError
+from skewscope.http import Refused, Reply
 from skewscope.platforms import Slot, Unreadable
-from skewscope.platforms.documents import dig, listed
+from skewscope.platforms.account import Account, Cursor, Item, Kind, Page, People, Profile, as_text
 from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_time
-from skewscope.study import clock
+from skewscope.platforms.site import Template
 
-SERVER = "https://bsky.social"
-PUBLIC_SERVER = "https://public.api.bsky.app"
 DISCOVER = "at://did:plc:z72i7hdynmk6r22z27h6tvur/app.bsky.feed.generator/whats-hot"
 PAGE = 100
 
@@ -31,12 +29,40 @@ _EMBED_TYPES = {
 }
 
 
-class Bluesky:
-    me: Profile
+class Bluesky(Account):
+    home_feed = "following"
+    secret_kind = "App password"
+    public_server = "https://public.api.bsky.app"
+    limit_by_address = True
+    most_rounds = 300  # each round logs in once
+    template = Template(
+        "anna.example.com",
+        "news.example.com",
+        '# For accounts that are hosted elsewhere than at Bluesky:\n# server = "https://pds.example"\n\n'
+        '# "following", "discover", or the link or at:// address of any custom feed.\n'
+        'feeds = ["following", "discover"]',
+    )
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._credentials: dict[str, str] = {}
+    _credentials: Mapping[str, str] = {}
+
+    @staticmethod
+    def feed_name(feed: str) -> str:
+        return feed if feed in ("following", "discover") else feed_parts(feed)[1]
+
+    @staticmethod
+    def is_public(feed: str) -> bool:
+        return feed == "discover" or bool(_FEED.match(feed))
+
+    @staticmethod
+    def usual_server(login: str) -> str:
+        return "https://bsky.social"
+
+    @staticmethod
+    def parse(reply: Reply) -> Page:
+        document = reply.json()
+        if not isinstance(entries := dig(document, "feed"), list):
+            return Page(reply, [], damage="a reply in an unknown layout: it has no feed")
+        return Page(reply, [_item(entry) for entry in entries], as_text(dig(document, "cursor")))
 
     def log_in(self, login: str, secret: str) -> None:
         self._credentials = {"identifier": login, "password": secret}
@@ -51,7 +77,9 @@ class Bluesky:
     def feed(self, feed: str, limit: int) -> Callable[[Cursor], Page]:
         method, query = ("getTimeline", {}) if feed == "following" else ("getFeed", {"feed": self._uri(feed)})
         size = min(limit, PAGE)
-        return lambda cursor: parse(self._get(f"app.bsky.feed.{method}", **query, limit=size, cursor=cursor))
+        return lambda cursor: self.parse(
+            self._get(f"app.bsky.feed.{method}", **query, limit=size, cursor=cursor)
+        )
 
     def profile(self, name: str, aliases: Sequence[str] = ()) -> Profile:
         # A handle can change hands. Once an account's DID is known, it is the DID that counts.
@@ -64,7 +92,7 @@ class Bluesky:
     def posts(self, profile: Profile, cursor: Cursor) -> Page:
         # Exactly what Following is made of: replies and reposts too, and a pinned post at its own time.
         query = {"actor": profile.ref, "filter": "posts_with_replies", "includePins": "false"}
-        return parse(self._get("app.bsky.feed.getAuthorFeed", **query, limit=PAGE, cursor=cursor))
+        return self.parse(self._get("app.bsky.feed.getAuthorFeed", **query, limit=PAGE, cursor=cursor))
 
     def following(self, cursor: Cursor) -> People:
         found = self._get("app.bsky.graph.getFollows", actor=self.me.ref, limit=PAGE, cursor=cursor).json()
@@ -107,7 +135,7 @@ class Bluesky:
         try:
             return call()
         except Refused as refusal:
-            if not (self._credentials and "ExpiredToken" in str(refusal)):
+            if not (self._credentials and refusal.code == "ExpiredToken"):
                 raise
         self.log_in(*self._credentials.values())
         return call()
@@ -121,17 +149,6 @@ def feed_parts(feed: str) -> tuple[str, str]:
             "https://bsky.app/profile/OWNER/feed/NAME, or an at:// address."
         )
     return found[1] or found[2], found[3]
-
-
-def feed_name(feed: str) -> str:
-    return feed if feed in ("following", "discover") else feed_parts(feed)[1]
-
-
-def parse(reply: Reply) -> Page:
-    document = reply.json()
-    if not isinstance(entries := dig(document, "feed"), list):
-        return Page(reply, [], damage="a reply in an unknown layout: it has no feed")
-    return Page(reply, [_item(entry) for entry in entries], as_text(dig(document, "cursor")))
 
 
 def _item(entry: Any) -> Slot:
@@ -186,3 +203,6 @@ def _profile(actor: Any) -> Profile | None:
 def _people(actors: list[tuple[Any, Any]], document: Any) -> People:
     found = [(profile, as_time(at)) for actor, at in actors if (profile := _profile(actor))]
     return People(found, as_text(dig(document, "cursor")))
+
+
+PLATFORM = Bluesky

@@ -1,18 +1,27 @@
-"""What a platform's module provides, and what is made of it."""
+"""What the module of a platform that is read in a browser provides, and what is made of it."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
-from skewscope.platforms.documents import dig, page_documents, reply_documents, why_undecodable
+from skewscope.documents import dig, page_documents, reply_documents, why_undecodable
+from skewscope.errors import InputError
 from skewscope.platforms.post import Slot, Unreadable
 
 _LANGUAGE = re.compile("[a-z]{2}(-[A-Z]{2})?")
+
+
+class Template(NamedTuple):
+    """What `study init` writes into a study file for a platform."""
+
+    account: str
+    source: str
+    settings: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +44,33 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Platform:
+class Site:
     name: str
     domains: tuple[str, ...]
     home: str
     home_feed: str  # the feed whose first posts the home page embeds
+    feeds: Mapping[str, str]  # the path of each feed that can be collected live
+    login_cookie: str
     markers: tuple[str, ...]  # text that gives away a document with posts
     layout: Any  # the type that a post's JSON is decoded into
     parse_post: Callable[[Any], Slot]
     parse_documents: Callable[[list[Any]], Batch]
     parse_request: Callable[[str, Mapping[str, Any]], FeedRequest | None]  # from path and parameters
+
+    template = Template(
+        "anna",
+        "thepost",
+        "# Show the browser's window while it scrolls with `headless = false`.\nheadless = true",
+    )
+
+    def feed_name(self, feed: str) -> str:
+        if feed not in self.feeds:
+            known = ", ".join(f'"{name}"' for name in self.feeds)
+            raise InputError(f'"{feed}" is no feed of {self.name}. Choose from {known}.')
+        return feed
+
+    def usual_server(self, login: str) -> str:
+        return urlsplit(self.home).netloc
 
     def request(self, url: str, body: str | None = None) -> FeedRequest | None:
         """What a request asks for, or None if it cannot be for a feed. The host is not looked at."""

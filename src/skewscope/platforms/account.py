@@ -1,19 +1,22 @@
-"""What a platform with an API provides: the contract that bluesky.py and mastodon.py keep."""
+"""What the module of a platform with an API provides: a subclass of `Account`."""
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
-from skewscope.collect.client import Client, Reply
-from skewscope.collect.limits import Refused
+from skewscope.http import Client, Refused, Reply
 from skewscope.platforms import Post, Slot
+from skewscope.platforms.site import Template
 
 Kind = Literal["like", "comment", "share"]
 Cursor = Any  # whatever a platform needs to give the next page; None at the start and at the end
-Paged = TypeVar("Paged", bound="HasCursor")
+Paged = TypeVar("Paged", "Page", "People")
+
+MOST_PAGES = 100  # of one list: 10,000 posts or follows on Bluesky
 
 
 class Item(Post, kw_only=True, gc=False):
@@ -60,37 +63,85 @@ class People:
     cursor: Cursor = None
 
 
-class HasCursor(Protocol):
-    @property
-    def cursor(self) -> Cursor: ...
+class Account(ABC):
+    """A viewer's account. Every method raises `Refused` when the platform does not answer as asked."""
 
+    home_feed: ClassVar[str]  # collected when the study file names no feed
+    secret_kind: ClassVar[str]  # what `study login` asks for
+    template: ClassVar[Template]
+    public_server: ClassVar[str]  # where `feed sample` reads with no account
+    limit_by_address: ClassVar[bool] = False  # whether the viewers on one machine share a rate limit
+    most_rounds: ClassVar[int | None] = None  # in a day
+    timeline_memory: ClassVar[int] = 0  # how many earlier posts `in_timeline` has to see
 
-class Account(Protocol):
-    """Every method raises `Refused` when the platform does not answer as asked."""
-
-    client: Client
     me: Profile
 
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    @staticmethod
+    @abstractmethod
+    def feed_name(feed: str) -> str:
+        """A feed's name in the study. It raises `InputError` if the platform has no such feed."""
+
+    @staticmethod
+    @abstractmethod
+    def is_public(feed: str) -> bool: ...
+
+    @staticmethod
+    @abstractmethod
+    def usual_server(login: str) -> str: ...
+
+    @staticmethod
+    @abstractmethod
+    def parse(reply: Reply) -> Page: ...
+
+    @staticmethod
+    def in_timeline(posts: Iterable[Post], followed: Collection[str]) -> Iterable[Post]:
+        """Those of the sources' posts, oldest first, that a follower's newest-first feed takes in."""
+        return posts
+
+    def find_server(self, login: str) -> str:
+        """The server that the secret may go to, when the study file names none."""
+        return self.client.server
+
+    @abstractmethod
     def log_in(self, login: str, secret: str) -> None: ...
 
+    @abstractmethod
     def feed(self, feed: str, limit: int) -> Callable[[Cursor], Page]:
         """A function that gives one page of a feed."""
 
+    @abstractmethod
     def profile(self, name: str, aliases: Sequence[str] = ()) -> Profile: ...
 
+    @abstractmethod
     def posts(self, profile: Profile, cursor: Cursor) -> Page:
         """One page of what an account published, newest first, reposts included."""
 
+    @abstractmethod
     def following(self, cursor: Cursor) -> People: ...
 
+    @abstractmethod
     def reactions(self, item: Item, kind: Kind, cursor: Cursor) -> People: ...
 
+    @abstractmethod
     def follow(self, profile: Profile) -> None: ...
 
+    @abstractmethod
     def like(self, item: Item) -> None: ...
 
+    def unfollowed(self, sources: Mapping[str, Profile]) -> list[str]:
+        missing = {profile.id: source for source, profile in sources.items() if profile.id != self.me.id}
+        for people in pages(self.following):
+            for profile, _ in people.found:
+                missing.pop(profile.id, None)
+            if not missing:
+                break
+        return sorted(missing.values())
 
-def pages(fetch: Callable[[Cursor], Paged], most: int) -> Iterator[Paged]:
+
+def pages(fetch: Callable[[Cursor], Paged], most: int = MOST_PAGES) -> Iterator[Paged]:
     """Follow cursors to their end. A short or empty page is no end; a loop or too many pages is a fault."""
     cursor, used = None, []
     for _ in range(most):

@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.study.health import Health
-from skewscope.study.plan import Plan
+from skewscope.study.settings import Plan
 from skewscope.text import count, listing
 
 CHART_DAYS = 31

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,17 +10,25 @@ from urllib.parse import quote, urljoin, urlsplit
 
 import msgspec
 
-from skewscope.collect.account import Cursor, Item, Kind, Page, People, Profile, as_text, plain_text
-from skewscope.collect.client import Client, Reply, server_address
-from skewscope.collect.limits import Refused
+from skewscope.clock import EPOCH
+from skewscope.documents import dig, listed
 from skewscope.errors import InputError
+from skewscope.http import Refused, Reply, server_address
 from skewscope.platforms import Post, Slot
-from skewscope.platforms.documents import dig, listed
-from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_id, as_time
-from skewscope.study.clock import EPOCH
-from skewscope.study.pseudonyms import FOLLOWERS_ONLY
+from skewscope.platforms.account import (
+    Account,
+    Cursor,
+    Item,
+    Kind,
+    Page,
+    People,
+    Profile,
+    as_text,
+    plain_text,
+)
+from skewscope.platforms.post import FOLLOWERS_ONLY, NO_AUTHOR, NO_ID, as_count, as_id, as_time
+from skewscope.platforms.site import Template
 
-PUBLIC_SERVER = "https://mastodon.social"
 PAGE = 40
 BOOST_FALLOFF = 40  # REBLOG_FALLOFF in Mastodon's FeedManager
 
@@ -28,12 +36,76 @@ _FEEDS = {"home": "timelines/home", "trends": "trends/statuses"}
 _MEDIA_TYPES = {"image": "photo", "video": "video", "gifv": "video", "audio": "audio"}
 
 
-class Mastodon:
-    me: Profile
+class Mastodon(Account):
+    home_feed = "home"
+    secret_kind = "Access token"
+    public_server = "https://mastodon.social"
+    timeline_memory = BOOST_FALLOFF
+    template = Template(
+        "anna@social.example",
+        "news@social.example",
+        "# Each viewer's server is the one in its account, unless you name another:\n"
+        '# server = "https://social.example"\n\n'
+        '# "home", "trends", or "list:" and the title of a list.\n'
+        'feeds = ["home"]',
+    )
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._host = urlsplit(client.server).netloc
+    @staticmethod
+    def feed_name(feed: str) -> str:
+        if feed not in _FEEDS and not re.fullmatch(r"list:.*\S", feed):
+            raise InputError(
+                f'"{feed}" is no Mastodon feed. Give "home", "trends", or "list:" and a list\'s title.'
+            )
+        return feed
+
+    @staticmethod
+    def is_public(feed: str) -> bool:
+        return feed == "trends"
+
+    @staticmethod
+    def usual_server(login: str) -> str:
+        return login.partition("@")[2]
+
+    @staticmethod
+    def parse(reply: Reply) -> Page:
+        if not isinstance(statuses := reply.json(), list):
+            return Page(reply, [], damage="a reply in an unknown layout: it is not a list of posts")
+        if any(dig(status, "visibility") == "direct" for status in statuses):
+            statuses = [
+                _sealed(status) if dig(status, "visibility") == "direct" else status for status in statuses
+            ]
+            reply = replace(reply, body=msgspec.json.encode(statuses))
+        return Page(reply, [_item(status, reply) for status in statuses], reply.next_query)
+
+    @staticmethod
+    def in_timeline(posts: Iterable[Post], followed: Collection[str]) -> Iterator[Post]:
+        """A home timeline leaves out replies to strangers, and boosts of a post among its latest."""
+        recent: deque[str] = deque(maxlen=BOOST_FALLOFF)
+        for post in posts:
+            replied_to = post.replied_to if isinstance(post, Item) else None
+            to_stranger = replied_to is not None and replied_to not in followed
+            if not (post.post in recent if post.shared_by else to_stranger):
+                recent.append(post.post)
+                yield post
+
+    def find_server(self, login: str) -> str:
+        """Where an account lives, by WebFinger, so that its token goes to no mail provider or plain website."""
+        query = {"resource": f"acct:{login}"}
+        try:
+            links = listed(
+                dig(self.client.get("/.well-known/webfinger", query, redirects=True).json(), "links")
+            )
+        except Refused as refusal:
+            links, cause = [], str(refusal)
+        else:
+            cause = "its reply named no account"
+        for link in links:
+            if dig(link, "rel") == "self" and (actor := as_text(dig(link, "href"))):
+                return server_address(urljoin(actor, "/"))
+        raise Refused(
+            f"{self.client.server} did not confirm the account {login}, so no token was sent: {cause}. "
+            "Write the account as name@server, not as an e-mail address, or give its `server`"
+        )
 
     def log_in(self, login: str, secret: str) -> None:
         self.client.token = secret
@@ -52,7 +124,7 @@ class Mastodon:
                 raise Refused(
                     "the server is still rebuilding this timeline, as it does after days without a login"
                 )
-            page = parse(reply)
+            page = self.parse(reply)
             # Some servers send no Link with a list's timeline, although a full page has more behind it.
             if not page.cursor and feed != "trends" and len(page.slots) == min(limit, PAGE):
                 return replace(page, cursor={"max_id": dig(reply.json(), -1, "id")})
@@ -76,7 +148,7 @@ class Mastodon:
         raise Refused("there is no such account")
 
     def posts(self, profile: Profile, cursor: Cursor) -> Page:
-        page = parse(self._get(f"accounts/{quote(profile.ref)}/statuses", cursor, limit=PAGE))
+        page = self.parse(self._get(f"accounts/{quote(profile.ref)}/statuses", cursor, limit=PAGE))
         return replace(page, slots=[slot for slot in page.slots if getattr(slot, "type", "") != "direct"])
 
     def following(self, cursor: Cursor) -> People:
@@ -102,6 +174,10 @@ class Mastodon:
     def like(self, item: Item) -> None:
         self.client.post(f"/api/v1/statuses/{quote(item.ref)}/favourite", {}, repeatable=True)
 
+    @property
+    def _host(self) -> str:
+        return urlsplit(self.client.server).netloc
+
     def _get(self, path: str, cursor: Cursor = None, **query: Any) -> Reply:
         return self.client.get(f"/api/v1/{path}", {**(cursor or {}), **query})
 
@@ -120,57 +196,6 @@ class Mastodon:
     def _people(self, reply: Reply) -> People:
         profiles = (_profile(account, self._host) for account in listed(reply.json()))
         return People([(profile, None) for profile in profiles if profile], reply.next_query)
-
-
-def home_server(client: Client, login: str) -> str:
-    """Where an account lives, by WebFinger, so that its token goes to no mail provider or plain website."""
-    query = {"resource": f"acct:{login}"}
-    try:
-        links = listed(dig(client.get("/.well-known/webfinger", query, redirects=True).json(), "links"))
-    except Refused as refusal:
-        links, cause = [], str(refusal)
-    else:
-        cause = "its reply named no account"
-    for link in links:
-        if dig(link, "rel") == "self" and (actor := as_text(dig(link, "href"))):
-            return server_address(urljoin(actor, "/"))
-    raise Refused(
-        f"{client.server} did not confirm the account {login}, so no token was sent: {cause}. "
-        "Write the account as name@server, not as an e-mail address, or give its `server`"
-    )
-
-
-def feed_name(feed: str) -> str:
-    if feed not in _FEEDS and not re.fullmatch(r"list:.*\S", feed):
-        raise InputError(
-            f'"{feed}" is no Mastodon feed. Give "home", "trends", or "list:" and a list\'s title.'
-        )
-    return feed
-
-
-def parse(reply: Reply) -> Page:
-    if not isinstance(statuses := reply.json(), list):
-        return Page(reply, [], damage="a reply in an unknown layout: it is not a list of posts")
-    if any(dig(status, "visibility") == "direct" for status in statuses):
-        statuses = [
-            _sealed(status) if dig(status, "visibility") == "direct" else status for status in statuses
-        ]
-        reply = replace(reply, body=msgspec.json.encode(statuses))
-    return Page(reply, [_item(status, reply) for status in statuses], reply.next_query)
-
-
-def in_timeline(posts: Sequence[Post], followed: Collection[str]) -> Iterator[Post]:
-    """Those of the sources' posts, oldest first, that a follower's home timeline takes in.
-
-    It leaves out replies to strangers, and boosts of a post that is among its last 40.
-    """
-    recent: deque[str] = deque(maxlen=BOOST_FALLOFF)
-    for post in posts:
-        replied_to = post.replied_to if isinstance(post, Item) else None
-        to_stranger = replied_to is not None and replied_to not in followed
-        if not (post.post in recent if post.shared_by else to_stranger):
-            recent.append(post.post)
-            yield post
 
 
 def _sealed(status: dict[str, Any]) -> dict[str, Any]:
@@ -235,3 +260,6 @@ def _profile(account: Any, host: str) -> Profile | None:
     return Profile(
         handle, as_text(dig(account, "url")) or handle, ref, as_count(dig(account, "statuses_count"))
     )
+
+
+PLATFORM = Mastodon

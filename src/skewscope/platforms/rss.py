@@ -4,7 +4,7 @@ import io
 import re
 from calendar import timegm
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -12,14 +12,12 @@ from urllib.parse import urljoin
 
 import httpx
 
-from skewscope.collect.account import Item, Page, plain_text, sort_time
-from skewscope.collect.client import Client, Reply
-from skewscope.collect.limits import Patience
-from skewscope.collect.lists import Listing, read_list
+from skewscope.clock import EPOCH
 from skewscope.errors import InputError
+from skewscope.http import Reply
 from skewscope.platforms import Post, Slot, Unreadable
+from skewscope.platforms.account import Item, Page, plain_text, sort_time
 from skewscope.platforms.post import NO_ID
-from skewscope.study.clock import EPOCH
 from skewscope.tables.times import ZONES
 
 _KNOWN_TO_FEEDPARSER = r"GMT|UTC|[ACEMP][SD]T|MES?T"
@@ -32,11 +30,6 @@ def check_address(address: str) -> None:
         if url.scheme in ("http", "https") and url.host and not url.userinfo:
             return
     raise InputError("`rss` must be an address that begins with https:// or http://, without a password.")
-
-
-def rss_list(source: str, address: str, patience: Patience) -> Listing:
-    with closing(Client(address, patience)) as client:
-        return read_list(source, lambda _: parse(client.get("", redirects=True), source), EPOCH)
 
 
 def parse(reply: Reply, source: str) -> Page:
