@@ -10,7 +10,7 @@ from statsmodels.api import OLS
 from statsmodels.stats.multitest import multipletests
 
 from skewscope import feed
-from skewscope.feed._audit.exposure import gini
+from skewscope.feed._exposure import gini
 from skewscope.stats.changes import change_points
 from skewscope.stats.clustered import paired_interval, share_interval
 from skewscope.stats.corrections import benjamini_hochberg, holm

@@ -27,6 +27,17 @@ def interval(low: str, high: str) -> str:
     return f"95% interval {low} to {high}"
 
 
+def where(k: int) -> str:
+    """`the top 10`, for a depth."""
+    return "the top position" if k == 1 else f"the top {k}"
+
+
+def period(first: datetime, last: datetime) -> str:
+    """`from 2 March to 9 March 2026`, `on 2 March 2026`."""
+    start, end = (f"{day.day} {day:%B %Y}" for day in (first, last))
+    return f"on {end}" if start == end else f"from {start.removesuffix(f' {last.year}')} to {end}"
+
+
 def count(number: SupportsFloat, noun: str, plural: str | None = None) -> str:
     """`1 viewer`, `1,200 viewers`."""
     return f"{float(number):,.0f} {noun if number == 1 else plural or noun + 's'}"

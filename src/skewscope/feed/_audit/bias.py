@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from skewscope.feed._audit.exposure import days_in_block
 from skewscope.feed._depths import bands, count_by_depth
+from skewscope.feed._exposure import days_in_block
 from skewscope.feed._replay.pool import DAY
 from skewscope.feed._replay.replay import Slots
 from skewscope.feed._replay.thinning import kept_share, thinning_shifts

@@ -9,9 +9,9 @@ import numpy as np
 
 from skewscope.feed._audit.bias import Bias, paper_bias, replay_bias, tally_slots
 from skewscope.feed._audit.crowding import side_effects
-from skewscope.feed._audit.exposure import Exposure, measure_exposure
 from skewscope.feed._audit.quality import Fault, faults
 from skewscope.feed._audit.trend import FOLLOWED_OVER_TIME, Daily, add_daily, daily_of
+from skewscope.feed._exposure import Exposure, measure_exposure
 from skewscope.feed._load.catalogue import Catalogue
 from skewscope.feed._load.roster import Viewer
 from skewscope.feed._load.timeline import Timeline

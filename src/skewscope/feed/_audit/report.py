@@ -1,7 +1,6 @@
 """The sentences of a feed audit."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from skewscope.feed._audit.quality import CHECKS
 from skewscope.feed._audit.tables import BOOSTED, BURIED, CANNOT_TELL
 from skewscope.feed._load.loading import Feed
 from skewscope.report import Finding
-from skewscope.text import count, listing, percent, points
+from skewscope.text import count, listing, percent, period, points, where
 
 Tables = dict[str, pl.DataFrame]
 
@@ -52,17 +51,8 @@ _OF_INPUTS = {
 }
 
 
-def where(k: int) -> str:
-    return "the top position" if k == 1 else f"the top {k}"
-
-
 def interval(low: float, high: float) -> str:
     return f"95% interval {points(low)} to {points(high)}"
-
-
-def period(first: datetime, last: datetime) -> str:
-    start, end = (f"{day.day} {day:%B %Y}" for day in (first, last))
-    return f"on {end}" if start == end else f"from {start.removesuffix(f' {last.year}')} to {end}"
 
 
 def findings(tables: Tables, method: str) -> list[Finding]:

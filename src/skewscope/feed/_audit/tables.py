@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from skewscope.feed._audit.bias import Bias
-from skewscope.feed._audit.exposure import Exposure, fifo_model, gini
 from skewscope.feed._audit.measuring import Audit, Measured
 from skewscope.feed._audit.trend import Change, Daily, by_week
+from skewscope.feed._exposure import Exposure, fifo_model, gini
 from skewscope.feed._load.loading import Feed
 from skewscope.feed_data.identity import look_alikes
 from skewscope.stats.arrays import Ints, Numbers

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.exposure import days_in_block
 from skewscope.feed._audit.tables import LEVEL
+from skewscope.feed._exposure import days_in_block
 from skewscope.feed._plan.setting import Setting
 from skewscope.feed._replay.pool import DAY, Pool
 from skewscope.feed._replay.thinning import kept_share, thinning_shifts

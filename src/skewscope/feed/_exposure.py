@@ -1,0 +1,112 @@
+"""What one viewer's top K held, at the positions that were recorded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skewscope.feed._depths import bands, count_by_depth
+from skewscope.feed._load.timeline import Timeline, highest
+from skewscope.stats.arrays import Floats, Ints, divide, run_starts
+from skewscope.stats.clustered import merge_blocks, share_interval
+from skewscope.stats.intervals import Interval
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    """Counts by depth, for each of `sources`, which are those that the viewer saw at any depth."""
+
+    sources: Ints
+    impressions: Ints
+    unique_posts: Ints
+    present: Ints  # snapshots with a post of the source
+    sponsored: Ints
+    share: Interval  # with two more columns: any source that was never seen, and all sponsored posts
+    turnover: Floats
+
+
+def measure_exposure(line: Timeline, top: tuple[int, ...]) -> Exposure:
+    sources = np.flatnonzero(np.bincount(line.source))
+    width, days, rows = len(sources), len(line.dates), np.flatnonzero(line.position <= top[-1])
+    local = np.zeros(sources[-1] + 1, np.intp)
+    local[sources] = np.arange(width)
+    source, day, paid = local[line.source[rows]], line.day[line.snapshot[rows]], line.sponsored[rows]
+    band = bands(line.position[rows], top)
+    hits = count_by_depth(band, day * (width + 2) + source, top, days, width + 2)
+    slots = hits.sum(2)
+    hits[..., -1] = count_by_depth(band[paid], day[paid], top, days)
+    sponsored = count_by_depth(band[paid], source[paid], top, width)
+    showings = _Showings(line, rows, source, band)
+    present, unique_posts = showings.present(top, width), showings.unique(top, width)
+    ages, turnover = zip(*map(showings.staying, range(len(top)), top), strict=True)
+    blocks = list(map(days_in_block, ages))
+    repeats = divide(slots.sum(1), unique_posts.sum(1), 1)[:, None]
+    share = share_interval(
+        merge_blocks(hits, line.dates, blocks), merge_blocks(slots, line.dates, blocks), least_effect=repeats
+    )
+    return Exposure(
+        sources, hits.sum(1)[:, :width], unique_posts, present, sponsored, share, np.array(turnover)
+    )
+
+
+def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
+    """Impressions, snapshots present and distinct posts, each by depth and source. A repost is its sharer's."""
+    rows = np.flatnonzero(line.position <= top[-1])
+    source, band = line.credited[rows], bands(line.position[rows], top)
+    showings = _Showings(line, rows, source, band)
+    return np.array(
+        [count_by_depth(band, source, top, width), showings.present(top, width), showings.unique(top, width)]
+    )
+
+
+def fifo_model(rates: Floats, k: int | Ints) -> tuple[Floats, Floats]:
+    """Occupancy and visibility in a first-in, first-out list of `k` posts (Hargreaves et al., equation 3)."""
+    share = divide(rates, rates.sum(-1, keepdims=True), 0)
+    return k * share, 1 - (1 - share) ** k
+
+
+def days_in_block(mean_age_in_days: float) -> int:
+    """How many days make one independent unit. It is one, unless posts stay in the top for days."""
+    return max(1, int(3 * mean_age_in_days))
+
+
+def gini(counts: Ints) -> float:
+    """0 when all sources have the same count; near 1 when one has everything."""
+    ordered = np.sort(counts)
+    return float(
+        divide((2 * np.arange(len(ordered)) + 1 - len(ordered)) @ ordered, len(ordered) * ordered.sum())
+    )
+
+
+class _Showings:
+    """Each post's appearances, one after another in time. A post counts once in a snapshot, at its highest."""
+
+    def __init__(self, line: Timeline, rows: Ints, source: Ints, band: Ints) -> None:
+        post = line.post[rows].astype(np.int64) * (source.max(initial=0) + 1) + source
+        snapshot = line.snapshot[rows]
+        once, by_source = highest(post, snapshot), highest(source, snapshot)
+        self._line, self._post, self._snapshot = line, post[once], snapshot[once]
+        self._source, self._band = source[once], band[once]
+        self._presence = band[by_source], source[by_source]
+
+    def present(self, top: tuple[int, ...], width: int) -> Ints:
+        """By depth and source, the snapshots that hold a post."""
+        return count_by_depth(*self._presence, top, width)
+
+    def unique(self, top: tuple[int, ...], width: int) -> Ints:
+        """By depth and source, the distinct posts."""
+        debuts = np.flatnonzero(run_starts(self._post))
+        return count_by_depth(np.minimum.reduceat(self._band, debuts), self._source[debuts], top, width)
+
+    def staying(self, depth: int, k: int) -> tuple[float, float]:
+        """The mean days since a post first showed, and the share of posts that the snapshot before lacked."""
+        line, within = self._line, np.flatnonzero(self._band <= depth)
+        when, again = self._snapshot[within], np.flatnonzero(~run_starts(self._post[within]))
+        if not len(when):
+            return 0, np.nan
+        date = line.date[when]
+        debut = np.arange(len(when))
+        debut[again] = 0
+        age = (date - date[np.maximum.accumulate(debut)]).mean()
+        comparable = np.count_nonzero(np.append(False, line.position[line.first] <= k)[when])
+        stayed = np.count_nonzero(when[again] - when[again - 1] == 1)
+        return float(age), 1 - stayed / comparable if comparable else np.nan
