@@ -49,10 +49,12 @@ def test_the_name_of_a_command_is_set_as_code_and_the_rest_is_escaped(tmp_path):
 
 
 def test_a_long_rule_is_drawn_on_several_lines(tmp_path):
-    name = "shops at the garden centre on most weekends of the year"
+    name = "shops at the garden centre on most weekends of the year, and at the market on all the others"
     people = pl.DataFrame({"sex": ["f", "m"] * 200, name: [1, 0] * 150 + [0, 1] * 50})
     page = ads.proxies(people, sensitive="sex").save(tmp_path / "r.html").read_text()
-    assert re.search(r"<tspan[^>]*>[^<]*shops at the garden[^<]*</tspan><tspan", page)
+    lines = re.findall(r"<text[^>]*>([^<]*)</text>", page)
+    assert name in " ".join(lines)
+    assert max(map(len, lines)) < 65
 
 
 def test_a_workbook_has_every_row_and_no_formula(report, tmp_path):

@@ -10,7 +10,9 @@ from tests.study.samples import impressions
 
 
 @pytest.fixture
-def saved(tmp_path, cli):
+def saved(tmp_path, cli, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
     study, folder = small(boost={"source 02": 4}), tmp_path / "work"
     folder.mkdir()
     study.impressions.write_csv(folder / "feed.csv")
@@ -30,9 +32,34 @@ def test_a_report_is_reproduced_also_after_its_folder_has_moved(saved, tmp_path,
     assert "Yes:" in cli("verify", saved).out
     shutil.move(saved.parent, tmp_path / "elsewhere")
     assert cli("verify", tmp_path / "elsewhere" / "r.json").status == 0
-    shutil.move(tmp_path / "elsewhere" / "r.json", tmp_path)
-    assert cli("verify", tmp_path / "r.json").status == 2
-    assert cli("verify", tmp_path / "r.json", "--data", tmp_path / "elsewhere").status == 0
+    (tmp_path / "sent").mkdir()
+    report = shutil.move(tmp_path / "elsewhere" / "r.json", tmp_path / "sent")
+    (tmp_path / "elsewhere" / "feed.csv").rename(tmp_path / "elsewhere" / "renamed.csv")
+    assert "calls feed.csv" in cli("verify", report).err
+    assert cli("verify", report, "--data", tmp_path / "elsewhere").status == 0
+
+
+def test_inputs_are_found_where_they_were_although_the_report_names_no_folder(saved, tmp_path, cli):
+    (tmp_path / "sent").mkdir()
+    assert cli("verify", shutil.move(saved, tmp_path / "sent")).status == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--real-names"], ["--json"]])
+def test_a_folder_of_viewers_files_and_viewers_in_parameters_are_found_again(tmp_path, cli, options):
+    (folder := tmp_path / "mine" / "donated").mkdir(parents=True)
+    for name, (_, rows) in zip(
+        ("anna", "bruno"), small(viewers=2).impressions.group_by("viewer"), strict=True
+    ):
+        rows.drop("viewer").write_csv(folder / f"{name}.csv")
+    for given in ([folder], sorted(folder.iterdir())):
+        report = tmp_path / "r.json"
+        made = cli(
+            "feed", "compare", *given, "--groups", "bruno", "anna", "--top", 1, "--out", report, *options
+        )
+        if "--json" in options:
+            report.write_text(made.out)
+        shutil.copytree(tmp_path / "mine", tmp_path / "theirs", dirs_exist_ok=True)
+        assert "Yes:" in cli("verify", report, "--data", tmp_path / "theirs").out
 
 
 def test_a_studys_digest_is_of_its_rows_as_text_and_changes_with_them(tmp_path, cli):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from skewscope.cli.display import show_report
+from skewscope.cli.display import show_key, show_report
 from skewscope.errors import InputError, import_extra
 from skewscope.options import DateOrder, Executor
 from skewscope.report import Report
@@ -40,6 +40,9 @@ def _option(name: str, kind: Any, default: Any, text: str, group: Group = _OUTPU
 
 _OUT = _option("out", list[Path] | None, None, "Save the report as .html, .json, .md or .xlsx. Repeatable.")
 _JSON = _option("json", bool, False, "Print the report as JSON, and nothing else.")
+_REAL = _option(
+    "real_names", bool, False, "Keep the viewers' names in saved reports, in place of pseudonyms."
+)
 _FAIL = _option("fail_on_finding", bool, False, "Exit with status 3 if anything is found.")
 _SCHEDULER = _option(
     "scheduler", str | None, None, "Run on the Dask cluster at this address.", Group("Cluster", sort_key=2)
@@ -52,12 +55,10 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
     own = [
         _typed(function, parameter) for name, parameter in signature.parameters.items() if name != "executor"
     ]
-    if len(own) > 1 and own[0].name == "model":
-        # Python takes the model before its data; at the prompt it is an option: DATA --model FILE.
-        own.insert(1, own.pop(0).replace(kind=inspect.Parameter.KEYWORD_ONLY))
+    own.sort(key=lambda parameter: parameter.kind)
     added = [_SCHEDULER] if "executor" in signature.parameters else []
     if signature.return_annotation not in (None, "None"):
-        added += [option for option in (_OUT, _JSON, _FAIL) if option.name not in signature.parameters]
+        added += [option for option in (_OUT, _REAL, _JSON, _FAIL) if option.name not in signature.parameters]
 
     def command(*args: Any, **kwargs: Any) -> int:
         chosen = {option.name: kwargs.pop(option.name, option.default) for option in added}
@@ -68,7 +69,8 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
             report = function(**kwargs, **({"executor": executor} if executor else {}))
         if not isinstance(report, Report):
             return 0
-        saved = [report.save(path) for path in outs]
+        real_names = bool((kwargs | chosen).get("real_names"))
+        saved = [report.save(path, real_names=real_names) for path in outs]
         if chosen.get("json"):
             from skewscope.report.data import render_json
 
@@ -76,6 +78,8 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
             sys.stdout.buffer.flush()
         else:
             show_report(report, saved)
+        if saved and not real_names:
+            show_key(report, stderr=bool(chosen.get("json")))
         return FAILED if report.failed else FOUND if chosen.get("fail_on_finding") and report.findings else 0
 
     command.__doc__ = function.__doc__
@@ -87,6 +91,10 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
 def _typed(function: Callable[..., Any], parameter: inspect.Parameter) -> inspect.Parameter:
     """The parameter with its command-line type. Only a flag that is on by default has a --no- form."""
     kind = parameter.annotation
+    if parameter.name in vars(function)["by_name"]:
+        parameter = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+    if parameter.name == "model":  # TEMPORARY
+        parameter = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
     if isinstance(kind, str):
         kind = eval(
             kind, inspect.unwrap(function).__globals__, TYPED_AS

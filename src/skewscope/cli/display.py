@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skewscope.report import Report
+from skewscope.report.parts import printable
 from skewscope.text import cell, count
 
 if TYPE_CHECKING:
     import polars as pl
     from rich.console import Console
 
-FINDINGS, WARNINGS, ROWS = 8, 8, 15
+FINDINGS, WARNINGS, ROWS = 8, 8, 15  # so that the answer stays on the screen
+WHOLE_KEY = 200
 
 
 def show_error(message: str) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    Console(stderr=True).print(Text.assemble(("Error: ", "bold red"), _safe(message)), soft_wrap=True)
+    Console(stderr=True).print(Text.assemble(("Error: ", "bold red"), printable(message)), soft_wrap=True)
 
 
 def show_report(report: Report, saved: Sequence[Path]) -> None:
@@ -29,16 +31,16 @@ def show_report(report: Report, saved: Sequence[Path]) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = min(console.width, 120)
-    console.print(_safe(report.title), style="bold", soft_wrap=True)
+    console.print(printable(report.title), style="bold", soft_wrap=True)
     for line in report.summary:
-        console.print(_safe(line), soft_wrap=not console.is_terminal)
+        console.print(printable(line), soft_wrap=not console.is_terminal)
     for name, table in list(report.tables.items())[:1]:
         if 0 < table.height <= ROWS:
             _show_table(console, name, table)
     _show_list(console, "finding", [finding.text for finding in report.findings], FINDINGS, "blue")
     _show_list(console, "warning", report.warnings, WARNINGS, "yellow")
     for at, line in enumerate(report.notes):
-        console.print("\n" * (not at) + _safe(line), style="dim", soft_wrap=not console.is_terminal)
+        console.print("\n" * (not at) + printable(line), style="dim", soft_wrap=not console.is_terminal)
     if saved:
         console.print(f"\nSaved {', '.join(map(str, saved))}", style="green", soft_wrap=True)
     elif report.figures:
@@ -47,13 +49,27 @@ def show_report(report: Report, saved: Sequence[Path]) -> None:
         )
 
 
+def show_key(report: Report, *, stderr: bool = False) -> None:
+    """It is written nowhere else. Of a large community, only those who stand in the tables are listed."""
+    import polars.selectors as cs
+
+    key = report.pseudonyms()
+    if len(key) > WHOLE_KEY:
+        texts = [column.unique() for table in report.tables.values() for column in table.select(cs.string())]
+        named = {name.rpartition(" (")[0] or name for column in texts for name in column.drop_nulls()}
+        key = {name: key[name] for name in key if name in named}
+    if pairs := ", ".join(f"{pseudonym} = {name}" for name, pseudonym in key.items() if name != pseudonym):
+        text = f"Viewers have pseudonyms there (--real-names keeps their names). The key: {pairs}"
+        print(printable(text), file=sys.stderr if stderr else sys.stdout)
+
+
 def _show_list(console: Console, noun: str, lines: Sequence[str], limit: int, colour: str) -> None:
     from rich.table import Table
 
     if not lines:
         return
     console.print(f"\n{count(len(lines), noun)}", style=f"bold {colour}")
-    shown = [_safe(line) for line in lines[:limit]]
+    shown = [printable(line) for line in lines[:limit]]
     shown += [f"and {len(lines) - limit:,} more in the report"] if len(lines) > limit else []
     if not console.is_terminal:
         console.print("\n".join(f"- {line}" for line in shown), soft_wrap=True)
@@ -70,7 +86,7 @@ def _show_table(console: Console, name: str, table: pl.DataFrame) -> None:
     from rich.cells import cell_len
     from rich.table import Table
 
-    cells = {column.name: [_safe(cell(value)) for value in column] for column in table if column.count()}
+    cells = {column.name: [printable(cell(value)) for value in column] for column in table if column.count()}
     widths = {column: max(map(cell_len, [column, *values])) + 2 for column, values in cells.items()}
     alike = [column for column, values in cells.items() if len(set(values)) == 1 < len(values)]
     first, *rest = [column for column in cells if column != "verdict"] or [""]
@@ -81,13 +97,8 @@ def _show_table(console: Console, name: str, table: pl.DataFrame) -> None:
         return
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for column in widths:
-        grid.add_column(_safe(column), justify="right" if table.schema[column].is_numeric() else "left")
+        grid.add_column(printable(column), justify="right" if table.schema[column].is_numeric() else "left")
     for row in zip(*(cells[column] for column in widths), strict=True):
         grid.add_row(*row)
     console.print(f"\n{name}" + (" (some columns)" if len(widths) < len(cells) else ""), style="bold")
     console.print(grid)
-
-
-def _safe(text: str) -> str:
-    """A name from the data must not be able to send the terminal a command."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -1,119 +1,74 @@
-"""The few kinds of chart that reports use, as Vega-Lite specifications in one style.
+"""The few kinds of chart that reports use. A `Chart` says what to show, and `svg.py` draws it.
 
-Arguments such as `x` and `label` name columns of `rows`. A panel is narrow enough for a phone.
-Categories keep the order of `rows`. `color` names a column; `palette` fixes its colours, so that the
-panels of one figure agree.
+Arguments such as `x` and `label` name columns of `rows`. Categories keep the order of `rows`. `color` names
+a column; `palette` fixes its colours, so that the panels of one figure agree. `form` is `%` for a share,
+`+%` for a difference of shares, and None for a plain number.
 """
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
-import polars.selectors as cs
 
-Chart = dict[str, Any]
 Palette = Mapping[str, str]
 Domain = tuple[float, float]
 
-BLUE, ORANGE, GREY, INK = "#1f66ad", "#d1601a", "#8d96a3", "#1c2430"
-COLOURS = (
-    BLUE,
-    ORANGE,
-    "#2a9d73",
-    "#b457a0",
-    "#e0ac1c",
-    "#5bb4e5",
-    "#7a5230",
-    "#6a51c4",
-    "#8aa629",
-    "#d6455d",
-)
-WIDTH, HEIGHT, ROW = 280, 200, 18
+BLUE, ORANGE, GREEN, GREY, INK = "#1f66ad", "#d1601a", "#2a9d73", "#8d96a3", "#1c2430"
+COLOURS = (BLUE, ORANGE, GREEN, "#b457a0", "#e0ac1c", "#5bb4e5", "#7a5230", "#6a51c4", "#8aa629", "#d6455d")
 
-_STYLE = {
-    "font": "Helvetica, Arial, sans-serif",
-    "view": {"stroke": None},
-    "mark": {"color": BLUE},
-    "range": {"category": list(COLOURS)},
-    "title": {"anchor": "start", "fontSize": 13, "color": INK, "limit": 380},
-    "axis": {
-        "labelFontSize": 11,
-        "titleFontSize": 11,
-        "titleFontWeight": "normal",
-        "labelColor": INK,
-        "gridColor": "#eceef2",
-        "domainColor": GREY,
-        "labelLimit": 150,
-        "labelSeparation": 4,
-        "tickCount": 5,
-    },
-    "axisBand": {"ticks": False, "domain": False, "labelPadding": 6},
-    "legend": {"orient": "bottom", "labelFontSize": 11, "columns": 3, "labelLimit": 120, "symbolOpacity": 1},
-}
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """One panel.
+
+    Attributes:
+        rows: The data, which a reader can download.
+        roles: The column that plays each part: x, y, low, high, dot, color, name, value or marked.
+        axes: The titles of x and y. That of a heatmap's colours stands first.
+        domain: The range of the measured value. What lies beyond is drawn to the edge, with an arrow.
+        reference: Values at which a line is drawn.
+    """
+
+    kind: Literal["bars", "intervals", "scatter", "lines", "heatmap", "histogram"]
+    rows: pl.DataFrame
+    roles: Mapping[str, str]
+    title: str = ""
+    axes: tuple[str, str] = ("", "")
+    form: str | None = None
+    domain: Domain | None = None
+    palette: Palette = field(default_factory=dict)
+    reference: Sequence[float] = ()
+    log: bool = False
+    diagonal: float | None = None  # the line y = x, and the half-width of a band around it
+    trend: bool = False
+    dates: Sequence[date] = ()
+
+    # TEMPORARY, for callers that still edit a Vega-Lite specification.
+    def __or__(self, _: Any) -> "Chart":
+        return self
+
+    def __getitem__(self, _: str) -> Any:
+        return [{"encoding": {"x": {}, "y": {}, "color": {"scale": {}}}}]
+
+    def __setitem__(self, *_: Any) -> None:
+        pass
+
+
+ROW = 18  # TEMPORARY
+
+
+def number(*_: Any) -> Any:  # TEMPORARY
+    return {}
+
+
+date_rule = number  # TEMPORARY
 
 
 def palette_of(names: Iterable[str]) -> dict[str, str]:
     """A colour for each name; those past the tenth are grey."""
     return {name: COLOURS[at] if at < len(COLOURS) else GREY for at, name in enumerate(dict.fromkeys(names))}
-
-
-def chart(rows: pl.DataFrame, layers: Sequence[Chart], *, title: str = "", **size: Any) -> Chart:
-    """Any layers over `rows`, in the common style. `size` may set `width` and `height`."""
-    rows = rows.with_columns(
-        pl.when(cs.float().is_finite()).then(cs.float()).name.keep(),
-        (cs.datetime() | cs.date()).dt.to_string("iso:strict"),
-    )
-    return {
-        "data": {"values": rows.to_dicts()},
-        "layer": list(layers),
-        **({"title": title} if title else {}),
-        "config": _STYLE,
-        "width": WIDTH,
-        "height": HEIGHT,
-        **size,
-    }
-
-
-def number(
-    name: str, title: str | None = None, form: str | None = None, domain: Domain | None = None
-) -> Chart:
-    """A numeric axis. `form` is a d3 format, such as `%` or `+.0%`."""
-    scale = {"domain": list(domain)} if domain else {}
-    axis = {"format": form} if form else {}
-    return {"field": _field(name), "type": "quantitative", "title": title, "axis": axis, "scale": scale}
-
-
-def category(name: str) -> Chart:
-    """An axis of names, in the order of the rows."""
-    return {"field": _field(name), "type": "nominal", "title": None, "sort": None}
-
-
-def colour(name: str | None, palette: Palette | None = None) -> Chart:
-    """The encoding that colours marks by the column `name`, if there is one."""
-    scale = {"domain": list(palette), "range": list(palette.values())} if palette else {}
-    return {"color": category(name) | {"scale": scale}} if name else {}
-
-
-def rule(**at: float) -> Chart:
-    """A reference line at `x=` or `y=`."""
-    encoding = {axis: {"datum": value, "type": "quantitative"} for axis, value in at.items()}
-    return {
-        "data": {"values": [{}]},
-        "mark": {"type": "rule", "color": INK, "strokeWidth": 0.8},
-        "encoding": encoding,
-    }
-
-
-def date_rule(day: date) -> Chart:
-    """A dashed line at a date."""
-    mark = {"type": "rule", "color": ORANGE, "strokeDash": [4, 3], "strokeWidth": 1.5}
-    return {
-        "data": {"values": [{"day": day.isoformat()}]},
-        "mark": mark,
-        "encoding": {"x": {"field": "day", "type": "temporal"}},
-    }
 
 
 def bars(
@@ -132,17 +87,8 @@ def bars(
     domain: Domain | None = None,
 ) -> Chart:
     """Horizontal bars, with whiskers from `low` to `high`, and a black `dot` to compare each with."""
-    y = {"y": category(label)}
-    layers = [
-        {"mark": "bar", "encoding": {**y, "x": number(value, axis, form, domain), **colour(color, palette)}}
-    ]
-    if low and high:
-        span = {"x": number(low, axis, form, domain), "x2": {"field": _field(high)}}
-        layers.append({"mark": {"type": "rule", "color": INK}, "encoding": y | span})
-    if dot:
-        mark = {"type": "circle", "color": INK, "opacity": 1, "size": 40}
-        layers.append({"mark": mark, "encoding": {**y, "x": number(dot, axis, form, domain)}})
-    return chart(rows, layers, title=title, width=WIDTH - 70, height={"step": ROW})
+    drawn = _drawn(rows, palette, y=label, x=value, low=low, high=low and high, dot=dot, color=color)
+    return Chart("bars", title=title, axes=(axis or _words(value), ""), form=form, domain=domain, **drawn)
 
 
 def intervals(
@@ -161,22 +107,17 @@ def intervals(
     form: str | None = None,
     domain: Domain | None = None,
 ) -> Chart:
-    """A dot and its interval for each label. With a `domain`, what lies beyond it is drawn to its edge."""
-    if domain:
-        rows = rows.with_columns(pl.col(*{value, low, high}).cast(pl.Float64).clip(*domain))
-    shared = {"y": category(label), **colour(color, palette)}
-    x, start = number(value, axis, form, domain), number(low, axis, form, domain)
-    if log:
-        x["scale"]["type"] = start["scale"]["type"] = "log"
-    layers = [
-        {
-            "mark": {"type": "rule", "strokeWidth": 2},
-            "encoding": {**shared, "x": start, "x2": {"field": _field(high)}},
-        },
-        {"mark": {"type": "circle", "opacity": 1, "size": 60}, "encoding": {**shared, "x": x}},
-        *(rule(x=at) for at in reference),
-    ]
-    return chart(rows, layers, title=title, width=WIDTH - 70, height={"step": ROW})
+    """A dot and its interval for each label."""
+    return Chart(
+        "intervals",
+        title=title,
+        axes=(axis or _words(value), ""),
+        form=form,
+        domain=domain,
+        reference=reference,
+        log=log,
+        **_drawn(rows, palette, y=label, x=value, low=low, high=high, color=color),
+    )
 
 
 def scatter(
@@ -185,6 +126,7 @@ def scatter(
     y: str,
     *,
     diagonal: bool = False,
+    margin: float = 0,
     trend: bool = False,
     label: str | None = None,
     color: str | None = None,
@@ -193,32 +135,19 @@ def scatter(
     axes: tuple[str, str] | None = None,
     form: str | None = None,
 ) -> Chart:
-    """Points, with the line y = x or a least-squares `trend`. Rows with a `label` are named."""
-    x_title, y_title = axes or (x, y)
-    place = {"x": number(x, x_title, form), "y": number(y, y_title, form)}
-    line = {"type": "line", "color": GREY, "strokeDash": [4, 3], "strokeWidth": 1}
-    layers: list[Chart] = []
-    if diagonal and rows.height:
-        values = pl.concat([rows[x].cast(pl.Float64), rows[y].cast(pl.Float64)])
-        values = values.filter(values.is_finite())
-        ends = [{x: end, y: end} for end in (values.min(), values.max())]
-        layers.append({"data": {"values": ends}, "mark": line, "encoding": place})
-    if trend:
-        layers.append(
-            {"transform": [{"regression": _field(y), "on": _field(x)}], "mark": line, "encoding": place}
-        )
-    layers.append(
-        {"mark": {"type": "circle", "size": 36, "opacity": 0.7}, "encoding": place | colour(color, palette)}
+    """Points, with the line y = x and a `margin` around it, or a least-squares `trend`.
+
+    Rows with a `label` are named.
+    """
+    return Chart(
+        "scatter",
+        title=title,
+        axes=axes or (_words(x), _words(y)),
+        form=form,
+        diagonal=margin if diagonal or margin else None,
+        trend=trend,
+        **_drawn(rows, palette, name=label, x=x, y=y, color=color),
     )
-    if label:
-        layers.append(
-            {
-                "data": {"values": rows.select(*dict.fromkeys([x, y, label])).drop_nulls().to_dicts()},
-                "mark": {"type": "text", "align": "left", "dx": 5, "fontSize": 10, "color": INK},
-                "encoding": {**place, "text": {"field": _field(label)}},
-            }
-        )
-    return chart(rows, layers, title=title, height=WIDTH)
 
 
 def lines(
@@ -229,6 +158,7 @@ def lines(
     low: str | None = None,
     high: str | None = None,
     reference: Sequence[float] = (),
+    dates: Sequence[date] = (),
     color: str | None = None,
     palette: Palette | None = None,
     title: str = "",
@@ -236,21 +166,20 @@ def lines(
     form: str | None = None,
     domain: Domain | None = None,
 ) -> Chart:
-    """One line for each `color`, over numbers or dates, with a band from `low` to `high`."""
-    x_title, y_title = axes or (x, y)
-    along = number(x, x_title)
-    if rows[x].dtype.is_temporal():
-        along |= {"type": "temporal", "scale": {"type": "utc"}, "axis": {"format": "%-d %b"}}
-    elif rows[x].dtype.is_integer():
-        along |= {"axis": {"tickMinStep": 1}, "scale": {"zero": False, "nice": False}}
-    shared = {"x": along, **colour(color, palette)}
-    layers: list[Chart] = [rule(y=at) for at in reference]
-    if low and high:
-        band = {"y": number(low, y_title, form, domain), "y2": {"field": _field(high)}}
-        layers.append({"mark": {"type": "area", "opacity": 0.15}, "encoding": shared | band})
-    mark = {"type": "line", "point": rows[x].n_unique() <= 30}
-    layers.append({"mark": mark, "encoding": {**shared, "y": number(y, y_title, form, domain)}})
-    return chart(rows, layers, title=title)
+    """One line for each `color`, over numbers or dates, with a band from `low` to `high`.
+
+    A dashed line marks each of `dates`.
+    """
+    return Chart(
+        "lines",
+        title=title,
+        axes=axes or (_words(x), _words(y)),
+        form=form,
+        domain=domain,
+        reference=reference,
+        dates=dates,
+        **_drawn(rows, palette, color=color, x=x, y=y, low=low, high=low and high),
+    )
 
 
 def heatmap(
@@ -260,46 +189,23 @@ def heatmap(
     value: str,
     *,
     diverging: bool = True,
-    reach: float | None = None,
+    limit: float | None = None,
+    reach: float | None = None,  # TEMPORARY
     marked: str | None = None,
     title: str = "",
     legend: str | None = None,
     form: str | None = None,
 ) -> Chart:
-    """A grid coloured by `value`, with a dot in each cell whose `marked` column is true."""
-    reach = max(reach or rows.select(pl.col(value).abs().max()).item() or 0, 1e-9)
-    scale = {"range": [ORANGE, "#f7f7f7", BLUE], "domain": [-reach, 0, reach], "interpolate": "rgb"}
-    shade = {
-        **number(value, legend),
-        "scale": scale if diverging else {"range": ["#f7f7f7", BLUE], "interpolate": "rgb"},
-        "legend": {
-            "format": form or "",
-            "gradientLength": 150,
-            "titleFontWeight": "normal",
-            "titleLimit": 260,
-        },
-    }
-    place = {
-        "x": category(x) | {"axis": {"orient": "top", "labelAngle": -50, "labelLimit": 90}},
-        "y": category(y),
-    }
-    layers = [
-        {
-            "mark": {"type": "rect", "stroke": "#fff", "strokeWidth": 0.5},
-            "encoding": {**place, "color": shade},
-        }
-    ]
-    if marked:
-        dots = {"type": "circle", "color": INK, "size": 14, "opacity": 1}
-        layers.append(
-            {
-                "transform": [{"filter": {"field": _field(marked), "equal": True}}],
-                "mark": dots,
-                "encoding": place,
-            }
-        )
-    step = min(34, max(15, 220 // max(rows[x].n_unique(), 1)))
-    return chart(rows, layers, title=title, width={"step": step}, height={"step": ROW - 2})
+    """A grid coloured by `value`, darkest at `limit`, with a dot in each cell whose `marked` is true."""
+    limit = limit or rows.select(pl.col(value).abs().filter(pl.col(value).is_finite()).max()).item() or 1
+    return Chart(
+        "heatmap",
+        title=title,
+        axes=(legend or _words(value), ""),
+        form=form,
+        domain=(-limit if diverging else 0, limit),
+        **_drawn(rows, None, y=y, x=x, value=value, marked=marked),
+    )
 
 
 def histogram(
@@ -309,20 +215,22 @@ def histogram(
     title: str = "",
     axes: tuple[str, str] = ("value", "count"),
 ) -> Chart:
-    """Counts in equal bins. They are counted here, so that a page does not grow with the data."""
+    """Counts in equal bins."""
     import numpy as np
 
-    finite = np.asarray(values, dtype=float)
-    counts, edges = np.histogram(finite[np.isfinite(finite)], bins)
+    numbers = np.asarray(values, dtype=float)
+    counts, edges = np.histogram(numbers[np.isfinite(numbers)], bins)
     rows = pl.DataFrame({"start": edges[:-1], "end": edges[1:], "count": counts})
-    encoding = {
-        "x": number("start", axes[0]) | {"bin": "binned"},
-        "x2": {"field": "end"},
-        "y": number("count", axes[1]),
-    }
-    return chart(rows, [{"mark": "bar", "encoding": encoding}], title=title)
+    return Chart("histogram", rows, {"x": "start", "end": "end", "y": "count"}, title, axes)
 
 
-def _field(name: str) -> str:
-    """Vega reads dots and brackets in a field's name as a path."""
-    return re.sub(r"([.\[\]\\'\"])", r"\\\1", name)
+def _drawn(rows: pl.DataFrame, palette: Palette | None, **roles: str | None) -> dict[str, Any]:
+    """The columns that are drawn, their roles and their colours."""
+    played = {role: column for role, column in roles.items() if column}
+    if palette is None and "color" in played:
+        palette = palette_of(rows[played["color"]].drop_nulls().cast(pl.String))
+    return {"rows": rows.select(*dict.fromkeys(played.values())), "roles": played, "palette": palette or {}}
+
+
+def _words(column: str) -> str:
+    return column.replace("_", " ")

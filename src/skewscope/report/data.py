@@ -4,19 +4,23 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
-from skewscope.report.result import Report
+from skewscope.report.parts import Content
 from skewscope.tables.files import REPORT_MARK
 from skewscope.text import flatten
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
+CELLS_HELD = 500_000  # about 100 MB in memory
 
 
-def render_json(report: Report) -> bytes:
+def render_json(report: Content) -> bytes:
     """Strict JSON: polars writes NaN and infinity as null."""
     out = io.BytesIO()
     out.write(b'{"tables": {')
@@ -32,10 +36,8 @@ def render_json(report: Report) -> bytes:
     return out.getvalue()
 
 
-def render_workbook(report: Report) -> bytes:
+def render_workbook(report: Content) -> bytes:
     """One sheet of sentences, one for each table, and one of provenance. Text is never a formula or a link."""
-    import xlsxwriter
-
     sentences = [
         *(("summary", line) for line in report.summary),
         *((finding.code, finding.text) for finding in report.findings),
@@ -54,7 +56,7 @@ def render_workbook(report: Report) -> bytes:
     )
 
     out = io.BytesIO()
-    with xlsxwriter.Workbook(out, {"constant_memory": True}) as workbook:
+    with _workbook(out, sum(table.height * table.width for _, table in sheets)) as workbook:
         bold = workbook.add_format({"bold": True})
         for name, table in sheets:
             sheet = workbook.add_worksheet(name)
@@ -70,6 +72,21 @@ def render_workbook(report: Report) -> bytes:
     with zipfile.ZipFile(out, "a") as archive:
         archive.comment = REPORT_MARK
     return out.getvalue()
+
+
+@contextmanager
+def _workbook(out: io.BytesIO, cells: int) -> Iterator[Any]:
+    """A large workbook passes through temporary files, where the disk may run out."""
+    import xlsxwriter
+
+    with TemporaryDirectory() as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch} if cells > CELLS_HELD else {"in_memory": True}
+        workbook = xlsxwriter.Workbook(out, options)
+        yield workbook
+        try:
+            workbook.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
 
 
 def _write_cell(sheet: Any, line: int, at: int, value: Any) -> None:

@@ -8,7 +8,8 @@ import jinja2
 import polars as pl
 from markupsafe import Markup, escape
 
-from skewscope.report.result import Figure, Report
+from skewscope.report.parts import Content, Figure, printable
+from skewscope.report.svg import draw
 from skewscope.text import cell, count, flatten
 
 FINDINGS_OPEN = 10
@@ -16,39 +17,18 @@ FINDINGS_SHOWN = 200
 ROWS_OPEN = 30
 ROWS_SHOWN = 200
 
-_FORBIDDEN = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff\u2028\u2029\ufffe\uffff]")
-_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
-_JAVASCRIPT = {"__proto__", "constructor", "hasOwnProperty", "isPrototypeOf", "toString", "valueOf"}
 
-
-def render_html(report: Report) -> str:
+def render_html(report: Content) -> str:
     figures = [(figure, panels) for figure in report.figures if (panels := _panels(figure))]
-    return _templates().get_template("report.html").render(report=report, figures=figures)
+    return printable(_templates().get_template("report.html").render(report=report, figures=figures))
 
 
-def render_markdown(report: Report) -> str:
-    return _templates().get_template("report.md").render(report=report)
+def render_markdown(report: Content) -> str:
+    return printable(_templates().get_template("report.md").render(report=report))
 
 
 def _panels(figure: Figure) -> list[Markup]:
-    import vl_convert
-
-    # Vega escapes the text that it draws, and with no allowed address it can fetch nothing.
-    return [
-        Markup(vl_convert.vegalite_to_svg(_drawable(panel), allowed_base_urls=[])) for panel in figure.draw()
-    ]
-
-
-def _drawable(part: Any) -> Any:
-    """A chart without the characters that XML forbids, at which the renderer aborts the whole process."""
-    if isinstance(part, str):
-        # Vega shortens a long label in UTF-16, and fails if it cuts an emoji in half.
-        part = _TWO_UNITS.sub("□", part) if len(part) > 6 else part
-        # It keeps names in JavaScript objects, where these would be taken for the object's own members.
-        return _FORBIDDEN.sub(" ", part) + " " * (part in _JAVASCRIPT)
-    if isinstance(part, dict):
-        return {name: _drawable(value) for name, value in part.items()}
-    return [_drawable(item) for item in part] if isinstance(part, list | tuple) else part
+    return [Markup(draw(chart).svg(chart.title or figure.title)) for chart in figure.draw()]
 
 
 def _prose(text: str) -> Markup:
@@ -67,7 +47,9 @@ def _excerpt(table: pl.DataFrame) -> pl.DataFrame:
 def _plain(text: Any) -> str:
     """Text that Markdown will show as typed."""
     escaped = re.sub(
-        r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d))", r"\\\1", " ".join(str(text).split())
+        r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d))",
+        r"\\\1",
+        " ".join(printable(str(text)).split()),
     )
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 

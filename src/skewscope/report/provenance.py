@@ -29,13 +29,18 @@ _LONGEST_LIST, _LARGEST_MAPPING = 10_000, 100
 
 
 def command(
-    path: str, *, inputs: Sequence[str] = (), shared: Mapping[str, str] | None = None
+    path: str,
+    *,
+    inputs: Sequence[str] = (),
+    shared: Mapping[str, str] | None = None,
+    by_name: Sequence[str] = (),
 ) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """Mark a public function as the command `path`, and give its reports their provenance.
 
     `inputs` names the arguments that are data, and so are hashed, unless the function's own
     `provenance["inputs"]` has an entry for them. `shared` describes arguments that several commands
-    have, for a docstring that ends with its `Args:` and leaves them out.
+    have, for a docstring that ends with its `Args:` and leaves them out. `by_name` lists arguments
+    that Python takes by position, and the command line as options.
     """
 
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -63,6 +68,11 @@ def command(
                     "seed": describe(seed),
                     "inputs": {name: digests for name, digests in found.items() if digests},
                 } | own
+                report.paths = {
+                    name: paths
+                    for name, parameter in signature.parameters.items()
+                    if (paths := _paths(call.arguments[name], takes_path(parameter), name in inputs))
+                }
             return report
 
         text = inspect.cleandoc(function.__doc__ or "")
@@ -70,10 +80,24 @@ def command(
             name for name in signature.parameters if name in (shared or {}) and f"\n    {name}: " not in text
         ]
         recorded.__doc__ = text + "".join(f"\n    {name}: {(shared or {})[name]}" for name in missing)
-        recorded.__dict__.update(command_path=path)
+        recorded.__dict__.update(command_path=path, by_name=by_name)
         return recorded
 
     return decorate
+
+
+def takes_path(parameter: inspect.Parameter) -> bool:
+    """Whether text, given for this parameter, is always a path."""
+    return any(kind in str(parameter.annotation) for kind in ("Tables", "TableLike", "PathLike"))
+
+
+def _paths(value: Any, always: bool, hashed: bool) -> list[str]:
+    """The files and folders in an argument. A model may be named as FILE:FUNCTION."""
+    paths = [os.fspath(item) for item in _items(value) if isinstance(item, os.PathLike)]
+    for text in (item for item in _items(value) if isinstance(item, str)):
+        exists = list(filter(os.path.exists, (text, text.rpartition(":")[0])))
+        paths += [text] if always else exists[:1] if hashed or os.sep in text else []
+    return [str(Path(path)) for path in paths]
 
 
 def start_hashing(value: Any) -> Callable[[], list[dict[str, Any]]]:
@@ -129,7 +153,7 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def digest_in_order(frame: pl.DataFrame) -> dict[str, Any]:
+def digest_frame(frame: pl.DataFrame) -> dict[str, Any]:
     """A digest of the rows as CSV, which every release of polars gives alike. Empty columns do not count."""
     import polars as pl
 
@@ -140,6 +164,9 @@ def digest_in_order(frame: pl.DataFrame) -> dict[str, Any]:
         part.write_csv(text := io.BytesIO())
         digest.update(text.getbuffer())
     return {"rows": frame.height, "sha256": digest.hexdigest()}
+
+
+digest_in_order = digest_frame  # TEMPORARY
 
 
 def _items(value: Any) -> Sequence[Any]:

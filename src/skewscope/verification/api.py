@@ -12,7 +12,7 @@ def verify(report: PathLike, *, data: PathLike | None = None, run_code: bool = F
 
     Args:
         report: A report that was saved as JSON.
-        data: The folder in which to look for its input files, if they have moved.
+        data: The folder that holds its input files, under any names, if they have moved.
         run_code: Allow the rerun to import or download the model that the report names.
     """
     from skewscope.verification.rerun import verify_report

@@ -13,17 +13,14 @@ TOLERANCE = 5e-7  # processors round differently, and an iterative solver carrie
 Check = tuple[str, str, int, int, str | None]  # kind, name, compared, different, the first difference
 
 
-def compare_reports(saved: dict[str, Any], again: dict[str, Any], moved: dict[str, str]) -> Report:
-    """`moved` gives the recorded path of each input that was found elsewhere, since messages quote paths."""
+def compare_reports(saved: dict[str, Any], again: dict[str, Any]) -> Report:
     old, new = saved["provenance"], again["provenance"]
     checks = [*_inputs(old.get("inputs", {}), new["inputs"])]
     for name in saved["tables"] | again["tables"]:
-        checks.append(
-            ("table", name, *_rows(saved["tables"].get(name, []), again["tables"].get(name, []), moved))
-        )
-    checks.append(("list", "findings", *_rows(saved["findings"], again["findings"], moved)))
+        checks.append(("table", name, *_rows(saved["tables"].get(name, []), again["tables"].get(name, []))))
+    checks.append(("list", "findings", *_rows(saved["findings"], again["findings"])))
     warnings = ([{"text": text} for text in report.get("warnings") or ()] for report in (saved, again))
-    checks.append(("list", "warnings", *_rows(next(warnings), next(warnings), moved)))
+    checks.append(("list", "warnings", *_rows(next(warnings), next(warnings))))
     wrong = [check for check in checks if check[3]]
     values = count(sum(check[2] for check in checks if check[0] == "table"), "value")
     return Report(
@@ -69,9 +66,7 @@ def _inputs(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Check]:
         )
 
 
-def _rows(
-    old: list[dict[str, Any]], new: list[dict[str, Any]], moved: dict[str, str]
-) -> tuple[int, int, str | None]:
+def _rows(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> tuple[int, int, str | None]:
     cells = sum(map(len, old))
     if len(old) != len(new):
         return cells, max(cells, 1), f"{count(len(old), 'row')} were recorded, and the rerun has {len(new):,}"
@@ -80,15 +75,12 @@ def _rows(
         for at, (was, now) in enumerate(zip(old, new, strict=True), start=1)
         if was != now
         for column in was | now
-        if not _same(was.get(column), now.get(column), moved)
+        if not _same(was.get(column), now.get(column))
     ]
     return cells, len(different), different[0] if different else None
 
 
-def _same(was: Any, now: Any, moved: dict[str, str]) -> bool:
+def _same(was: Any, now: Any) -> bool:
     if isinstance(was, float) and isinstance(now, float):
         return math.isclose(was, now, rel_tol=TOLERANCE, abs_tol=1e-13)
-    if isinstance(now, str):
-        for path, recorded in moved.items():
-            now = now.replace(path, recorded)
     return bool(was == now)

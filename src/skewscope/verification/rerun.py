@@ -1,43 +1,86 @@
 """Make a saved report again. The report may be a stranger's, so it cannot make us write a file or run its code."""
 
 import inspect
+import json
+import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from skewscope import COMMANDS
+from skewscope import COMMANDS, feed
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.report import Report
-from skewscope.report.provenance import OBJECT
+from skewscope.report.data import render_json
+from skewscope.report.provenance import OBJECT, takes_path
+from skewscope.report.publishing import Publication
 from skewscope.tables.files import parse_json, read_json
 from skewscope.verification.differences import compare_reports
+from skewscope.verification.locating import Finder
 
 _WRITE = ("save",)  # optional arguments that name a file to write
 _NOT_AUDITS = ("serve", "ads simulate")
 _FILE_OR_CODE = ("model", "scores", "vectors", "sentences")
-_FILES = ("Tables", "TableLike", "PathLike", "Reference", "Names")  # kinds of argument that can name one
+_PSEUDONYM = re.compile(r"\b(?:anon-\d+|viewer-[0-9a-f]{12})\b")  # a report's, or a study's
+_READING = ("sources", "viewers", "lookup", "column", "viewer", "feed", "date_order", "timezone")
 
 
 def verify_report(path: PathLike, data: PathLike | None, run_code: bool) -> Report:
     saved = read_json(path)
     function, parameters = _recorded_call(saved, path)
-    folders = [Path(data)] if data else [Path(), Path(path).parent]
-    moved: dict[str, str] = {}
+    provenance = saved["provenance"]
+    finder = Finder(provenance, Path(path), Path(data) if data else None)
     for name, parameter in inspect.signature(function).parameters.items():
-        if name in parameters and str(parameter.annotation).startswith(_FILES):
-            hashed = name in saved["provenance"].get("inputs", {}) or not str(
-                parameter.annotation
-            ).startswith(("Names", "Reference"))
-            parameters[name] = _located(parameters[name], folders, moved) if hashed else parameters[name]
+        if name in parameters and takes_path(parameter):
+            parameters[name] = _changed(parameters[name], lambda text: str(finder.require(text)))
+        elif name in parameters and (name in provenance.get("inputs", {}) or name in _FILE_OR_CODE):
+            parameters[name] = _changed(parameters[name], partial(_file_or_text, finder))
     named = [value for name in _FILE_OR_CODE for value in _each(parameters.get(name))]
     if not run_code and (parameters.get("trust_model") or any(not Path(value).is_file() for value in named)):
         raise InputError(
             f"To rerun {path}, skewscope must load {', '.join(named)}, which may run code or download a "
             "model. If it is a file, give its folder with --data. If you trust it, add --run-code."
         )
-    again = function(**parameters)
-    return compare_reports(saved, parse_json(again.json(), "the new report"), moved)
+    hidden = bool(provenance.get("pseudonyms"))
+    again = function(**(_with_real_names(function, parameters, finder) if hidden else parameters))
+    shown = finder.recorded | _recorded_files(provenance, again)
+    published = Publication(again, real_names=not hidden, shown=shown).content()
+    return compare_reports(saved, parse_json(render_json(published).decode(), "the new report"))
+
+
+def _file_or_text(finder: Finder, text: str) -> str:
+    """A word list or a model may be a file, FILE:FUNCTION, or a name that needs no finding."""
+    file, colon, function = text.rpartition(":") if ".py:" in text else (text, "", "")
+    found = finder.find(file) if Path(file).suffix or file.startswith("folder-") else None
+    return f"{found}{colon}{function}" if found else text
+
+
+def _recorded_files(provenance: dict[str, Any], again: Report) -> dict[str, str]:
+    """What the saved report calls each file of the rerun, since messages quote files."""
+    shown = {}
+    for name, parts in again.provenance["inputs"].items():
+        was = [part for part in provenance.get("inputs", {}).get(name, ()) if "file" in part]
+        for part in parts:
+            if same := next((old for old in was if old.get("sha256") == part["sha256"]), None):
+                was.remove(same)
+                shown[part["file"]] = same["file"]
+    return shown
+
+
+def _with_real_names(
+    function: Callable[..., Report], parameters: dict[str, Any], finder: Finder
+) -> dict[str, Any]:
+    """Parameters such as `--groups` name viewers by pseudonym. The key follows from the data, so it is read first."""
+    texts = {name: value for name, value in parameters.items() if not finder.recorded.keys() & _each(value)}
+    if function not in feed.COMMANDS or not _PSEUDONYM.search(json.dumps(texts | {"viewer": None})):
+        return parameters
+    options = {name: value for name, value in parameters.items() if name in _READING}
+    reading = feed.audit(next(iter(parameters.values())), **options, method="none", top=[1])
+    names = {pseudonym: json.dumps(name)[1:-1] for name, pseudonym in reading.pseudonyms().items()}
+    return parameters | json.loads(
+        _PSEUDONYM.sub(lambda found: names.get(found[0], found[0]), json.dumps(texts))
+    )
 
 
 def _recorded_call(saved: Any, path: PathLike) -> tuple[Callable[..., Report], dict[str, Any]]:
@@ -90,21 +133,7 @@ def _each(value: Any) -> Iterator[str]:
     return (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
 
 
-def _located(value: Any, folders: list[Path], moved: dict[str, str]) -> Any:
-    """The path as recorded or, if it has moved, the longest end of it that one of `folders` has."""
+def _changed(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
-        return [_located(item, folders, moved) for item in value]
-    if not isinstance(value, str):
-        return value
-    parts = Path(value).parts
-    ends = [Path(*parts[at:]) for at in range(len(parts))]
-    found = [
-        folder / end
-        for folder in folders
-        for end in ends
-        if not end.is_absolute() and (folder / end).exists()
-    ]
-    if not found or (len(folders) > 1 and Path(value).exists()):
-        return value
-    moved[str(found[0])] = value
-    return str(found[0])
+        return [_changed(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

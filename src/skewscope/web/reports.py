@@ -2,8 +2,6 @@
 
 import secrets
 from collections import deque
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -47,6 +45,5 @@ def show(request: Request, key: str) -> Response:
 
 @router.get("/reports/{key}/report.{suffix}")
 def download(request: Request, key: str, suffix: Literal["html", "json", "xlsx"]) -> Response:
-    with TemporaryDirectory() as folder:
-        content = request.app.state.shelf.get(key).save(Path(folder, f"report.{suffix}")).read_bytes()
+    content = request.app.state.shelf.get(key).render(f".{suffix}")
     return Response(content, media_type=_TYPES[suffix], headers={"Content-Security-Policy": REPORT_POLICY})
