@@ -101,6 +101,7 @@ def proxies(
     relevant: str | None = None,
     intersect: bool = False,
     attributes: TableLike | None = None,
+    category: Names = (),
     depth: Literal[1, 2, 3] = 1,
     best: int = 3,
     min_recall: float = 0.01,
@@ -124,6 +125,7 @@ def proxies(
         relevant: Who the ad could fairly concern, as a SQL condition. Everyone by default.
         intersect: Also compare the combinations of the sensitive columns' groups.
         attributes: A long table (person, attribute) of further attributes, such as interests.
+        category: A column of numbers that are only codes, and so are not cut into ranges. Repeatable.
         depth: The most attributes in a rule. 1 measures every attribute on everyone; 2 and 3 choose rules on
             one half of the people and measure them on the other.
         best: Rules to keep for each group, of the most inclusive and of the most exclusive.
@@ -154,7 +156,7 @@ def proxies(
     plan = Plan(depth, best, min_recall, executor)
     found = people_of(open_people(people, columns, reading), attributes, reading)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
-    scan = Scan(attributes_of(found, columns, min_cell), groupings, plan, standard, seed)
+    scan = Scan(attributes_of(found, columns, min_cell, as_names(category)), groupings, plan, standard, seed)
     digest = scan.attributes.start_digest(people, groupings)
     allowed = menu.allowed(scan.attributes, as_names(ban), ban_list, found.warnings)
     report = reporting.report_proxies(scan, allowed, relevant)
@@ -176,6 +178,7 @@ def lookalike(
     relevant: str | None = None,
     intersect: bool = False,
     attributes: TableLike | None = None,
+    category: Names = (),
     size: Sequence[float] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10),
     observed: Names = (),
     best: int = 5,
@@ -194,6 +197,7 @@ def lookalike(
         relevant: Who the ad could fairly concern, as a SQL condition. Everyone by default.
         intersect: Also compare the combinations of the sensitive columns' groups.
         attributes: A long table (person, attribute) of further attributes, such as interests.
+        category: A column of numbers that are only codes, and so are not cut into ranges. Repeatable.
         size: An expansion to build, in per cent of all the people. Repeatable.
         observed: An expansion that the platform built, as a SQL condition, to measure instead. Repeatable.
         best: Attributes to list for each group, of those that carry the skew.
@@ -213,7 +217,7 @@ def lookalike(
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     found = people_of(open_people(people, columns, reading), attributes, reading)
     groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
-    request = Request(source, as_names(observed), [*size], best, seed)
+    request = Request(source, as_names(observed), [*size], best, seed, as_names(category))
     report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
     reading.check()
     report.warnings += found.warnings

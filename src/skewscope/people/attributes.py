@@ -1,7 +1,7 @@
 """Everything that people could be targeted by: 0/1 columns, categories, ranges of numbers and interests."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -11,10 +11,22 @@ import numpy as np
 import polars as pl
 
 from skewscope.people.groups import Grouping
-from skewscope.people.matrix import Matrix, shuffled
+from skewscope.people.matrix import Matrix, count_by, shuffled
 from skewscope.people.predicates import quoted
+from skewscope.people.withholding import Cells, Disclosure, cells_of, withhold, withhold_partition
 from skewscope.stats.arrays import Bools, Ints
 from skewscope.tables.frames import is_frame
+
+
+@dataclass(frozen=True, slots=True)
+class Partition:
+    """The attributes of one column. `codes` gives each person's part of it, numbered in order.
+
+    The attribute `name` holds the parts from `spans[name][0]` up to `spans[name][1]`.
+    """
+
+    codes: Ints
+    spans: dict[str, tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +41,38 @@ class Attributes:
     matrix: Matrix
     notes: list[str]
     with_gaps: frozenset[str]
+    partitions: list[Partition]
+
+    def disclose(self, groupings: list[Grouping], min_cell: int) -> list[Disclosure]:
+        """What may be published of each attribute's holders, for each grouping."""
+        cells, divisions = cells_of(groupings)
+        counts = cells.expanded(np.hstack(self.matrix.counts_by(divisions)))
+        shown = withhold(cells, counts, min_cell)
+        for attributes, parts, spans in self._partitions(cells, divisions, counts) if min_cell > 1 else ():
+            found = withhold_partition(cells, parts, spans, min_cell)
+            shown.low[attributes], shown.high[attributes] = found.low, found.high
+        return cells.disclosures(shown)
+
+    def _partitions(
+        self, cells: Cells, divisions: list[tuple[Ints, int]], counts: Ints
+    ) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """Sets of attributes whose counts add up to the groups' sizes, the counts of their parts, and spans."""
+        names = pl.Series(self.names, dtype=pl.String)
+        for partition in self.partitions:
+            parts = int(partition.codes.max()) + 1
+            by_part = [count_by(partition.codes, parts, codes, size) for codes, size in divisions]
+            attributes = names.is_in(list(partition.spans)).arg_true()
+            spans = np.array([partition.spans[name] for name in names.gather(attributes)])
+            yield attributes.to_numpy(), cells.expanded(np.hstack(by_part)), spans
+        # A column that was spread over 0/1 columns or interests: neighbours by name that add up to everyone.
+        order = names.arg_sort().to_numpy()
+        order = order[(names == pl.Series(self.origins, dtype=pl.String)).to_numpy()[order]]
+        running = np.append(0, counts[order, -1].cumsum())
+        ends = np.searchsorted(running, running + cells.sizes[-1]).clip(max=len(order))
+        for start in np.flatnonzero(running[ends] - running == cells.sizes[-1]):
+            attributes = order[start : ends[start]]
+            if (counts[attributes].sum(0) == cells.sizes).all():
+                yield attributes, counts[attributes], np.arange(len(attributes))[:, None] + [0, 1]
 
     def sql(self, at: int, negated: bool = False) -> str:
         name, origin = self.names[at], self.origins[at]

@@ -1,7 +1,8 @@
 """Turn the columns of a table of people into attributes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from skewscope.ads._formats.customers import are_contacts, personal_columns
 from skewscope.errors import InputError
-from skewscope.people.attributes import Attributes
+from skewscope.people.attributes import Attributes, Partition
 from skewscope.people.columns import (
     MOST_MISSING_MARKS,
     distinct_values,
@@ -21,14 +22,14 @@ from skewscope.people.groups import levels
 from skewscope.people.matrix import Matrix, in_threads, pack, words_for
 from skewscope.people.people import PERSON, People
 from skewscope.people.predicates import literal, quoted
-from skewscope.stats.arrays import Ints, stable_order
+from skewscope.stats.arrays import Floats, Ints
 from skewscope.tables.read import Table
-from skewscope.tables.sheet import key
 from skewscope.text import count, listing
 
-# Numbers with more distinct values than this are cut at their deciles, unless they are codes.
+# Numbers with up to this many values are a scale, and are cut at each. Longer ones are cut at their deciles.
 MOST_LEVELS = 30
-_CODES = re.compile(r"zip|post(al)?code|code$|^column\d+$")
+# Whole numbers may be codes, such as census tracts. A value that this many people share is tried alone.
+SHARED_BY = 10
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -36,8 +37,13 @@ class NoAttributesError(InputError):
     """The people have nothing that they could be targeted by."""
 
 
-def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attributes:
-    """The attributes in every column but the sensitive ones, and those that identify a person."""
+def attributes_of(
+    people: People, sensitive: list[str], min_cell: int, categories: Sequence[str] = ()
+) -> Attributes:
+    """The attributes in every column but the sensitive ones, and those that identify a person.
+
+    The numbers in `categories` are only codes, and have no order.
+    """
     table, size, least = people.table, len(people), max(min_cell, 1)
     personal = personal_columns(table) | {name for name in [table.find(*PERSON)] if name}
     skipped = {*people.sensitive_columns(sensitive), *personal}
@@ -47,62 +53,121 @@ def attributes_of(people: People, sensitive: list[str], min_cell: int) -> Attrib
         if part.name not in skipped and part.null_count() < size and is_plain(part)
     ]
     flags, bits = _packed_flags(table, [part.name for part in columns])
+    coded = {table.require(name, option=False) for name in categories}
 
-    cuts: list[tuple[str, str, Ints]] = []
-    with_gaps = set()
-    names, origins, lists = (
-        people.interests.names.copy(),
-        people.interests.names.copy(),
-        [people.interests.matrix],
-    )
+    found: dict[str, _Column] = {}
     for values in (part for part in columns if part.name not in flags):
-        column = values.name
-        kinds = values.n_unique() if values.dtype.is_numeric() else len(distinct_values(values))
-        is_code = _CODES.search(key(column)) or re.search(r"[ _]id$|[a-z]I[dD]$", column)
-        if not values.dtype.is_numeric() and are_contacts(distinct_values(values)):
-            personal.add(column)
-        elif kinds > MOST_LEVELS and not is_code and (numbers := numbers_in(table, column)) is not None:
-            if _are_serial(numbers):
-                personal.add(column)
-            else:
-                cuts += _thresholds(column, numbers)
-                with_gaps |= {column} if numbers.has_nulls() else set()
-        elif kinds > max(size // 2, MOST_LEVELS):
-            personal.add(column)
+        if column := _read_column(table, values.name, least, values.name in coded):
+            found[values.name] = column
         else:
-            found, codes = levels(values)
-            texts, marks = [*map(literal, found)], [level for level in found if not _NUMBER.fullmatch(level)]
-            # A number without quotes compares only with a column that reads as numbers.
-            if len(marks) > MOST_MISSING_MARKS or re.search(r"\d", "".join(marks)):
-                texts, marks = [text if text[0] == "'" else f"'{text}'" for text in texts], []
-            with_gaps |= {column} if codes.min() < 0 or 0 < len(marks) < len(found) else set()
-            names += [f"{quoted(column)} = {text}" for text in texts]
-            origins += [column] * len(found)
-            order = stable_order(codes + 1)
-            starts = np.searchsorted(codes[order], np.arange(len(found) + 1))
-            lists.append(Matrix(size, lists[0].bits, starts - starts[0], order[starts[0] :]))
-
-    lengths = np.concatenate([np.diff(part.starts) for part in lists])
-    common = lengths >= least
-    notes = (
-        [f"Not scanned, because they identify people: {listing(sorted(personal), 8)}."] if personal else []
-    )
-    if rare := int((~common).sum()):
+            personal.add(values.name)
+    notes = [f"Not scanned, because they identify people: {listing(sorted(personal), 8)}."] * bool(personal)
+    interests = people.interests.matrix
+    common = np.diff(interests.starts) >= least
+    if rare := int((~common).sum()) + sum(column.rare for column in found.values()):
         values_or_interests = count(rare, "value or interest", "values or interests")
         notes.append(f"Not scanned: {values_or_interests} that fewer than {least} people have.")
-    if not (flags or cuts or common.any()):
+
+    cuts = [(name, origin) for origin, column in found.items() for name in column.cuts]
+    listed = [(name, name) for name in compress(people.interests.names, common)]
+    listed += [(name, origin) for origin, column in found.items() for name in column.values]
+    if not (flags or cuts or listed):
         raise NoAttributesError(
             " ".join([f"{table.name} has no attribute to scan.", *notes])
             + " Add columns of 0/1 or categories, or a table of interests with --attributes."
         )
-    holders = np.concatenate([part.holders for part in lists])[np.repeat(common, lengths)]
-    bits = np.vstack([bits, *(row for _, _, row in cuts)]) if cuts else bits
-    return Attributes(
-        [*flags, *(name for name, _, _ in cuts), *compress(names, common)],
-        [*flags, *(origin for _, origin, _ in cuts), *compress(origins, common)],
-        Matrix(size, bits, np.concatenate([[0], np.cumsum(lengths[common])]), holders),
-        notes,
-        frozenset(with_gaps),
+    lengths = [np.diff(interests.starts)[common]]
+    holders = [interests.holders[np.repeat(common, np.diff(interests.starts))]]
+    rows, partitions = [], []
+    for column in found.values():
+        rows += [pack((start <= column.codes) & (column.codes < end)) for start, end in column.cuts.values()]
+        sizes = np.bincount(column.codes)
+        scanned = np.isin(np.arange(len(sizes)), list(column.values.values()))
+        lengths.append(sizes[scanned])
+        holders.append(np.argsort(column.codes, kind="stable")[np.repeat(scanned, sizes)])
+        if spans := column.cuts | {name: (code, code + 1) for name, code in column.values.items()}:
+            partitions.append(Partition(column.codes, spans))
+    names, origins = zip(*((name, name) for name in flags), *cuts, *listed, strict=True)
+    starts = np.append(0, np.concatenate(lengths).cumsum())
+    matrix = Matrix(size, np.vstack([bits, *rows]) if rows else bits, starts, np.concatenate(holders))
+    with_gaps = frozenset(name for name, column in found.items() if column.has_gaps)
+    return Attributes(list(names), list(origins), matrix, notes, with_gaps, partitions)
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    """`codes` gives each person's part of the column. A value is one part, and a cut a span of them."""
+
+    codes: Ints
+    values: dict[str, int]
+    cuts: dict[str, tuple[int, int]]
+    rare: int  # values that too few people have to be scanned
+    has_gaps: bool
+
+
+def _read_column(table: Table, column: str, least: int, is_category: bool) -> _Column | None:
+    """Its values decide how a column is read, never its name. None for a column that identifies people."""
+    values = table.frame[column]
+    if not values.dtype.is_numeric():
+        if are_contacts(words := distinct_values(values)):
+            return None
+        is_category |= words.str.contains(r"^0\d+$").any()  # only a code is written with a leading zero
+    numbers = None if is_category else numbers_in(table, column)
+    if numbers is not None and numbers.drop_nulls().n_unique() > 2:
+        return _numbers(column, numbers.to_numpy(), least)
+    found, codes = levels(values)
+    if len(found) > max(len(values) // 2, MOST_LEVELS):
+        return None
+    texts, marks = [*map(literal, found)], [level for level in found if not _NUMBER.fullmatch(level)]
+    # A number without quotes compares only with a column that reads as numbers.
+    if len(marks) > MOST_MISSING_MARKS or re.search(r"\d", "".join(marks)):
+        texts, marks = [text if text[0] == "'" else f"'{text}'" for text in texts], []
+    common = np.bincount(codes + 1, minlength=len(found) + 1)[1:] >= least
+    part = np.append(np.where(common, common.cumsum() - 1, common.sum()), common.sum())
+    return _Column(
+        part.astype(np.min_scalar_type(len(found))).take(codes),
+        {f"{quoted(column)} = {text}": at for at, text in enumerate(compress(texts, common))},
+        {},
+        int((~common).sum()),
+        bool(codes.min() < 0 or 0 < len(marks) < len(found)),
+    )
+
+
+def _numbers(column: str, numbers: Floats, least: int) -> _Column | None:
+    """Both readings: ranges, as of an age or a rating, and single values, as of an area's code."""
+    values, index, holders = np.unique(numbers, return_inverse=True, return_counts=True)
+    present = np.count_nonzero(~np.isnan(values))
+    values, holders = values[:present], holders[:present]
+    whole = bool((values == values.round()).all())
+    if present <= MOST_LEVELS:
+        alone, below_half = holders >= least, holders.cumsum() < holders.sum() / 2
+        # The cuts beside the first and the last value would repeat those values.
+        limits = [(False, value) for value in values[2:][below_half[1:-1]] if value != values[-1]]
+        limits += [(True, value) for value in values[1:-1]]
+        people = np.append(0, holders.cumsum())[np.searchsorted(values, [value for _, value in limits])]
+        limits = list(compress(limits, np.minimum(people, holders.sum() - people) >= least))
+    # Whole numbers that never repeat, in so narrow a range that any measured ones would, number the rows.
+    elif whole and holders.max() == 1 and present**2 > 20 * np.ptp(values):
+        return None
+    else:
+        alone = whole & (holders >= max(least, SHARED_BY))
+        deciles = np.quantile(numbers[np.isfinite(numbers)], np.arange(1, 10) / 10, method="lower")
+        # Rounded to three digits, so that no one's own value is printed.
+        limits = [(at >= 4, float(f"{cut:.3g}")) for at, cut in enumerate(deciles)]
+    places = {limit: at for limit in limits if 0 < (at := int(np.searchsorted(values, limit[1]))) < present}
+    singles = np.flatnonzero(alone)
+    edges = np.unique([0, present, *places.values(), *singles, *(singles + 1)])
+    part, last = np.searchsorted(edges, np.arange(present + 1), "right") - 1, len(edges) - 1
+    name = quoted(column)
+    return _Column(
+        part.astype(np.min_scalar_type(last)).take(index),
+        {f"{name} = {values[at]:.15g}": int(part[at]) for at in singles},
+        {
+            f"{name} {'>=' if upper else '<'} {cut:.15g}": (part[at], last) if upper else (0, part[at])
+            for (upper, cut), at in places.items()
+        },
+        int((~alone).sum()) if present <= MOST_LEVELS else 0,
+        bool(holders.sum() < len(numbers)),
     )
 
 
@@ -117,21 +182,3 @@ def _packed_flags(table: Table, columns: list[str]) -> tuple[dict[str, None], In
 
     found = in_threads(packed, range(len(columns)), table.frame.height)
     return dict.fromkeys(compress(columns, found)), bits if all(found) else bits[np.array(found)]
-
-
-def _are_serial(numbers: pl.Series) -> bool:
-    """Whole numbers that never repeat, in so narrow a range that any measured ones would: a row's number."""
-    values = numbers.drop_nulls().to_numpy()
-    crowded = len(values) ** 2 > 20 * np.ptp(values)
-    return bool(crowded and (values % 1 == 0).all() and numbers.drop_nulls().n_unique() == len(values))
-
-
-def _thresholds(column: str, numbers: pl.Series) -> Iterator[tuple[str, str, Ints]]:
-    """Each decile's tail. Cuts are rounded to three digits, so that no one's own value is printed."""
-    values = numbers.to_numpy()
-    finite = values[np.isfinite(values)]
-    deciles = np.quantile(finite, np.arange(1, 10) / 10, method="lower")
-    for upper, cut in dict.fromkeys((at >= 4, float(f"{cut:.3g}")) for at, cut in enumerate(deciles)):
-        holders = values >= cut if upper else values < cut
-        if 0 < holders.sum() < len(finite):
-            yield f"{quoted(column)} {'>=' if upper else '<'} {cut:.12g}", column, pack(holders)

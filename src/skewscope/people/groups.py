@@ -24,13 +24,13 @@ _ANSWERS = dict.fromkeys(("y", "true", "1"), "yes") | dict.fromkeys(("n", "false
 class Grouping:
     """`codes` holds each person's index into `names`, or −1 outside the relevant audience.
 
-    An intersection has `margins`: for each group of each column, the combinations that make it up.
+    A `joint` grouping is the intersection of several columns.
     """
 
     sensitive: str
     names: list[str]
     codes: Ints
-    margins: tuple[Bools, ...] = ()
+    joint: bool = False
 
     @property
     def known(self) -> Bools:
@@ -105,16 +105,14 @@ def intersection(groupings: list[Grouping]) -> Grouping:
             f"The intersection has {len(found):,} groups (limit {MOST_GROUPS:,}). Use fewer columns."
         )
     cells = np.unravel_index(found, shape)
-    margins = tuple(np.append(part == code, False) for part in cells for code in np.unique(part))
     names = [
         JOINER.join(grouping.names[code] for grouping, code in zip(groupings, cell, strict=True))
         for cell in zip(*cells, strict=True)
     ]
     joint = np.where(relevant, len(names), -1).astype(np.int32)
     joint[known] = index
-    return Grouping(
-        JOINER.join(grouping.sensitive for grouping in groupings), [*names, UNKNOWN], joint, margins
-    )
+    sensitive = JOINER.join(grouping.sensitive for grouping in groupings)
+    return Grouping(sensitive, [*names, UNKNOWN], joint, joint=True)
 
 
 def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
@@ -126,5 +124,4 @@ def pool_small(grouping: Grouping, min_cell: int) -> Grouping:
     ]
     kept = sorted(dict.fromkeys(filter(None, names)), key=lambda name: (name == UNKNOWN, name == SMALL))
     lookup = np.array([*(kept.index(name) if name else -1 for name in names), -1], np.int32)
-    margins = tuple(np.isin(np.arange(len(kept)), lookup[:-1][margin]) for margin in grouping.margins)
-    return Grouping(grouping.sensitive, kept, lookup.take(grouping.codes), margins)
+    return replace(grouping, names=kept, codes=lookup.take(grouping.codes))

@@ -47,6 +47,12 @@ def unpack(words: Ints, people: int) -> Bools:
     return np.unpackbits(words.view(np.uint8), count=people, bitorder="little").view(np.bool_)
 
 
+def count_by(row: Ints, rows: int, group: Ints, groups: int) -> Ints:
+    """A cross-tabulation, without those whose group is −1."""
+    cells = np.bincount(row * np.int64(groups + 1) + group + 1, minlength=rows * (groups + 1))
+    return cells.reshape(rows, groups + 1)[:, 1:]
+
+
 @dataclass(frozen=True, slots=True)
 class Matrix:
     """Packed attributes come first. Listed attribute `k` is held by `holders[starts[k]:starts[k + 1]]`."""
@@ -88,11 +94,8 @@ class Matrix:
         parts = [first, *(np.column_stack([part, first.sum(1) - part.sum(1)]) for part in others)]
         listed = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         for at, (group, groups) in enumerate(divisions):
-            cells = np.bincount(
-                listed * (groups + 1) + (group + 1).take(self.holders),
-                minlength=(len(self.starts) - 1) * (groups + 1),
-            )
-            parts[at] = np.concatenate([parts[at], cells.reshape(-1, groups + 1)[:, 1:]])
+            cells = count_by(listed, len(self.starts) - 1, group.take(self.holders), groups)
+            parts[at] = np.concatenate([parts[at], cells])
         return parts
 
     def _overlaps(self, masks: list[Ints]) -> Ints:

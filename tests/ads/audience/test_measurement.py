@@ -139,4 +139,4 @@ def test_a_small_cell_of_an_intersection_does_not_follow_from_its_margins():
     hidden = [name.split(" & ") for name in rows.filter("withheld")["group"]]
     assert ["f", "x"] in hidden
     assert all(sum(name in cell for cell in hidden) != 1 for name in "fmxyz")
-    assert rows.filter(group="f & y")["targeted"].item() == 50
+    assert len(hidden) == 4

@@ -12,7 +12,12 @@ ALL = "all"
 
 
 def match_table(
-    listed: Table, records: Ints, person: Ints, groupings: list[Grouping], shown: pl.DataFrame, min_cell: int
+    listed: Table,
+    records: Ints,
+    person: Ints,
+    groupings: list[Grouping],
+    withheld: set[tuple[str, str]],
+    min_cell: int,
 ) -> pl.DataFrame:
     """Speicher et al.'s percentages: `targetable` of the listed, and `validation` of the matched.
 
@@ -23,7 +28,6 @@ def match_table(
     rows: list[tuple[str, str, int, int, int | None]] = [
         (ALL, ALL, len(person), int((person >= 0).sum()), None)
     ]
-    withheld = set(shown.filter("withheld").select("sensitive", "group").iter_rows())
     for grouping in groupings:
         found = np.where(person >= 0, grouping.codes[person], -1)
         column = listed.find(grouping.sensitive)

@@ -1,5 +1,7 @@
 """The report on one audience, from people or from counts."""
 
+from itertools import repeat
+
 import numpy as np
 import polars as pl
 
@@ -12,7 +14,7 @@ from skewscope.people.people import People
 from skewscope.people.representation import wording
 from skewscope.people.representation.charts import ratio_caption, ratio_panels
 from skewscope.people.representation.ratios import SKEWED, UNDER, Standard, judge
-from skewscope.people.representation.rows import audience_rows
+from skewscope.people.representation.rows import count_rows, disclose
 from skewscope.report import Figure, Finding, Report
 from skewscope.stats.arrays import Bools
 from skewscope.tables.read import Table
@@ -24,14 +26,18 @@ CAPTION = "Each group's share that is targeted, against that of the other known 
 
 
 def report_target(
-    members: Bools, groupings: list[Grouping], relevant: str | None, standard: Standard
+    members: Bools,
+    groupings: list[Grouping],
+    relevant: str | None,
+    standard: Standard,
+    *,
+    total_known: bool = False,
 ) -> Report:
-    rows = pl.concat(audience_rows([members], grouping, standard) for grouping in groupings)
-    rows = judge(rows.drop("at"), standard.threshold, corrected=rows.height > MANY_GROUPS)
-    size, targeted = int(groupings[0].sizes.sum()), int(groupings[0].count(members).sum())
-    reach = f"{targeted:,} ({percent(targeted / size)})"
-    if rows["withheld"].any():  # the total would give a withheld count away
-        reach = f"about {float(f'{targeted:.1g}'):,.0f}" if targeted >= standard.min_cell else "few"
+    shown, total = disclose([members], groupings, standard.min_cell, total_known=total_known)
+    rows = pl.concat(map(count_rows, shown, groupings, repeat(standard))).drop("at", "assured")
+    rows = judge(rows, standard.threshold, corrected=rows.height > MANY_GROUPS)
+    size, fewest, most = int(groupings[0].sizes.sum()), int(total.low[0]), int(total.high[0])
+    reach = f"{most:,} ({percent(most / size)})" if fewest == most else f"{fewest:,} to {most:,}"
     skewed = wording.worth_saying(rows, mirror=UNDER)
     return Report(
         TITLE,
@@ -63,19 +69,21 @@ def report_list(
     matches = match(records, contacts_of(people.table), calling_code)
     members = np.zeros(len(people), np.bool_)
     members[matches.person[matches.person >= 0]] = True
-    report = report_target(members & narrowed, groupings, relevant, standard)
+    report = report_target(members & narrowed, groupings, relevant, standard, total_known=True)
     # Someone who is on the list twice is one record.
     same = first_alike(*(column for columns in records.fields.values() for column in columns))
     _, first = np.unique(np.where(matches.person < 0, -1 - same, matches.person), return_index=True)
     everyone = people.groupings(
-        [grouping.sensitive for grouping in groupings if not grouping.margins],
+        [grouping.sensitive for grouping in groupings if not grouping.joint],
         people.relevant(None),
         False,
         standard.min_cell,
     )
-    shown = pl.concat(audience_rows([members], grouping, standard) for grouping in everyone)
+    shown, _ = disclose([members], everyone, standard.min_cell, total_known=True)
+    tables = [report.tables["audience"], *map(count_rows, shown, everyone, repeat(standard))]
+    withheld = {row for rows in tables for row in rows.filter("withheld")["sensitive", "group"].iter_rows()}
     table = report.tables["match"] = match_table(
-        listed, first, matches.person[first], everyone, shown, standard.min_cell
+        listed, first, matches.person[first], everyone, withheld, standard.min_cell
     )
     report.captions["match"] = (
         "targetable: the share of listed records that match a person. "

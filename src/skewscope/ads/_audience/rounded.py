@@ -6,7 +6,7 @@ import polars as pl
 from skewscope.people.demographics import NOT_KNOWN
 from skewscope.people.groups import SMALL, UNKNOWN
 from skewscope.people.representation.ratios import Standard, bounds, judge
-from skewscope.people.representation.withholding import Range, withhold
+from skewscope.people.withholding import Cells, Range, withhold
 
 _AUDIENCE = ("rule", "relevant", "sensitive")
 _COUNTS = [name + end for name in ("targeted", "group_size") for end in ("", "_low", "_high")]
@@ -73,18 +73,25 @@ def _withheld(rows: pl.DataFrame, min_cell: int) -> pl.DataFrame:
     small = pl.any_horizontal(part.is_between(1, min_cell - 1) for part in (targeted, size - targeted)).any()
 
     def covered(part: pl.DataFrame) -> pl.DataFrame:
-        counts, sizes, known = (column.to_numpy() for column in part.select(targeted, size, _KNOWN))
-        shown = withhold(counts[None].astype(np.int64), sizes.astype(np.int64), known, min_cell)
+        columns = [column.select(targeted, size, _KNOWN) for column in part.partition_by("sensitive")]
+        counts, sizes, known = zip(*(map(pl.Series.to_numpy, column) for column in columns), strict=True)
+        cells = Cells(known, sizes)
+        shown = cells.disclosures(withhold(cells, cells.expanded(np.concatenate(counts)[None]), min_cell))
         ranges = {
-            f"{name}_{end}": pl.Series(getattr(found, end)[0], dtype=pl.Float64)
-            for name, found in (("targeted", shown.own), ("other_targeted", shown.others))
+            f"{name}_{end}": pl.Series(np.hstack([getattr(one, end)[0] for one in found]), dtype=pl.Float64)
+            for name, found in (
+                ("targeted", [one.group for one in shown]),
+                ("other_targeted", [one.others for one in shown]),
+            )
             for end in ("low", "high")
         }
-        return part.with_columns(**ranges, withheld=pl.Series(shown.hidden[0])).with_columns(
+        return part.with_columns(
+            **ranges, withheld=ranges["targeted_low"] != ranges["targeted_high"]
+        ).with_columns(
             pl.when(~pl.col("withheld")).then(targeted),
             pl.when(pl.col("other_targeted_low") == pl.col("other_targeted_high")).then("other_targeted"),
         )
 
-    rows = rows.with_row_index().with_columns(withheld=(exact & small).over(_AUDIENCE))
-    parts = map(covered, rows.filter("withheld").partition_by(_AUDIENCE))
+    rows = rows.with_row_index().with_columns(withheld=exact.over(_AUDIENCE) & small.over("rule", "relevant"))
+    parts = map(covered, rows.filter("withheld").partition_by("rule", "relevant"))
     return pl.concat([rows.filter(~pl.col("withheld")), *parts]).sort("index")

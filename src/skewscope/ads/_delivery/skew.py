@@ -3,7 +3,7 @@
 import numpy as np
 
 from skewscope.people.representation.ratios import bounds
-from skewscope.people.representation.withholding import exact, of_others
+from skewscope.people.withholding import exact, of_others
 from skewscope.stats.arrays import Bools, Floats, divide
 
 # An ad reaches a small and unknown part of its audience, so its counts are treated as Poisson:

@@ -10,8 +10,8 @@ from skewscope.errors import InputError
 from skewscope.people.attributes import Attributes
 from skewscope.people.groups import Grouping
 from skewscope.people.representation.ratios import Standard, judge
-from skewscope.people.representation.rows import audience_rows
-from skewscope.people.representation.withholding import of_others, withhold
+from skewscope.people.representation.rows import count_rows, disclose
+from skewscope.people.withholding import Disclosure, Range, of_others
 from skewscope.stats.arrays import Bools, Floats, divide
 
 SOURCE = "source"
@@ -53,29 +53,43 @@ def expansion_rows(
     source: Bools, expansions: list[Expansion], groupings: list[Grouping], standard: Standard
 ) -> pl.DataFrame:
     """The source against the relevant audience; each expansion against those whom it could have taken."""
-    leaves_out_source = not any((expansion.members & source).any() for expansion in expansions)
+    overlaps = any((expansion.members & source).any() for expansion in expansions)
+    candidates = groupings if overlaps else [grouping.among(~source) for grouping in groupings]
+    of_source, _ = disclose([source], groupings, standard.min_cell, total_known=True)
+    members = (expansion.members for expansion in expansions)
+    grown, _ = disclose(members, candidates, standard.min_cell, total_known=True)
     parts = []
-    for grouping in groupings:
-        candidates = grouping.among(~source) if leaves_out_source else grouping
+    for at, grouping in enumerate(groupings):
+        sizes = None if overlaps else _outside(of_source[at], grouping)
         parts += [
-            audience_rows([source], grouping, standard),
-            audience_rows([expansion.members for expansion in expansions], candidates, standard).with_columns(
-                pl.col("at") + 1
-            ),
+            count_rows(of_source[at], grouping, standard),
+            count_rows(grown[at], candidates[at], standard, sizes).with_columns(pl.col("at") + 1),
         ]
     rows = judge(pl.concat(parts), standard.threshold, corrected=True)
     audiences = [Expansion(SOURCE, source), *expansions]
     return rows.select(
         pl.Series("audience", [audience.name for audience in audiences]).gather(rows["at"]),
         pl.Series("size", [round(audience.members.mean(), 3) for audience in audiences]).gather(rows["at"]),
-        pl.exclude("at"),
+        pl.exclude("at", "assured"),
+    )
+
+
+def _outside(source: Disclosure, grouping: Grouping) -> Disclosure:
+    """The people outside the source. Their exact number would give a withheld count of the source away."""
+    sizes, others = grouping.sizes, of_others(grouping.sizes, grouping.known)
+    return Disclosure(
+        Range(sizes - source.group.high, sizes - source.group.low),
+        Range(others - source.others.high, others - source.others.low),
     )
 
 
 def carriers(
-    attributes: Attributes, weights: Floats, grouping: Grouping, best: int, min_cell: int
+    attributes: Attributes, weights: Floats, grouping: Grouping, best: int, public: Bools
 ) -> pl.DataFrame:
-    """The attributes with the largest parts in the gap between a group's mean score and the others'."""
+    """The attributes with the largest parts in the gap between a group's mean score and the others'.
+
+    `public` says, by attribute and group, which shares may be printed.
+    """
     counts, sizes, known = (
         attributes.matrix.counts(grouping.codes, len(grouping.names)),
         grouping.sizes,
@@ -83,8 +97,6 @@ def carriers(
     )
     own, others = divide(counts, sizes, 0), divide(of_others(counts, known), of_others(sizes, known), 0)
     parts = weights[:, None] * (own - others)
-    shown = withhold(counts, sizes, known, min_cell)
-    public = ~shown.hidden & (shown.others.low == shown.others.high)
     rows = []
     for group in np.flatnonzero(known & (sizes > 0)):
         gap = parts[:, group].sum()

@@ -14,6 +14,7 @@ from skewscope.people.groups import Grouping
 from skewscope.people.people import People
 from skewscope.people.predicates import names_in
 from skewscope.people.representation.ratios import Standard
+from skewscope.people.representation.rows import disclose
 from skewscope.report import Report
 from skewscope.text import count, percent
 
@@ -25,6 +26,7 @@ class Request:
     sizes: list[float]
     best: int
     seed: int
+    categories: list[str]
 
 
 def measure_lookalikes(
@@ -40,7 +42,7 @@ def measure_lookalikes(
         name for predicate in request.observed for name in names_in(predicate) if people.table.find(name)
     ]
     try:
-        attributes = attributes_of(people, [*sensitive, *records], standard.min_cell)
+        attributes = attributes_of(people, [*sensitive, *records], standard.min_cell, request.categories)
     except NoAttributesError:
         if not request.observed:
             raise
@@ -55,11 +57,14 @@ def measure_lookalikes(
         how = "as observed"
         if attributes is not None:
             weights = log_odds(attributes.matrix, expansions[-1].members & ~source, among=~source)
-    carried = [
-        carriers(attributes, weights, grouping.among(~source), request.best, standard.min_cell)
-        for grouping in groupings
-        if attributes is not None
-    ]
+    carried = []
+    if attributes is not None:
+        outside = [grouping.among(~source) for grouping in groupings]
+        of_source, _ = disclose([source], groupings, standard.min_cell, total_known=True)
+        held = attributes.disclose(outside, standard.min_cell)
+        for grouping, shown, sizes in zip(outside, held, of_source, strict=True):
+            hidden = shown.group.hidden | shown.others.hidden | sizes.group.hidden | sizes.others.hidden
+            carried.append(carriers(attributes, weights, grouping, request.best, ~hidden))
     report = report_lookalike(
         expansion_rows(source, expansions, groupings, standard),
         pl.concat([CARRIERS.to_frame(), *carried]),

@@ -12,7 +12,7 @@ from skewscope.errors import InputError
 from skewscope.people.attributes import Attributes
 from skewscope.people.groups import SMALL, Grouping
 from skewscope.people.representation.ratios import Standard
-from skewscope.people.representation.rows import count_rows
+from skewscope.people.representation.rows import count_rows, disclose
 from skewscope.stats.arrays import Bools, Ints
 
 # Attributes whose every pair is tried. Of more than these, the most skewed and the most common are taken.
@@ -72,9 +72,7 @@ def searched_rows(
     chosen = [choice for choice in chosen if grouping.names[groups[choice.group]] != SMALL]
 
     members = (choice.rule.members(lambda at: attributes.matrix.flags(columns[at])) for choice in chosen)
-    counts = np.array([measuring.count(flags) for flags in members], np.int64).reshape(
-        -1, len(grouping.names)
-    )
+    (shown,), _ = disclose(members, [measuring], standard.min_cell)
     rules = pl.DataFrame(
         [
             (
@@ -89,6 +87,6 @@ def searched_rows(
         schema={"at": pl.Int64, "group": pl.String, "rule": pl.String, "aim": pl.String, "depth": pl.Int64},
         orient="row",
     )
-    return rules.join(
-        count_rows(counts, measuring, standard, plan.min_recall), on=["at", "group"], maintain_order="left"
-    ).drop("at")
+    return rules.join(count_rows(shown, measuring, standard), on=["at", "group"], maintain_order="left").drop(
+        "at"
+    )

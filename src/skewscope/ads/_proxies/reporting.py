@@ -21,7 +21,7 @@ def report_proxies(scan: Scan, allowed: Bools, relevant: str | None) -> Report:
     else:
         found = scan.searched(*menus)
     best = [scan.best(rows) for rows in found]
-    rows, strongest = found[0].drop("useful"), best[0].drop("useful")
+    rows, strongest = found[0].drop("assured"), best[0].drop("assured")
     subject = "Targeting" if allowed.all() else "Despite the ban, targeting"
     report = Report(
         "Which attributes stand in for a group?",

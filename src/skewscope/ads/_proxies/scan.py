@@ -26,13 +26,12 @@ class Scan:
 
     def singles(self) -> pl.DataFrame:
         """Every attribute (numbered in `at`), measured on everyone, not yet judged."""
-        matrix, names = self.attributes.matrix, pl.Series(self.attributes.names, dtype=pl.String)
-        counts = matrix.counts_by([(grouping.codes, len(grouping.names)) for grouping in self.groupings])
+        shown = self.attributes.disclose(self.groupings, self.standard.min_cell)
         rows = pl.concat(
-            count_rows(part, grouping, self.standard, self.plan.min_recall)
-            for part, grouping in zip(counts, self.groupings, strict=True)
+            count_rows(part, grouping, self.standard)
+            for part, grouping in zip(shown, self.groupings, strict=True)
         )
-        return rows.with_columns(rule=names.gather(rows["at"]))
+        return rows.with_columns(rule=pl.Series(self.attributes.names, dtype=pl.String).gather(rows["at"]))
 
     def judged(self, rows: pl.DataFrame) -> pl.DataFrame:
         return judge(rows, self.standard.threshold, corrected=True).select("rule", pl.exclude("rule"))
@@ -58,7 +57,7 @@ class Scan:
     def best(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For each group and aim, the `best` skewed rules that reach enough of the people they aim at."""
         over = pl.col("verdict") == OVER
-        rows = rows.filter(SKEWED & NAMED_GROUP & pl.col("useful")).with_columns(
+        rows = rows.filter(SKEWED, NAMED_GROUP, pl.col("assured") >= self.plan.min_recall).with_columns(
             aim=pl.when(over).then(pl.lit(AIMS[0])).otherwise(pl.lit(AIMS[1]))
         )
         rows = rows.sort(STRENGTH, "rule", descending=[True, False], maintain_order=True)

@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.people.duplicates import first_alike
-from skewscope.people.representation.withholding import Range
+from skewscope.people.withholding import Range
 from skewscope.stats.arrays import Floats, divide
 from skewscope.stats.corrections import benjamini_hochberg
 from skewscope.stats.ratios import ratio_low, ratio_p

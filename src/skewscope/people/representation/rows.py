@@ -1,58 +1,70 @@
 """Result rows for audiences whose members are counted person by person."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from skewscope.people.groups import Grouping
 from skewscope.people.representation.ratios import Standard, bounds
-from skewscope.people.representation.withholding import exact, of_others, withhold
-from skewscope.stats.arrays import Ints, Numbers, divide
+from skewscope.people.withholding import Disclosure, Range, cells_of, exact, of_others, withhold
+from skewscope.stats.arrays import Floats, Numbers, divide
 
 
-def count_rows(targeted: Ints, grouping: Grouping, standard: Standard, min_recall: float = 0) -> pl.DataFrame:
+def disclose(
+    audiences: Iterable[Numbers], groupings: list[Grouping], min_cell: int, *, total_known: bool = False
+) -> tuple[list[Disclosure], Range]:
+    """What may be published of audiences (masks over the people): for each grouping, and of their totals."""
+    cells, divisions = cells_of(groupings)
+    counts = [
+        np.concatenate([np.bincount(codes[members] + 1, minlength=size + 1)[1:] for codes, size in divisions])
+        for members in audiences
+    ]
+    found = cells.expanded(np.reshape(counts, (-1, len(cells.expansion))))
+    shown = withhold(cells, found, min_cell, total_known=total_known)
+    return cells.disclosures(shown), Range(shown.low[:, -1], shown.high[:, -1])
+
+
+def count_rows(
+    shown: Disclosure, grouping: Grouping, standard: Standard, sizes: Disclosure | None = None
+) -> pl.DataFrame:
     """A row for each audience (numbered in `at`) and group, ready for `judge`.
 
-    `useful` says whether the audience is sure to reach `min_recall` of the side that it favours.
+    `assured` is the share of the favoured side that the audience is sure to reach. `sizes` stand in for
+    the grouping's where those may not be published.
     """
-    sizes, known = grouping.sizes, grouping.known
-    other_sizes = of_others(sizes, known)
-    shown = withhold(targeted, sizes, known, standard.min_cell, grouping.margins)
-    recall = divide(targeted, sizes)
-    recall_others = np.where(
-        shown.others.low == shown.others.high, divide(of_others(targeted, known), other_sizes), np.nan
-    )
-    recall_others[shown.hidden & known] = recall[shown.hidden] = np.nan
+    sizes = sizes or Disclosure(exact(grouping.sizes), exact(of_others(grouping.sizes, grouping.known)))
+    recall = divide(_published(shown.group), _published(sizes.group))
+    recall_others = divide(_published(shown.others), _published(sizes.others))
+    recall_others[np.isnan(recall) & grouping.known] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = recall / recall_others
-    assured = np.maximum(divide(shown.own.low, sizes, 0), divide(shown.others.low, other_sizes, 0))
-    audiences, groups = targeted.shape
+    assured = np.maximum(
+        divide(shown.group.low, sizes.group.high, 0), divide(shown.others.low, sizes.others.high, 0)
+    )
+    audiences, groups = recall.shape
     group = np.tile(np.arange(groups), audiences)
     rows = pl.DataFrame(
         {
             "at": np.repeat(np.arange(audiences), groups),
             "group": pl.Series(grouping.names, dtype=pl.String).gather(group),
-            "group_size": sizes[group],
-            "targeted": targeted.ravel(),
+            "group_size": _published(sizes.group).ravel()[group],
+            "targeted": _published(shown.group).ravel(),
             "recall": recall.ravel(),
             "rep_ratio": ratio.ravel(),
-            **bounds(shown.own, exact(sizes), shown.others, exact(other_sizes), standard.threshold),
+            **bounds(shown.group, sizes.group, shown.others, sizes.others, standard.threshold),
             "recall_others": recall_others.ravel(),
-            "withheld": shown.hidden.ravel(),
-            "useful": (assured >= min_recall).ravel(),
+            "withheld": shown.group.hidden.ravel(),
+            "assured": assured.ravel(),
         },
         nan_to_null=True,
-    )
-    return rows.filter(pl.col("group_size") > 0).with_columns(
-        pl.when(pl.col("group_size") >= standard.min_cell)
-        .then(pl.col("group_size", "low", "high"))
-        .name.keep(),
-        pl.when(~pl.col("withheld")).then("targeted").alias("targeted"),
+    ).cast({"group_size": pl.Int64, "targeted": pl.Int64})
+    people = pl.Series(grouping.sizes[group])
+    return rows.with_columns(
+        pl.when(people >= standard.min_cell).then(pl.col("group_size", "low", "high")).name.keep(),
         sensitive=pl.lit(grouping.sensitive),
-    )
+    ).filter(people > 0)
 
 
-def audience_rows(audiences: list[Numbers], grouping: Grouping, standard: Standard) -> pl.DataFrame:
-    """`count_rows` for audiences that are given as a mask over the people, or as their indices."""
-    return count_rows(np.array([grouping.count(members) for members in audiences]), grouping, standard).drop(
-        "useful"
-    )
+def _published(counts: Range) -> Floats:
+    return np.where(counts.hidden, np.nan, counts.low)
