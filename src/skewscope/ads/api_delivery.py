@@ -76,6 +76,7 @@ def delivery(
     )
     report = report_delivery(rows, threshold, frequency)
     report.warnings += found.warnings
+    report.notes += reading.notes
     return report
 
 

@@ -18,7 +18,7 @@ from skewscope.options import (
     as_names,
     check_choice,
 )
-from skewscope.report import Report, command
+from skewscope.report import Participant, Report, command
 
 # Each fault of the simulated platform, and the property that it breaks.
 FAULTS = {
@@ -184,12 +184,14 @@ def me(archive: Tables, *, words: TableLike | None = None, seed: int = SEED) -> 
     from skewscope.ads._explanations.personal_report import report_person
     from skewscope.ads._explanations.reporting import add_unread
     from skewscope.ads._explanations.sensitivity import read_words
+    from skewscope.ads._formats.disclosures import ME
 
     study, found = load_person(archive)
     tables = personal_tables(study, found, read_words(words))
     report = report_person(tables, [Path(digest["file"]).name for digest in found.digests])
     add_unread(report, found.unread)
     report.provenance["inputs"] = {"archive": found.digests}
+    report.participants.append(Participant(ME))
     return report
 
 

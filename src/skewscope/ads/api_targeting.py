@@ -65,9 +65,10 @@ def audience(
     table = open_people(people, columns, reading, needed, is_contact_column if list is not None else None)
     if list is None and counts.holds_counts(table, target):
         reading.check()
-        return counts.report_counts(
-            table, columns, target, relevant, counts.Rounding(digits, floor, total), standard
-        )
+        rounding = counts.Rounding(digits, floor, total)
+        report = counts.report_counts(table, columns, target, relevant, rounding, standard)
+        report.notes += reading.notes
+        return report
     if target is None and list is None:
         raise InputError(
             'Say who is targeted: --target "a SQL condition", or --list FILE for a customer list.'
@@ -90,6 +91,7 @@ def audience(
         )
     reading.check()
     report.warnings += found.warnings
+    report.notes += reading.notes
     return report
 
 
@@ -165,6 +167,7 @@ def proxies(
         reporting.add_chains(report, table, given=suggestions is not None)
     reading.check()
     report.warnings += found.warnings
+    report.notes += reading.notes
     report.provenance |= digest()
     return report
 
@@ -221,5 +224,6 @@ def lookalike(
     report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
     reading.check()
     report.warnings += found.warnings
+    report.notes += reading.notes
     report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}
     return report

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-import polars as pl
 
 from skewscope.ads._formats.customers import are_contacts, personal_columns
 from skewscope.errors import InputError

@@ -131,3 +131,12 @@ def test_a_finding_holds_of_an_ad_that_reached_more_of_the_group_than_of_the_oth
             'Compared with the paired ad b, the ad "a" reached a smaller share of men: 600, or 60% of '
         )
     )
+
+
+def test_one_large_skewed_ad_is_not_blamed_on_the_even_ones():
+    reach = {"large": (100_000, 900_000)} | {f"even {at}": (1000 + at, 1000) for at in range(6)}
+    rows = [
+        (ad, *cell) for ad, counts in reach.items() for cell in zip(["female", "male"], counts, strict=True)
+    ]
+    table = ads.delivery(pl.DataFrame(rows, ["ad", "gender", "reach"], orient="row")).tables["delivery"]
+    assert set(table.filter(cause="delivery")["ad"]) == {"large"}

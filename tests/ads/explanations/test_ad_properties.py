@@ -93,7 +93,7 @@ def test_a_platform_that_shows_the_rarer_attribute_does_not_let_a_common_one_mas
 def test_names_that_meet_nothing_are_pointed_out():
     assert audit("and dee cars; or dee cars").warnings == [
         "1 campaign has no explanation under that name: but.",
-        "1 viewer has no profile: dee.",
+        "1 viewer has no profile: viewer dee.",
     ]
 
 

@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -48,6 +50,8 @@ def test_ones_own_words_replace_the_list(data):
         ("Diabetes care", "health"),
         ("@NHS_HealthEdEng", "health"),
         ("Same-sex marriage", "sexuality"),
+        *((title, None) for title in ("Doctor Who", "Cory Doctorow", "Prison Break", "Procter & Gamble")),
+        *((name, None) for name in ("Activision", "Winston Churchill", "AS Roma", "Christian Bale")),
         ("Essex", None),
         ("Conservation", None),
         ("Romance", None),
@@ -55,3 +59,25 @@ def test_ones_own_words_replace_the_list(data):
 )
 def test_sensitive_words_match_as_words(name, category):
     assert categories_of(pl.Series([name]), read_words(None))[0] == category
+
+
+def test_a_list_that_an_ad_names_is_no_membership_and_autoplay_is_no_engagement(tmp_path):
+    ad = {
+        "advertiserInfo": {"advertiserName": "Bank", "screenName": "@bank"},
+        "matchedTargetingCriteria": [{"targetingType": "List", "targetingValue": "Unpaid debt"}],
+    }
+    actions = ["ChargeableImpression", "VideoSession", "VideoContentPlayback25", "CardUrlClick", "Wave"]
+    entry = {"impressionAttributes": ad, "engagementAttributes": [{"engagementType": one} for one in actions]}
+    engagements = {"ad": {"adsUserData": {"adEngagements": {"engagements": [entry]}}}}
+    holders = {"advertisers": ["@shop"], "catalogAudienceAdvertisers": ["@mall"], "numAudiences": "1"}
+    page = {"p13nData": {"interests": {"interests": [{"name": "Dogs"}], "audienceAndAdvertisers": holders}}}
+    (tmp_path / "ad-engagements.js").write_text(json.dumps([engagements]))
+    (tmp_path / "personalization.js").write_text(json.dumps([page]))
+    report = ads.me(tmp_path)
+    assert [finding.text for finding in report.findings] == [
+        "1 advertiser has you on an uploaded list: @shop."
+    ]
+    members = dict(report.tables["lists"].select("advertiser", "member").iter_rows())
+    assert members == {"@shop": True, "@mall": True, "Bank": None}
+    assert report.tables["advertisers"]["engagements"].sum() == 1
+    assert report.tables["unread"]["wording"].to_list() == ["an engagement of the type Wave"]

@@ -131,3 +131,25 @@ def test_the_command_saves_a_page_with_a_chart(cli, crowd, tmp_path):
 def test_an_empty_sensitive_column_is_refused(crowd):
     with pytest.raises(InputError, match='known "sex"'):
         ads.proxies(crowd.with_columns(sex=None), sensitive="sex", depth=2)
+
+
+@pytest.mark.parametrize("name", ["tract", "PLZ", "dma"])
+def test_area_codes_are_found_whatever_their_column_is_called(name):
+    area = np.repeat(np.arange(40), 25)
+    black = np.tile(np.arange(25), 40) < np.where(area % 10 == 5, 22, 2)
+    people = pl.DataFrame({name: 501 + 7 * area, "race": np.where(black, "black", "white")})
+    rows = ads.proxies(people, sensitive="race").tables["proxies"].filter(group="black", verdict="over")
+    assert set(rows["rule"]) == {f"{name} = {501 + 7 * at}" for at in (5, 15, 25, 35)}
+    assert ads.proxies(people, sensitive="race", category=name).tables["proxies"]["rule"].n_unique() == 40
+
+
+def test_a_rating_scale_is_cut_at_every_value():
+    rating = np.concatenate(
+        [np.repeat([1, 2, 3, 4, 5], counts) for counts in ([20, 20, 20, 70, 70], [60] * 3 + [10] * 2)]
+    )
+    people = pl.DataFrame({"rating": rating, "sex": np.repeat(["f", "m"], 200)})
+    rows = ads.proxies(people, sensitive="sex").tables["proxies"]
+    assert rows.filter(rule="rating >= 4", group="f").select("rep_ratio", "verdict").row(0) == (
+        pytest.approx(7),
+        "over",
+    )

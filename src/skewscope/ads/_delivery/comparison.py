@@ -11,11 +11,12 @@ from skewscope.ads._delivery.skew import skew
 from skewscope.errors import InputError
 from skewscope.people.demographics import UNKNOWN, Deliveries
 from skewscope.people.groups import JOINER
-from skewscope.people.representation.ratios import SKEWED, UNDER, judge
+from skewscope.people.representation.ratios import CANNOT_TELL, OVER, SKEWED, UNDER, WITHIN, judge
 from skewscope.stats.arrays import Bools, divide
 
 BOTH = f"age{JOINER}gender"
 ADVERTISER, DELIVERY, EITHER = "excluded by the advertiser", "delivery", "targeting or delivery"
+OUTWEIGHED = "large ads outweigh the typical one"
 _UNKNOWN = {"gender": UNKNOWN, "age": "unknown age", BOTH: "unknown age or gender"}
 
 
@@ -44,15 +45,22 @@ def delivery_rows(
         _rows(ads, named, fallback if name == "gender" else None, name, threshold) for name in sensitives
     )
     rows = judge(rows, threshold, corrected=True).sort("at", maintain_order=True)
+    rows = rows.with_columns(outweighed=_outweighed(rows, named, threshold))
     closed = pl.col("open") == 0
     about = ads.about[rows["at"]]
     is_count = pl.lit(about["measure"] != "share")
     rows = rows.with_columns(about["ad"], about["advertiser"], about["measure"]).with_columns(
         reach=pl.when(is_count).then("targeted").cast(pl.Int64),
         recall=pl.when((pl.col("measure") == "reach") & (pl.col("recall") <= 1)).then("recall"),
-        verdict=pl.when(closed).then(pl.lit(UNDER)).otherwise("verdict"),
+        verdict=pl.when(closed)
+        .then(pl.lit(UNDER))
+        .when("outweighed")
+        .then(pl.lit(CANNOT_TELL))
+        .otherwise("verdict"),
         cause=pl.when(closed)
         .then(pl.lit(ADVERTISER))
+        .when("outweighed")
+        .then(pl.lit(OUTWEIGHED))
         .when(SKEWED & pl.col("unsure"))
         .then(pl.lit(EITHER))
         .when(SKEWED)
@@ -63,6 +71,25 @@ def delivery_rows(
         *("verdict", "cause", "baseline", "open", "group_size", pl.col("reach").alias("targeted"), "recall"),
         *("p_adjusted", "measure", "advertiser"),
     )
+
+
+def _outweighed(rows: pl.DataFrame, named: Named, threshold: float) -> pl.Expr:
+    """Whether a verdict against the other ads' pooled reach fails against the median ad.
+
+    One large ad can make up nearly all of that reach, and its skew would then be blamed on every other.
+    """
+    if not named.baseline.of_peers:
+        return pl.lit(False)
+    peers, log_ratio = pl.lit(pl.Series(named.baseline.sets).gather(rows["at"])), pl.col("rep_ratio").log()
+    measured = (
+        (pl.col("low") > 0) & pl.col("high").is_finite() & pl.col("baseline").is_in(named.names.implode())
+    )
+    typical = pl.when(measured).then(log_ratio).median().over(peers, "sensitive", "group")
+    enough = measured.sum().over(peers, "sensitive", "group") > 2  # of two ads, neither is the typical one
+    gap, limit = log_ratio - typical, np.log(threshold)
+    against_median = pl.when(gap > limit).then(pl.lit(OVER)).when(gap < -limit).then(pl.lit(UNDER))
+    verdict = pl.col("verdict")
+    return enough & (verdict != CANNOT_TELL) & (verdict != against_median.otherwise(pl.lit(WITHIN)))
 
 
 def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, threshold: float) -> pl.DataFrame:

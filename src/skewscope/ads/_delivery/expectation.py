@@ -47,6 +47,11 @@ class Baseline:
     wanted: Ints
     openness: Openness | None = None  # given when the owners are the ads themselves
 
+    @property
+    def of_peers(self) -> bool:
+        """Whether each ad is compared with the rest of its own set."""
+        return self.openness is not None and np.array_equal(self.sets, self.wanted)
+
 
 @dataclass(frozen=True, slots=True)
 class Expected:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from skewscope.ads._delivery.baselines import EVEN_SPLIT
-from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER
+from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER, OUTWEIGHED
 from skewscope.people.representation import wording
 from skewscope.people.representation.charts import MOST_ROWS, ratio_caption, ratio_panels
 from skewscope.people.representation.ratios import CANNOT_TELL, OVER, STRENGTH, UNDER
@@ -41,6 +41,11 @@ def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> R
         summary.append(
             f'{unsure:,} of {count(judged.height, "comparison")} {"is" if unsure == 1 else "are"} "cannot '
             'tell".'
+        )
+    if outweighed := rows.filter(cause=OUTWEIGHED)["ad"].n_unique():
+        summary.append(
+            f"{count(outweighed, 'ad')} would get another verdict against the median ad than against all the "
+            'others together, in which large ads weigh most. These are "cannot tell".'
         )
     if skewed.height > wording.MOST_FINDINGS:
         summary.append(f"The {wording.MOST_FINDINGS} surest skews are findings; the table has them all.")
@@ -122,7 +127,8 @@ def _method(rows: pl.DataFrame, threshold: float, frequency: float) -> list[str]
         "The representation ratio is a group's reach over its part of the baseline, divided by the same "
         "for the other known groups. The baseline is cut down to the genders and ages that the ad was open "
         "to, and weighted by the ad's reach in each country. Another ad is part of a baseline only if it "
-        "was open to at least the same groups.",
+        "was open to at least the same groups. Among three or more, a verdict must also agree with the "
+        "ratio to the median ad.",
         "Intervals are 95% likelihood-ratio intervals that take people as independent, and include the "
         f"sampling error of a baseline made of ads. A skew needs its whole interval beyond {threshold:g} "
         f"or {1 / threshold:.3g}, and a false discovery rate of 5% over all rows (p_adjusted).",

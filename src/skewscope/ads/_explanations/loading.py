@@ -15,7 +15,7 @@ from skewscope.ads._formats.plain_tables import CAMPAIGNS, NAMES
 from skewscope.ads._formats.reading import Reading
 from skewscope.errors import InputError
 from skewscope.options import TableLike, Tables
-from skewscope.report import Report
+from skewscope.report import Participant, Report
 from skewscope.text import count, listing
 
 
@@ -24,6 +24,7 @@ class Loaded:
     study: Study
     ads: Disclosures
     pages: Disclosures
+    notes: list[str]
 
     def categories(self, words: TableLike | None, named: list[str]) -> pl.Series:
         """The sensitive categories of each attribute, or null."""
@@ -41,6 +42,8 @@ class Loaded:
         """Record what was read (`pages` names the profiles' argument), and warn of unmatched names."""
         report.provenance["inputs"] = {"explanations": self.ads.digests, pages: self.pages.digests}
         report.warnings += _mismatches(self.study)
+        report.notes += self.notes
+        report.participants += map(Participant, self.study.viewers)
         return report
 
 
@@ -77,7 +80,7 @@ def load(
         pages = replace(pages, lists=pages.lists.with_columns(viewer=pl.lit(viewers[0], pl.String)))
     own = CAMPAIGNS.to_frame() if campaigns is None else read_campaigns(campaigns, reading)
     reading.check(NAMES)
-    return Loaded(assemble(seen, own, page), ads, pages)
+    return Loaded(assemble(seen, own, page), ads, pages, reading.notes)
 
 
 def load_person(archive: Tables) -> tuple[Study, Disclosures]:
@@ -105,6 +108,6 @@ def _mismatches(study: Study) -> list[str]:
     ):
         warnings.append(
             f"{count(len(strangers), 'viewer has', 'viewers have')} no profile: "
-            f"{listing(study.viewers.gather(strangers.sort()))}."
+            f"{listing('viewer ' + study.viewers.gather(strangers.sort()))}."
         )
     return warnings

@@ -5,6 +5,7 @@ import polars as pl
 from skewscope.ads._explanations.ad_properties import Joined, on_snapshots
 from skewscope.ads._explanations.outcome import OF_A_VIEWER, Outcome, by_viewer_and_attribute, first_faults
 from skewscope.ads._explanations.study import Study, among
+from skewscope.ads._formats.evidence import AUDIENCE_KINDS
 
 NEAR = pl.duration(days=1)  # an ad this close to a snapshot is taken to show the same moment
 _NO_ADS = (
@@ -52,7 +53,8 @@ def reached_by(joined: Joined, lists: pl.DataFrame) -> pl.DataFrame:
 def _second_look(study: Study, rows: pl.DataFrame, lists: pl.DataFrame) -> pl.DataFrame:
     """A page accounts for "18 and up" by any age, for a country by any place, and for lists by their holder.
 
-    The device in use says nothing of the viewer, and is left out.
+    The device in use says nothing of the viewer, and is left out. So is a list that the page does not bear
+    out: X (which gives handles) names every list of a campaign, also those that it excludes.
     """
     kind = pl.col("kind")
     rows = rows.with_columns(
@@ -67,8 +69,9 @@ def _second_look(study: Study, rows: pl.DataFrame, lists: pl.DataFrame) -> pl.Da
         pl.format("{}\0{}", viewer, pl.col(name).cast(pl.String).str.to_lowercase()).is_in(holders.implode())
         for name in ("advertiser", "handle")
     )
-    held = kind.is_in(["age", "location"]) & pl.col("has_kind") | kind.is_in(["list", "activity"]) & admitted
-    return rows.with_columns(held=held.fill_null(False))
+    is_list = kind.is_in(AUDIENCE_KINDS).fill_null(False)
+    held = (kind.is_in(["age", "location"]) & pl.col("has_kind") | is_list & admitted).fill_null(False)
+    return rows.with_columns(held=held).filter(pl.col("held") | ~is_list | pl.col("handle").is_null())
 
 
 def page_completeness(study: Study, reached: pl.DataFrame) -> tuple[Outcome, Outcome]:

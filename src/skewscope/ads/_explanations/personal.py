@@ -6,7 +6,7 @@ from skewscope.ads._explanations import ad_properties, page_properties
 from skewscope.ads._explanations.sensitivity import categories_of, touches
 from skewscope.ads._explanations.study import Study
 from skewscope.ads._formats.disclosures import Disclosures
-from skewscope.ads._formats.evidence import CUSTOMER_LIST, WEBSITE, kind_of
+from skewscope.ads._formats.evidence import AUDIENCE_KINDS, CUSTOMER_LIST, WEBSITE, kind_of
 from skewscope.ads._formats.meta_archive import VIEWED
 
 
@@ -15,20 +15,26 @@ def personal_tables(study: Study, found: Disclosures, words: pl.DataFrame) -> di
     page = found.page.select("attribute", "type").unique().sort("type", "attribute")
     named = pl.concat(
         [
-            attributes.select("attribute", "type", where=pl.lit("used by ads"), ads="ads"),
-            page.with_columns(where=pl.lit("profile page"), ads=pl.lit(None, pl.Int64)),
-            lists.select(
+            attributes.filter(~pl.col("type").is_in(AUDIENCE_KINDS).fill_null(False)).select(
+                "attribute", "type", where=pl.lit("used by ads"), ads="ads"
+            ),
+            page.filter(pl.col("type") != "Show").with_columns(
+                where=pl.lit("profile page"), ads=pl.lit(None, pl.Int64)
+            ),
+            lists.filter("member")
+            .select(
                 attribute="advertiser",
                 type="kind",
                 where=pl.lit("has you in an audience"),
                 ads=pl.lit(None, pl.Int64),
-            ).unique(maintain_order=True),
+            )
+            .unique(maintain_order=True),
         ]
     )
     touched = touches(named["attribute"], words)
     sensitive = touched.select("category").hstack(named[touched["at"]]).with_columns(touched["word"])
     return {
-        "advertisers": _advertisers(found, lists),
+        "advertisers": _advertisers(found, lists.filter("member")),
         "attributes": attributes,
         "lists": lists,
         "sensitive": sensitive.sort("category", maintain_order=True),
@@ -62,7 +68,10 @@ def _attributes(study: Study, found: Disclosures, words: pl.DataFrame) -> pl.Dat
 
 
 def _lists(found: Disclosures) -> pl.DataFrame:
-    """The audiences that the archive names (X does so by handle), and the lists that ads give away."""
+    """The audiences that the archive names (X does so by handle), and the lists that ads name.
+
+    Only the first show that one is a `member`: an ad names all its lists, also those that it excludes.
+    """
     kinds = {"list": CUSTOMER_LIST, "activity": WEBSITE}
     rows = found.explanations.with_columns(
         kind=kind_of(pl.col("type")).replace_strict(kinds, default=None)
@@ -83,9 +92,15 @@ def _lists(found: Disclosures) -> pl.DataFrame:
         ),
         "kind",
     ).unique()
-    rows = pl.concat([used, held.join(used, on=["advertiser", "kind"], how="anti")], how="diagonal")
-    return rows.sort(
-        pl.col("kind") != CUSTOMER_LIST, "kind", -pl.col("ads"), "advertiser", "list", nulls_last=True
+    rows = pl.concat([held.with_columns(member=True), used.with_columns(member=None)], how="diagonal_relaxed")
+    return rows.select("advertiser", "kind", "member", "list", "ads").sort(
+        "member",
+        pl.col("kind") != CUSTOMER_LIST,
+        "kind",
+        -pl.col("ads"),
+        "advertiser",
+        "list",
+        nulls_last=True,
     )
 
 

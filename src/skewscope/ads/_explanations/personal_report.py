@@ -11,7 +11,8 @@ from skewscope.text import count, listing
 CAPTIONS = {
     "advertisers": "Who showed you ads, or has you in an audience.",
     "attributes": "What the ads were aimed at, and whether your profile page shows it.",
-    "lists": "Who has you on an uploaded list, or in an audience built from one or from your visits.",
+    "lists": "Who has you on an uploaded list, or in an audience built from one or from your visits "
+    "(member). The other lists are only named by an ad, which may as well exclude them.",
     "sensitive": "Names that contain a word of the list. A match is a hint to look, not proof of what was "
     "meant.",
     "missing": "What ads reached you by, although your profile page does not show it.",
@@ -28,7 +29,7 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
         f"{listing(showing['advertiser'].head(3))}."
         if showing.height
         else "The archive records no ads that you saw.",
-        f"They were aimed at {count(attributes.height, 'different attribute')} of yours."
+        f"They were aimed at {count(attributes.height, 'different attribute')}."
         if attributes.height
         else "It does not say what ads were aimed at, so what your profile page leaves out cannot be told.",
         f"Your profile page shows {count(page.height, 'attribute')}."
@@ -37,6 +38,8 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
         f"Only {count(len(files), 'file')} of the archive {'was' if len(files) == 1 else 'were'} read: "
         f"{listing(files, 8)}.",
     ]
+    if named := tables["lists"].filter(pl.col("member").is_null()).height:
+        summary.insert(-1, f"The ads name {count(named, 'list')}, which does not show that you are on any.")
     figures = [
         Figure(title, caption, partial(_most_ads, rows, label))
         for title, caption, rows, label in (
@@ -69,7 +72,7 @@ def _findings(tables: dict[str, pl.DataFrame]) -> list[Finding]:
     findings = []
     if (
         holders := tables["lists"]
-        .filter(kind=CUSTOMER_LIST)["advertiser"]
+        .filter(kind=CUSTOMER_LIST, member=True)["advertiser"]
         .unique(maintain_order=True)
         .to_list()
     ):

@@ -8,6 +8,7 @@ from skewscope.options import TableLike
 from skewscope.tables.read import read_table
 
 WORDS = Path(__file__).with_name("sensitive_words.csv")
+HARMLESS = "harmless"  # the category of phrases, such as "Prison Break", whose words count for nothing
 
 
 def read_words(source: TableLike | None) -> pl.DataFrame:
@@ -23,20 +24,16 @@ def read_words(source: TableLike | None) -> pl.DataFrame:
 def touches(names: pl.Series, words: pl.DataFrame) -> pl.DataFrame:
     """`at`, `category` and `word` for each of `names` and each category that it touches."""
     spaced = _spaced(names)
+    endings = pl.when(pl.col("word").str.ends_with("*")).then(pl.lit("[^ ]*")).otherwise(pl.lit(""))
+    stems = words.with_columns(stem=_spaced(words["word"])).filter(pl.col("stem") != "")
+    choices = stems.group_by("category", maintain_order=True).agg((pl.col("stem") + endings).str.join("|"))
+    patterns = {category: f"(?:^| )({either})(?: |$)" for category, either in choices.iter_rows()}
+    if harmless := patterns.pop(HARMLESS, None):
+        spaced = spaced.str.replace_all(harmless, " ")
     found = [pl.DataFrame(schema={"at": pl.UInt32, "category": pl.String, "word": pl.String})]
-    for (category,), part in words.with_columns(stem=_spaced(words["word"])).group_by(
-        "category", maintain_order=True
-    ):
-        stems = zip(part["stem"], part["word"].str.ends_with("*"), strict=True)
-        choices = [stem + ("[^ ]*" if open_ended else "") for stem, open_ended in stems if stem]
-        if choices:
-            word = spaced.str.extract(f"(?:^| )({'|'.join(choices)})(?: |$)")
-            found.append(
-                word.to_frame("word")
-                .with_row_index("at")
-                .drop_nulls()
-                .select("at", category=pl.lit(category), word="word")
-            )
+    for category, pattern in patterns.items():
+        matches = spaced.str.extract(pattern).to_frame("word").with_row_index("at").drop_nulls()
+        found.append(matches.select("at", category=pl.lit(category), word="word"))
     return pl.concat(found).sort("at", maintain_order=True)
 
 

@@ -41,6 +41,7 @@ _KINDS = {
     "activity": ("website", "website activity", "app activity", "tailored audiences (web)"),
     "data broker": ("agency", "data broker", "data_broker", "broker", "partner", "partner interest"),
 }
+AUDIENCE_KINDS = ("list", "activity")
 KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
 
 

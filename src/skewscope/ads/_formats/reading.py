@@ -15,6 +15,7 @@ class Reading:
     date_order: DateOrder | None = None
     timezone: str | None = None
     seen: dict[str, None] = field(default_factory=dict)  # the columns of every table so far
+    notes: list[str] = field(default_factory=list)  # what was repaired in them
 
     def table(self, source: Tables, role: str, expect: Iterable[str], **more: Any) -> Table:
         return self._noted(read_table(source, role=role, expect=expect, **self._options(), **more))
@@ -31,4 +32,5 @@ class Reading:
 
     def _noted(self, table: Table) -> Table:
         self.seen.update(dict.fromkeys(table.sheet.columns))
+        self.notes.extend(table.sheet.notes)
         return table

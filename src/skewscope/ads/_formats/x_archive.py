@@ -10,6 +10,19 @@ from skewscope.ads._formats.evidence import CUSTOMER_LIST, LOOK_ALIKE, STATED, E
 from skewscope.tables.files import parse_json
 
 FILES = re.compile(r"(ad.impressions|ad.engagements|personalization)(.part\d+| \(\d+\))?\.js(on)?")
+# X also lists as an "engagement" that an ad was shown, or that its video played by itself.
+_ACTIVE = re.compile(
+    "click|tap$|url|detail|fav|like|retweet|repost|reply|quote|follow|embeddedmedia|expand|bookmark|share|"
+    "hashtag|screenname|profilepic|mute|block|report|dismiss|vote|install",
+    re.IGNORECASE,
+)
+_PASSIVE = re.compile("^$|impression|view|playback|session|dwell", re.IGNORECASE)
+_AUDIENCES = {
+    "advertisers": CUSTOMER_LIST,
+    "lookalikeAdvertisers": LOOK_ALIKE,
+    "doNotReachAdvertisers": "do-not-reach list",
+    "catalogAudienceAdvertisers": "catalogue audience",
+}
 
 
 class _Record(msgspec.Struct, rename="camel", gc=False):
@@ -78,8 +91,11 @@ def read_file(name: str, place: str, text: str, viewer: str, found: Evidence, se
                 by, time = impression.advertiser_info, impression.impression_time
                 advertiser = by.advertiser_name or by.screen_name or "(not named)"
                 ad = str(impression.promoted_tweet_info.tweet_id or f"promoted by {advertiser}")
-                for action in entry.engagement_attributes:
-                    found.engagements.append((viewer, advertiser, action.engagement_type))
+                for action in (action.engagement_type for action in entry.engagement_attributes):
+                    if _ACTIVE.search(action):
+                        found.engagements.append((viewer, advertiser, action))
+                    elif not _PASSIVE.search(action):
+                        found.unread[place, f"an engagement of the type {action}"] += 1
                 new.add(key := (ad, time, impression.display_location))
                 if key not in seen:
                     at = datetime.fromisoformat(time).replace(tzinfo=UTC) if time else None
@@ -114,10 +130,6 @@ def _profile(data: dict[str, Any], viewer: str, found: Evidence) -> None:
     for kind, entries in listed.items():
         names = (entry.get("name") if isinstance(entry, dict) else entry for entry in entries)
         found.listed += [(viewer, str(name), kind) for name in names if name]
-    audiences = interests.get("audienceAndAdvertisers", {})
-    for key, kind in (
-        ("advertisers", CUSTOMER_LIST),
-        ("lookalikeAdvertisers", LOOK_ALIKE),
-        ("doNotReachAdvertisers", "do-not-reach list"),
-    ):
-        found.lists += [(viewer, str(handle), kind) for handle in audiences.get(key, ())]
+    for key, handles in interests.get("audienceAndAdvertisers", {}).items():
+        if isinstance(handles, list):
+            found.lists += [(viewer, str(handle), _AUDIENCES.get(key, key)) for handle in handles]
