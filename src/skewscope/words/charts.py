@@ -12,7 +12,6 @@ from skewscope.words._wefat import FactTest
 from skewscope.words.lists import WordSet
 
 MOST_BARS, MOST_DOTS, MOST_PANELS = 64, 2_000, 30
-BAR = 13
 
 
 def effect_panels(weat: pl.DataFrame) -> list[Chart]:
@@ -53,7 +52,6 @@ def word_panels(results: Sequence[Comparison], *, name_embedding: bool) -> list[
                 title=result.test.name + (f", {result.embedding}" if name_embedding else ""),
                 axis=f"← {b} | {a} →",
             )
-            | {"height": {"step": BAR}}
         )
     return panels
 

@@ -240,7 +240,7 @@ class AuditFigures:
             pl.col("source").is_in(self._largest("source", MAP_SOURCES)), pl.col("viewer").is_in(viewers)
         )
         rows = rows.sort(pl.mean("bias").over("source"), "source", "viewer", descending=[True, False, False])
-        reach = rows.select(pl.max("size")).item()
+        limit = rows.select(pl.max("size")).item()
         # Twelve viewers to a panel, so that a phone need not shrink it.
         return [
             charts.heatmap(
@@ -250,7 +250,7 @@ class AuditFigures:
                 "bias",
                 marked="told",
                 form="+%",
-                reach=reach,
+                limit=limit,
             )
             for at in range(0, len(viewers), 12)
         ]
@@ -275,19 +275,18 @@ class AuditFigures:
                 ),
             ]
         )
-        panels = []
-        for source, k in list(chosen)[:WEEKLY]:
-            panel = charts.lines(
+        return [
+            charts.lines(
                 weekly.filter(source=source, k=k),
                 "week",
                 "bias",
                 low="low",
                 high="high",
                 reference=[0],
+                dates=changes["date"].to_list(),
                 title=f"{source}, K = {k}",
                 axes=("week", "bias"),
                 form="+%",
             )
-            panel["layer"] += [charts.date_rule(date) for date in changes["date"]]
-            panels.append(panel | {"height": 130})
-        return panels
+            for source, k in list(chosen)[:WEEKLY]
+        ]
