@@ -29,8 +29,8 @@ def test_a_person_is_told_what_counted_and_what_did_not(lender, applicants):
 def test_the_page_has_bars_and_the_histogram(lender, applicants):
     report = model.influence(lender, applicants, rows=[0, 1])
     bars, (histogram,) = (figure.draw() for figure in report.figures)
-    assert [panel["title"] for panel in bars] == ["Row 0", "Row 1"]
-    assert sum(row["count"] for row in histogram["data"]["values"]) == 300
+    assert [panel.title for panel in bars] == ["Row 0", "Row 1"]
+    assert histogram.rows["count"].sum() == 300
     assert report.html().count("<svg") >= 3
 
 

@@ -23,7 +23,7 @@ def scatter(comparison: Comparison, group: str, title: str = "") -> charts.Chart
         ).then("output"),
     )
     axes = f"{group} in training", f"{group} in predictions"
-    chart = charts.scatter(
+    return charts.scatter(
         rows,
         "train_bias",
         "predicted_bias",
@@ -33,20 +33,8 @@ def scatter(comparison: Comparison, group: str, title: str = "") -> charts.Chart
         title=title,
         axes=axes,
         form="%",
+        margin=comparison.margin,
     )
-    corners = [0, min(comparison.margin, 1), max(1 - comparison.margin, 0), 1]
-    band = [
-        {"x": x, "low": max(x - comparison.margin, 0), "high": min(x + comparison.margin, 1)}
-        for x in sorted(corners)
-    ]
-    span = {
-        "x": charts.number("x", axes[0], "%"),
-        "y": charts.number("low", axes[1], "%"),
-        "y2": {"field": "high"},
-    }
-    mark = {"type": "area", "color": charts.GREY, "opacity": 0.25}
-    chart["layer"].insert(0, {"data": {"values": band}, "mark": mark, "encoding": span})
-    return chart
 
 
 def plotted_groups(comparison: Comparison, most: int) -> list[str]:

@@ -12,7 +12,7 @@ from skewscope.options import SEED, Executor, Names, Reference, References, Tabl
 from skewscope.report import Report, command
 
 
-@command("model influence", inputs=("model", "data", "rows"))
+@command("model influence", inputs=("model", "data", "rows"), by_name=("model",))
 def influence(
     model: Reference,
     data: TableLike,
