@@ -45,3 +45,9 @@ def test_the_private_parts_of_a_link_go_wherever_it_stands(link, left):
 )
 def test_what_tells_pages_apart_stays(text):
     assert cleaned(text, ["7"]) == text
+
+
+def test_no_release_of_detrack_may_add_a_name_that_sites_use_for_their_pages():
+    names = "id p v q s n t page post article story item video pid cid uid tid nid aid sid list query search"
+    links = [f"https://a.example/?{name}=1" for name in names.split()]
+    assert [cleaned(link) for link in links] == links

@@ -1,4 +1,6 @@
+import gzip
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import apsw
@@ -45,6 +47,54 @@ def test_a_study_of_the_first_release_opens_with_its_data(old):
     assert tables.sources.rows() == [("The Post", "left", ["thepost"])]
     assert tables.timezone == "Europe/Rome"
     assert tables.details[0].to_list() == ["it", None, None, None]
+
+
+@pytest.fixture
+def released(tmp_path):
+    """Written by release 0.1.0: a live round, added tables, a rating, and a participant who withdrew."""
+    (path := tmp_path / "released.study").write_bytes(
+        gzip.decompress(VERSION_1.with_name("format_1.study.gz").read_bytes())
+    )
+    return path
+
+
+def test_every_cell_that_the_first_release_wrote_survives_the_migrations(released):
+    with closing(apsw.Connection(str(released))) as db:
+        assert db.pragma("user_version") == 1
+        names = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
+        columns = {
+            name: ", ".join(row[1] for row in db.pragma("table_info", name))
+            for name in names
+            if name != "forgotten"
+        }
+        queries = [f"SELECT {columns.get(name, 'digest')} FROM {name}" for name in names]
+        before = [db.execute(query).fetchall() for query in queries]
+    with store.open_store(released) as db:
+        assert db.pragma("user_version") == store.format_version()
+        assert [db.execute(query).fetchall() for query in queries] == before
+        assert (db.pragma("integrity_check"), db.pragma("foreign_key_check")) == ("ok", None)
+    tables = load(released)
+    assert (tables.impressions.height, tables.posts.height, tables.coverage.height) == (17, 5, 1)
+    assert tables.viewers.rows() == [("bruno", "right"), ("carla", "control")]
+    assert "1 snapshot parsed again" in skewscope.study.reparse(released).summary[0]
+
+
+@pytest.mark.parametrize("real_names", [False, True])
+def test_what_the_first_release_kept_in_the_clear_does_not_leave_the_study(released, tmp_path, real_names):
+    assert all(trace in released.read_bytes() for trace in (b"hunter2", b"annarossi", b"diagnosis"))
+    skewscope.study.export(released, tmp_path / "out", format="csv", real_names=real_names)
+    text = "".join(file.read_text() for file in (tmp_path / "out").iterdir())
+    assert "Well said, @viewer" in text
+    assert not [trace for trace in ("hunter2", "annarossi", "diagnosis") if trace in text]
+
+
+def test_an_archived_study_of_an_older_format_is_read_as_it_is(released, monkeypatch):
+    before = released.read_bytes()
+    monkeypatch.setattr(store.os, "access", lambda path, mode: False)
+    assert load(released).impressions.height == 17
+    with pytest.raises(skewscope.InputError, match="read-only"):
+        skewscope.study.forget(released, "bruno")
+    assert released.read_bytes() == before
 
 
 def test_an_old_study_ends_up_with_the_schema_of_a_new_one(old, tmp_path):

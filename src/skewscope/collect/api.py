@@ -70,7 +70,11 @@ def login(study: PathLike, viewer: str) -> Report:
     from skewscope.collect.session import Session
 
     with Session(study) as session:
-        return Report(f"Logging in {viewer}", summary=[session.log_in_by_hand(viewer)])
+        return Report(
+            f"Logging in {viewer}",
+            summary=[session.log_in_by_hand(viewer)],
+            participants=session.participants(),
+        )
 
 
 @command("study reparse")

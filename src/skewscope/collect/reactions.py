@@ -7,7 +7,7 @@ from skewscope.clock import to_stored
 from skewscope.http import Refused
 from skewscope.platforms import Post
 from skewscope.platforms.account import Account, Interaction, Item, Kind, pages
-from skewscope.study.forgetting import withdrawn
+from skewscope.study.pseudonyms import withdrawn
 from skewscope.study.store import Connection, as_json
 
 QUESTIONS_A_ROUND = 100  # a third of Mastodon's five-minute allowance

@@ -43,6 +43,7 @@ def round_report(session: Session, outcome: Outcome) -> Report:
         },
         summary=_summary(session, outcome, statuses),
         warnings=_warnings(session, outcome),
+        participants=session.participants(),
         failed=bool(statuses["failed"] or statuses["missed"] or any(one.cause for one in outcome.listings)),
     )
 
@@ -126,6 +127,7 @@ def preparing_report(session: Session, preparations: list[Preparation], *, acted
             "actions": "Each follow and like.",
         },
         provenance={"seed": session.plan.seed},
+        participants=session.participants(),
         failed=bool(faults),
     )
 

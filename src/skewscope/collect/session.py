@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,8 @@ from skewscope.http import Allowance, Client, Patience, Refused, server_address
 from skewscope.options import PathLike
 from skewscope.platforms import Site, graph, platform_named, rss
 from skewscope.platforms.account import Account
-from skewscope.study.forgetting import withdrawn
+from skewscope.report import Participant
+from skewscope.study.pseudonyms import participants, withdrawn
 from skewscope.study.settings import (
     Viewer,
     profile_path,
@@ -101,6 +103,14 @@ class Session(ExitStack):
     def graph_client(self) -> graph.GraphClient:
         server = self._graph_server
         return graph.GraphClient(server, find_secret(graph.ACCOUNT), self.patience, self._limits[server])
+
+    def participants(self) -> list[Participant]:
+        """All whom a report may name, also those who are only in the study file."""
+        known = {person.name: person for person in participants(self.db)}
+        for viewer in self.plan.viewers:
+            person = known.get(viewer.name, Participant(viewer.name))
+            known[viewer.name] = replace(person, aliases=(*person.aliases, viewer.login))
+        return list(known.values())
 
     def enrol(self) -> dict[str, tuple[int, str]]:
         """Bring the study in step with its file. Returns each viewer's id and pseudonym."""

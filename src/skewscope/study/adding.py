@@ -12,11 +12,11 @@ from skewscope.feed_data import read as feeds
 from skewscope.feed_data.feed_rows import FeedRows
 from skewscope.feed_data.schema import INTERACTIONS
 from skewscope.options import Columns, Tables, column_map
-from skewscope.report import Report
-from skewscope.study.forgetting import withdrawn
+from skewscope.report import Participant, Report
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
 from skewscope.study.posts import add_interactions, add_published
+from skewscope.study.pseudonyms import participants, withdrawn
 from skewscope.study.sources import add_handles, add_sources
 from skewscope.study.store import Connection, transaction
 from skewscope.tables.cells import as_text
@@ -37,7 +37,7 @@ def read_files(
     readers = {
         "sources": lambda files: rosters.read_sources(files, column=column),
         "viewers": lambda files: rosters.read_viewers(files, column=column),
-        "posts": lambda files: feeds.read_posts(files, **options),
+        "posts": lambda files: feeds.read_posts(files, details=True, **options),
         "impressions": lambda files: feeds.read_impressions(
             files, viewer=viewer, coded=True, details=True, **options
         ),
@@ -59,13 +59,15 @@ def read_files(
 def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Report:
     counts: list[tuple[str, int, int]] = []
     warnings: list[str] = []
+    left_out: set[str] = set()
     with transaction(db):
         before = db.total_changes()
         for kind, part in read.items():
             rows, gone = _without_forgotten(db, _with_known_spellings(db, as_text(part.rows)))
+            left_out |= gone
             if gone:
                 warnings.append(
-                    f"Left out the {kind} of {listing(sorted(gone))}, whom this study was told to forget."
+                    f"Left out the {kind} of viewer {listing(sorted(gone))}, whom this study was told to forget."
                 )
             counts.append((kind, part.rows.height, _store(db, kind, rows, warnings) if rows.height else 0))
             _keep_problems(db, part, gone)
@@ -104,6 +106,10 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
             ),
         ],
         warnings=warnings,
+        participants=[
+            *participants(db),
+            *(Participant(name, pseudonym="withdrawn") for name in sorted(left_out)),
+        ],
         captions={"added": "Rows read, and those among them that were new or changed."},
     )
 

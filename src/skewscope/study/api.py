@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, PathLike, Tables, check_choice
-from skewscope.report import Report, command
+from skewscope.report import Participant, Report, command
 from skewscope.text import count, listing
 
 
@@ -94,6 +95,7 @@ def status(study: PathLike, *, quiet_after: int = 3) -> Report:
     """
     from skewscope import clock
     from skewscope.study.health import check_health
+    from skewscope.study.pseudonyms import participants
     from skewscope.study.report import health_report
     from skewscope.study.settings import plan_of, store_path
     from skewscope.study.store import open_store
@@ -102,7 +104,8 @@ def status(study: PathLike, *, quiet_after: int = 3) -> Report:
         raise InputError(f"--quiet-after is {quiet_after}. Give a number of slots from 1 to 1,000.")
     with open_store(store := store_path(study)) as db:
         plan, now = plan_of(db, study), clock.now()
-        return health_report(store, check_health(db, plan, now, quiet_after), plan, now)
+        report = health_report(store, check_health(db, plan, now, quiet_after), plan, now)
+        return replace(report, participants=participants(db))
 
 
 @command("study export")
@@ -127,17 +130,14 @@ def export(
     import polars as pl
 
     from skewscope.study.exporting import write_folder
-    from skewscope.study.loading import read_tables
-    from skewscope.study.pseudonyms import pseudonymise
-    from skewscope.study.settings import store_path
+    from skewscope.study.settings import store_path, study_timezone
     from skewscope.study.store import open_store, reading
 
     check_choice("--format", format, ("parquet", "csv"))
     with open_store(store_path(study)) as db, reading(db):
-        tables = read_tables(db, study)
-        withheld = [] if real_names else [column.name for column in tables.details]
-        tables = tables if real_names else pseudonymise(db, tables)
-    written = write_folder(tables, Path(folder), format, pseudonymised=not real_names)
+        written, withheld = write_folder(
+            db, Path(folder), format, study_timezone(db, study), real_names=real_names
+        )
     names = "Viewers have their real names." if real_names else "Viewers have pseudonyms."
     return Report(
         f"Exported to {folder}",
@@ -174,4 +174,5 @@ def forget(study: PathLike, viewer: str) -> Report:
         ],
         warnings=[] if gone.scrubbed else [busy],
         failed=not gone.scrubbed,
+        participants=[Participant(viewer, pseudonym="a participant")],
     )

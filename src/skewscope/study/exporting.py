@@ -2,42 +2,103 @@
 
 import json
 import tempfile
-from dataclasses import replace
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
+from polars.io.plugins import register_io_source
 
 from skewscope.errors import InputError
-from skewscope.study.loading import StudyTables
+from skewscope.feed_data.details import DETAILS, unpack_details
+from skewscope.feed_data.schema import VIEWERS
+from skewscope.platforms.post import FOLLOWERS_ONLY
+from skewscope.study.loading import read_impressions, read_tables
+from skewscope.study.pseudonyms import Tables, hide, participants
+from skewscope.study.sources import NOBODY
+from skewscope.study.store import Connection
 from skewscope.tables.cells import guarded
+from skewscope.tables.sheet import key
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"
 
 
-def write_folder(tables: StudyTables, folder: Path, suffix: str, *, pseudonymised: bool) -> dict[str, int]:
-    """Write each table that has rows, in place of an earlier export. Returns the rows of each file."""
-    earlier = _earlier_export(folder)
-    tables = replace(tables, impressions=tables.impressions.hstack(tables.details))
-    frames = {f"{name}.{suffix}": rows for name in TABLES if (rows := getattr(tables, name)).height}
-    if not frames:
+def write_folder(
+    db: Connection, folder: Path, suffix: str, timezone: str | None, *, real_names: bool
+) -> tuple[dict[str, int], list[str]]:
+    """Write each table that has rows, in place of an earlier export.
+
+    Returns the rows of each file, and the columns that were left out since they could name a viewer.
+    """
+    earlier, tables = _earlier_export(folder), read_tables(db)
+    details = [name for (name,) in db.execute("SELECT DISTINCT key FROM impressions, json_each(details)")]
+    details = list({key(name): name for name in reversed(details)}.values())[::-1]
+    withheld = [] if real_names else [*details, *tables["viewers"].drop(*VIEWERS).columns]
+    if not real_names:
+        tables, details = _pseudonymised(db, tables), []
+    sizes = {name: rows.height for name, rows in tables.items()}
+    sizes["impressions"] = db.execute("SELECT count(*) FROM impressions").get
+    if not (written := {name: sizes[name] for name in TABLES if sizes[name]}):
         raise InputError(
             "The study is empty. Fill it with `skewscope study add` or `skewscope collect` first."
         )
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as draft:
-        for name, rows in frames.items():
-            if suffix == "csv":
-                _as_text(rows).write_csv(Path(draft, name), datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+        for name in written:
+            if name == "impressions":
+                parts = (_unpacked(rows, details) for rows in read_impressions(db, tables))
             else:
-                rows.write_parquet(Path(draft, name))
-        manifest = {"timezone": tables.timezone, "pseudonymised": pseudonymised}
+                parts = iter([tables[name].drop("id") if name == "snapshots" else tables[name]])
+            _write(parts, Path(draft, f"{name}.{suffix}"))
+        manifest = {"timezone": timezone, "pseudonymised": not real_names}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         for file in earlier:
             file.unlink()
-        for name in frames:
-            Path(draft, name).replace(folder / name)
-    return {name: rows.height for name, rows in frames.items()}
+        for file in list(Path(draft).iterdir()):
+            file.replace(folder / file.name)
+    return {f"{name}.{suffix}": rows for name, rows in written.items()}, withheld
+
+
+def _pseudonymised(db: Connection, tables: Tables) -> Tables:
+    people = participants(db, tables)
+    pseudonyms = {NOBODY: NOBODY} | {person.name: person.pseudonym for person in people}
+    public = pl.col("type").ne_missing(FOLLOWERS_ONLY)
+    for name in ("entries", "posts"):
+        tables[name] = tables[name].with_columns(pl.when(public).then(pl.col("text", "url")).name.keep())
+    tables = hide(tables | {"viewers": tables["viewers"].select(*VIEWERS)}, people, "viewer")
+    for name, rows in tables.items():
+        if "viewer" in rows.columns:
+            tables[name] = rows.with_columns(
+                pl.col("viewer").replace_strict(pseudonyms, return_dtype=pl.String)
+            )
+    # A snapshot's id may hold a name or a browser's session, and the order of rows can follow the names.
+    number = pl.int_range(1, pl.len() + 1).over("viewer").cast(pl.String).str.zfill(6)
+    snapshots = tables["snapshots"].sort("viewer", "seen_at", "snapshot").with_columns(snapshot=number)
+    return tables | {
+        "snapshots": snapshots,
+        "viewers": tables["viewers"].sort("viewer"),
+        "sources": tables["sources"].sort(cs.by_name("source", "viewer", require_all=False)),
+    }
+
+
+def _unpacked(impressions: pl.DataFrame, details: list[str]) -> pl.DataFrame:
+    found = {key(column.name): column for column in unpack_details(impressions[DETAILS])} if details else {}
+    return impressions.drop(DETAILS).with_columns(
+        found.get(key(name), pl.lit(None, pl.String)).alias(name) for name in details
+    )
+
+
+def _write(parts: Iterator[pl.DataFrame], file: Path) -> None:
+    """Parts pass through one at a time, so a study need not fit in memory."""
+    parts = map(_as_text, parts) if file.suffix == ".csv" else parts
+    first = next(parts)
+    rows = register_io_source(lambda *_: chain([first], parts), schema=first.schema)
+    if file.suffix == ".csv":
+        rows.sink_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+    else:
+        rows.sink_parquet(file)
 
 
 def _earlier_export(folder: Path) -> list[Path]:

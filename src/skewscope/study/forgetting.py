@@ -1,15 +1,17 @@
 """Removing a participant from a study, and keeping them out of it."""
 
-import hashlib
+import secrets
 import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import apsw
 
 from skewscope.errors import InputError
+from skewscope.report import Participant
+from skewscope.study.loading import read_tables
+from skewscope.study.pseudonyms import digest, participants, spellings, withdrawn
 from skewscope.study.settings import profile_path
-from skewscope.study.store import Connection, transaction
+from skewscope.study.store import Connection, as_json, transaction
 from skewscope.text import listing
 
 _UNSEEN = "post NOT IN (SELECT post FROM published UNION SELECT post FROM entries WHERE post NOT NULL)"
@@ -29,30 +31,26 @@ class Forgotten:
     scrubbed: bool  # False when another program's reading kept old pages from being wiped
 
 
-def withdrawn(db: Connection, names: Iterable[str]) -> set[str]:
-    """Those of `names` that are the name or the account of someone who was forgotten, in any letter case."""
-    digests = {digest for (digest,) in db.execute("SELECT digest FROM forgotten")}
-    return {name for name in names if _digest(name) in digests} if digests else set()
-
-
 def forget_viewer(db: Connection, name: str) -> Forgotten:
     """Delete all that the study holds of one viewer, and what only their feed showed."""
     db.pragma("secure_delete", True)
     with transaction(db):
-        viewers = db.execute("SELECT id, viewer, pseudonym, account, account_id FROM viewers ORDER BY viewer")
-        people = {person[1]: person for person in viewers}
-        found = people.get(name) or next((people[own] for own in people if own.lower() == name.lower()), None)
+        people = {person.name: person for person in participants(db, read_tables(db))}
+        found = people.get(name) or next(
+            (people[known] for known in people if known.lower() == name.lower()), None
+        )
         if found is None and not withdrawn(db, [name]):
             raise InputError(
                 f'The study has no viewer "{name}". Its viewers are: {listing(people, 20) or "none"}.'
             )
-        counts = _delete(db, *found) if found else (0, 0, 0)
+        counts = _delete(db, found) if found else (0, 0, 0)
     return Forgotten(*counts, scrubbed=_wipe_free_pages(db))
 
 
-def _delete(
-    db: Connection, viewer: int, name: str, pseudonym: str, account: str | None, account_id: str | None
-) -> tuple[int, int, int]:
+def _delete(db: Connection, person: Participant) -> tuple[int, int, int]:
+    viewer, *accounts = db.execute(
+        "SELECT id, viewer, account, account_id FROM viewers WHERE viewer = ?", (person.name,)
+    ).get
     theirs = "IN (SELECT id FROM snapshots WHERE viewer = ?1)"
     counts = db.execute(
         f"SELECT (SELECT count(*) FROM snapshots WHERE viewer = ?1), "
@@ -60,14 +58,26 @@ def _delete(
         f"(SELECT count(*) FROM replies WHERE snapshot {theirs})",
         (viewer,),
     ).get
-    digests = [(_digest(known),) for known in (name, account, account_id) if known]
-    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?)", digests)
+    written = spellings(person)
+    roles = {word.split()[0]: "first word" for word in written} | dict.fromkeys(written, "spelling")
+    roles |= {account.lower(): "account" for account in accounts if account}
+    pseudonym = f"withdrawn-{secrets.token_hex(6)}"  # a new one, which no earlier export has
+    db.executemany(
+        "INSERT INTO forgotten VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET role = excluded.role "
+        "WHERE role = 'first word' OR excluded.role = 'account'",
+        [(digest(word), role, pseudonym) for word, role in roles.items()],
+    )
+    db.execute(
+        "UPDATE posts SET text = NULL, url = NULL, link = NULL, picture = NULL "
+        "WHERE source IN (SELECT value FROM json_each(?))",
+        (as_json(person.aliases),),
+    )
     actors = [actor for (actor,) in db.execute("SELECT DISTINCT actor FROM interactions")]
     db.execute("DELETE FROM viewers WHERE id = ?", (viewer,))
     db.executemany("DELETE FROM interactions WHERE actor = ?", zip(withdrawn(db, actors)))
     db.execute(_ORPHANS)
-    if profile_path(pseudonym).exists():
-        shutil.rmtree(profile_path(pseudonym))
+    if (profile := profile_path(str(person.pseudonym))).exists():
+        shutil.rmtree(profile)
     return counts
 
 
@@ -80,7 +90,3 @@ def _wipe_free_pages(db: Connection) -> bool:
     except apsw.BusyError:
         return False
     return True
-
-
-def _digest(name: str) -> str:
-    return hashlib.sha256(name.lower().removeprefix("@").encode()).hexdigest()

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from skewscope.feed_data.schema import Schema
-from skewscope.study.forgetting import withdrawn
 from skewscope.study.loading import read_coverage
+from skewscope.study.pseudonyms import withdrawn
 from skewscope.study.schedule import unsettled
 from skewscope.study.settings import Plan
 from skewscope.study.store import Connection, read_fact, reading, select

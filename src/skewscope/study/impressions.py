@@ -9,6 +9,7 @@ import polars.selectors as cs
 from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS, merge_details
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, Schema, conform
+from skewscope.feed_data.secrets import clean_links
 from skewscope.feed_data.snapshots import PAUSE_MINUTES
 from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
 from skewscope.study.store import Connection, as_json, insert, select
@@ -33,8 +34,8 @@ class Added:
 
 
 def add_viewers(db: Connection, viewers: pl.DataFrame) -> int:
-    """Store viewers, with whichever of label, account and account_id they come with."""
-    return insert(db, "viewers", viewers, merging(replace=["label", "account", "account_id"]))
+    """Store viewers, with whichever of label, account, account_id and details they come with."""
+    return insert(db, "viewers", viewers, merging(replace=["label", "account", "account_id"], details=True))
 
 
 def add_follows(db: Connection, follows: pl.DataFrame) -> int:
@@ -151,6 +152,7 @@ def _new_or_revised(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> 
     )
     schema = {name: rows.schema[name] for name in PLACE + VALUES}
     stored = pl.concat(select(db, sql, schema, (as_json(part["id"]),)) for part in begun.iter_slices(5_000))
+    stored = stored.with_columns(clean_links(pl.col("post")))  # format 1 kept them as they came
     both = rows.join(stored, on=PLACE, suffix="_stored", maintain_order="left")
     clashes = both.filter(pl.col("post").ne_missing(pl.col("post_stored")))
     if clashes.height:

@@ -1,33 +1,36 @@
-"""A study's contents as tidy tables."""
+"""A study's contents as tidy tables, with clean links, and with whoever withdrew hidden."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from skewscope.feed_data.details import DETAILS, unpack_details
-from skewscope.feed_data.schema import (
-    COVERAGE,
-    IMPRESSIONS,
-    POSTS,
-    SNAPSHOTS,
-    VIEWERS,
-    Schema,
-    conform,
-)
+from skewscope.feed_data.schema import COVERAGE, IMPRESSIONS, POSTS, SNAPSHOTS, VIEWERS, Schema, conform
+from skewscope.feed_data.secrets import clean_links
 from skewscope.options import PathLike
+from skewscope.report import Participant
 from skewscope.study.impressions import ENTRY
-from skewscope.study.posts import CONTENT, COUNTS
+from skewscope.study.posts import CONTENT, COUNTS, LISTED
+from skewscope.study.pseudonyms import Tables, hide, participants, withdrawn_in
 from skewscope.study.settings import is_settings, store_path, study_timezone
 from skewscope.study.sources import lapses, read_sources
 from skewscope.study.store import Connection, is_store, open_store, reading, select, select_all
 
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
+ROWS_A_PART = 200_000
+
+_ID, _PACKED = {"id": pl.Int64()}, {DETAILS: pl.String()}
+_SEEN = {name: IMPRESSIONS[name] for name in ("seen_at", "position", "sponsored", *COUNTS)}
 
 
 @dataclass(frozen=True)
 class StudyTables:
+    """`posts`, `sources` and `viewers` also have the other columns of the tables that they came from, as text."""
+
     impressions: pl.DataFrame  # of ok and partial snapshots
     packed: pl.Series  # each impression's `details`, as stored
     posts: pl.DataFrame  # the lists of published posts, not those merely seen
@@ -37,6 +40,7 @@ class StudyTables:
     coverage: pl.DataFrame
     problems: pl.DataFrame
     timezone: str | None
+    participants: list[Participant]
 
     @cached_property
     def details(self) -> list[pl.Series]:
@@ -50,36 +54,85 @@ def is_study(path: PathLike) -> bool:
 
 
 def load(path: PathLike) -> StudyTables:
-    with open_store(store_path(path)) as db:
-        return read_tables(db, path)
+    with open_store(store_path(path)) as db, reading(db):
+        tables = read_tables(db)
+        impressions = pl.concat(read_impressions(db, tables))
+        return StudyTables(
+            impressions=impressions.drop(DETAILS),
+            packed=impressions[DETAILS],
+            **{name: tables[name] for name in ("posts", "sources", "viewers", "coverage")},
+            snapshots=tables["snapshots"].drop("id"),
+            problems=_read_problems(db),
+            timezone=study_timezone(db, path),
+            participants=participants(db, tables),
+        )
 
 
-def read_tables(db: Connection, study: PathLike) -> StudyTables:
-    with reading(db):
-        content = select_all(db, "posts", _part(POSTS, "post", *CONTENT), step=20_000)
-        listed = select_all(db, "published", {name: POSTS[name] for name in POSTS if name not in CONTENT})
-        snapshots = select(
+def read_tables(db: Connection) -> Tables:
+    """All but the impressions, which are rows of `snapshots` and `entries` by their `id`."""
+    content = select_all(db, "posts", {name: POSTS[name] for name in ("post", *CONTENT)}, step=20_000)
+    listed = select_all(db, "published", LISTED).join(content, on="post", how="left", maintain_order="left")
+    entries = select_all(db, "entries", {**_ID, **ENTRY}).join(content, on="post", how="left")
+    tables = {
+        "entries": entries,
+        "posts": listed.select(*POSTS, *["counted_at"] * bool(listed["counted_at"].count()), DETAILS),
+        "sources": read_sources(db),
+        "viewers": select(
+            db, "SELECT viewer, label, details FROM viewers ORDER BY viewer", {**VIEWERS, **_PACKED}
+        ),
+        "snapshots": select(
             db,
             "SELECT s.id, v.viewer, nullif(feed, ''), snapshot, seen_at, status "
             "FROM snapshots s JOIN viewers v ON v.id = s.viewer ORDER BY s.id",
-            {"id": pl.Int64(), **SNAPSHOTS},
+            {**_ID, **SNAPSHOTS},
+        ),
+        "coverage": read_coverage(db),
+    }
+    return _fit_to_show(db, tables)
+
+
+def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
+    """The impressions in parts, as `schema.IMPRESSIONS` and `details`."""
+    schema = {"shown_in": pl.Int64(), "entry": pl.Int64(), **_SEEN, **_PACKED}
+    sql = (
+        f"SELECT snapshot, entry, {', '.join(_SEEN)}, details FROM impressions WHERE snapshot BETWEEN ? AND ?"
+    )
+    sizes = select(db, "SELECT snapshot, count(*) FROM impressions GROUP BY 1", {**_ID, "rows": pl.Int64()})
+    parts = sizes.group_by(pl.col("rows").cum_sum() // ROWS_A_PART, maintain_order=True).agg(
+        first=pl.min("id"), last=pl.max("id")
+    )
+    snapshots = tables["snapshots"].drop("seen_at", "status")
+    for span in parts.select("first", "last").rows() or [(0, 0)]:
+        rows = select(db, sql, schema, span)
+        rows = rows.join(snapshots, left_on="shown_in", right_on="id", maintain_order="left")
+        rows = rows.join(tables["entries"], left_on="entry", right_on="id", maintain_order="left")
+        rows = rows.with_columns(
+            pl.when(~pl.col("source").str.starts_with("withdrawn-").fill_null(False)).then(DETAILS)
         )
-        impressions = _read_impressions(db, snapshots, content)
-        return StudyTables(
-            impressions=conform(impressions, IMPRESSIONS),
-            packed=impressions[DETAILS],
-            posts=listed.join(content, on="post", how="left", maintain_order="left").select(*POSTS),
-            sources=read_sources(db),
-            viewers=select(db, "SELECT viewer, label FROM viewers ORDER BY viewer", VIEWERS),
-            snapshots=snapshots.drop("id"),
-            coverage=read_coverage(db),
-            problems=_read_problems(db),
-            timezone=study_timezone(db, study),
-        )
+        if rows[DETAILS].count() and _may_hold_anything_private(db, rows[DETAILS]):
+            details = _fit_to_show(db, {DETAILS: rows.select(DETAILS)})[DETAILS]
+            rows = rows.with_columns(details.select(pl.struct(pl.all()).struct.json_encode().alias(DETAILS)))
+        yield conform(rows, {**IMPRESSIONS, **_PACKED})
 
 
 def read_coverage(db: Connection) -> pl.DataFrame:
     return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
+
+
+def _may_hold_anything_private(db: Connection, details: pl.Series) -> bool:
+    return details.str.contains("=|%3[Dd]|@").any() or db.execute("SELECT count(*) FROM forgotten").get > 0
+
+
+def _fit_to_show(db: Connection, tables: Tables) -> Tables:
+    """Links are cleaned again, since a viewer whom one names may have joined after it was stored."""
+    names = [name for row in db.execute("SELECT viewer, account FROM viewers") for name in row if name]
+    for name, rows in tables.items():
+        if DETAILS in rows.columns:
+            rows = pl.DataFrame([*rows.drop(DETAILS), *unpack_details(rows[DETAILS])])
+        texts = rows.select(cs.string() - cs.by_name("viewer", "snapshot", require_all=False)).columns
+        tables[name] = rows.with_columns(clean_links(pl.col(text), names) for text in texts)
+    gone = withdrawn_in(db, tables)
+    return hide(tables, gone, "withdrawn") if gone else tables
 
 
 def _read_problems(db: Connection) -> pl.DataFrame:
@@ -88,26 +141,4 @@ def _read_problems(db: Connection) -> pl.DataFrame:
         place=pl.format("viewer {}", "viewer"),
         cause=pl.format("did not follow {} throughout, so it is not in this viewer's baseline", "source"),
     )
-    return pl.concat([stored, unfollowed])
-
-
-def _read_impressions(db: Connection, snapshots: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:
-    own: dict[str, pl.DataType] = {"snapshot": pl.Int64(), "entry": pl.Int64(), DETAILS: pl.String()}
-    own |= _part(IMPRESSIONS, "seen_at", "position", "sponsored", *COUNTS)
-    rows = select_all(db, "impressions", own, key="snapshot", step=5_000)
-    entries = select_all(db, "entries", {"id": pl.Int64(), **ENTRY})
-    entries = entries.join(content, on="post", how="left", maintain_order="left")
-    return (
-        rows.join(
-            snapshots.drop("seen_at", "status").rename({"snapshot": "name"}),
-            left_on="snapshot",
-            right_on="id",
-            maintain_order="left",
-        )
-        .with_columns(snapshot="name")
-        .join(entries, left_on="entry", right_on="id", maintain_order="left")
-    )
-
-
-def _part(schema: Schema, *names: str) -> dict[str, pl.DataType]:
-    return {name: schema[name] for name in names}
+    return _fit_to_show(db, {"problems": pl.concat([stored, unfollowed])})["problems"]

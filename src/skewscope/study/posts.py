@@ -11,11 +11,15 @@ from typing import Any
 import polars as pl
 
 from skewscope.clock import to_stored
-from skewscope.feed_data.schema import INTERACTIONS, POSTS, conform
+from skewscope.feed_data.details import DETAILS
+from skewscope.feed_data.schema import INTERACTIONS, POSTS, Schema, conform
 from skewscope.study.store import Connection, insert
+from skewscope.tables.times import TIME
 
 COUNTS = ("likes", "comments", "shares")
 CONTENT = ("type", "text", "url")
+LISTED: Schema = {name: POSTS[name] for name in POSTS if name not in CONTENT}
+LISTED = {**LISTED, "counted_at": TIME, DETAILS: pl.String()}
 ATTACHMENTS = ("link", "picture")  # kept when given, though no part of the tidy tables
 
 
@@ -35,10 +39,9 @@ def add_published(db: Connection, posts: pl.DataFrame) -> int:
     """Add to the lists of all that the sources published."""
     tidy = conform(posts, POSTS)
     add_posts(db, tidy.hstack(posts.select(name for name in ATTACHMENTS if name in posts.columns)))
-    rule = merging(
-        fill=["source_id", "published_at", "available_at", "removed_at", "sponsored"], highest=COUNTS
-    )
-    return insert(db, "published", tidy.drop(CONTENT), rule)
+    fill = ["source_id", "published_at", "available_at", "removed_at", "sponsored"]
+    rule = merging(fill=fill, highest=[*COUNTS, "counted_at"], details=True)
+    return insert(db, "published", conform(posts, LISTED), rule)
 
 
 def add_interactions(db: Connection, interactions: pl.DataFrame) -> int:
@@ -57,12 +60,21 @@ def add_coverage(db: Connection, source: str, complete_from: datetime, complete_
     db.execute("INSERT INTO coverage VALUES (?, ?, ?)", (source, min(ends), max(ends)))
 
 
-def merging(*, fill: Sequence[str] = (), replace: Sequence[str] = (), highest: Sequence[str] = ()) -> str:
+def merging(
+    *,
+    fill: Sequence[str] = (),
+    replace: Sequence[str] = (),
+    highest: Sequence[str] = (),
+    details: bool = False,
+) -> str:
     """An ON CONFLICT clause under which a null erases nothing and an unchanged row is not written."""
     merged = {
         **{name: f"ifnull({name}, excluded.{name})" for name in fill},
         **{name: f"ifnull(excluded.{name}, {name})" for name in replace},
         **{name: f"coalesce(max({name}, excluded.{name}), {name}, excluded.{name})" for name in highest},
     }
+    if details:  # the inner patch drops the nulls, which would delete
+        patched = "json_patch(ifnull(details, '{}'), json_patch('{}', excluded.details))"
+        merged[DETAILS] = f"ifnull({patched}, details)"
     columns, values = f"({', '.join(merged)})", f"({', '.join(merged.values())})"
     return f"ON CONFLICT DO UPDATE SET {columns} = {values} WHERE {columns} IS NOT {values}"

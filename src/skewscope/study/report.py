@@ -109,6 +109,4 @@ def _warnings(health: Health, plan: Plan) -> list[str]:
 def _chart(days: pl.DataFrame) -> charts.Chart:
     recent = days.filter(pl.col("day").rank("dense", descending=True) <= CHART_DAYS).sort("day", "viewer")
     cells = recent.select("viewer", pl.col("day").dt.strftime("%b %d"), "taken")
-    chart = charts.heatmap(cells, "day", "viewer", "taken", diverging=False, form="d")
-    chart["layer"][0]["encoding"]["color"]["scale"]["domainMin"] = 0
-    return chart
+    return charts.heatmap(cells, "day", "viewer", "taken", diverging=False, form="d")

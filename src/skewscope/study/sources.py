@@ -6,6 +6,7 @@ import polars as pl
 
 from skewscope.clock import from_stored
 from skewscope.errors import InputError
+from skewscope.feed_data.details import DETAILS
 from skewscope.feed_data.identity import identities, identity
 from skewscope.feed_data.schema import SOURCES, conform
 from skewscope.study.posts import add_coverage, merging
@@ -23,8 +24,8 @@ _PAIRS = {"source": pl.String(), "viewer": pl.String()}
 
 def add_sources(db: Connection, sources: pl.DataFrame) -> int:
     """Declare followed sources. A new label replaces the old one."""
-    sources = conform(sources, SOURCES)
-    changed = insert(db, "sources", sources.drop("aliases"), merging(replace=["label"]))
+    sources = conform(sources, {**SOURCES, DETAILS: pl.String()})
+    changed = insert(db, "sources", sources.drop("aliases"), merging(replace=["label"], details=True))
     for source, aliases in sources.select("source", "aliases").iter_rows():
         for alias in aliases or ():
             owner = db.execute("SELECT source FROM aliases WHERE alias = ?", (alias,)).get
@@ -62,12 +63,13 @@ def lapses(db: Connection) -> pl.DataFrame:
 
 
 def read_sources(db: Connection) -> pl.DataFrame:
-    """As `schema.SOURCES`, with `viewer` if some source is not followed by all."""
+    """As `schema.SOURCES` and `details`, with `viewer` if some source is not followed by all."""
     names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
     rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
     rows = pl.concat([rows, _aliases_by_handle(db, rows)])
     grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
-    sources, follows = grouped.select(*SOURCES).sort("source"), _followers(db)
+    details = select(db, "SELECT source, details FROM sources", {"source": pl.String(), DETAILS: pl.String()})
+    sources, follows = grouped.select(*SOURCES).join(details, on="source").sort("source"), _followers(db)
     return (
         sources.join(follows, on="source", how="left").sort("source", "viewer") if follows.height else sources
     )
@@ -99,7 +101,7 @@ def enrol_sources(db: Connection, sources: Sequence[Source]) -> None:
     """Bring the sources in step with the study file. One that it now calls by another name stays one source."""
     planned = {source.name for source in sources}
     db.executemany(
-        "INSERT INTO sources VALUES (?1, ?2) "
+        "INSERT INTO sources (source, label) VALUES (?1, ?2) "
         "ON CONFLICT DO UPDATE SET label = ?2 WHERE ?2 NOT NULL AND label IS NOT ?2",
         [(source.name, source.label) for source in sources],
     )

@@ -64,6 +64,8 @@ def connect(path: Path) -> Connection:
     _refuse_newer(version, path)
     with _explained(path):
         db = _open(path)
+        if db.readonly("main") and version < format_version():
+            db = _migrated_copy(db, path)
         try:
             _migrate(db, path)
         except BaseException:
@@ -151,8 +153,18 @@ def _migrate(db: Connection, path: Path) -> None:
             db.pragma("application_id", APPLICATION_ID)
             db.pragma("user_version", newest)
         db.pragma("foreign_keys", True)
-    if not db.readonly("main"):
+    if db.filename and not db.readonly("main"):
         db.pragma("journal_mode", "wal")
+
+
+def _migrated_copy(archived: Connection, path: Path) -> Connection:
+    """An older study that cannot be written to is read through a temporary copy."""
+    db = apsw.Connection("")
+    with closing(archived), db.backup("main", archived, "main") as backup:
+        backup.step()
+    _migrate(db, path)
+    db.pragma("query_only", True)
+    return db
 
 
 def _refuse_newer(version: int, path: Path) -> None:
