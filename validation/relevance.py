@@ -11,14 +11,14 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.linear_model import LogisticRegression
 
 import skewscope
-from skewscope.relevance import default, methods, scoring
+from skewscope.relevance import default, evaluation, methods
 from skewscope.relevance.community import Examples, build_community
+from skewscope.relevance.default import Posterior
 from skewscope.relevance.episodes import from_roles
 from skewscope.relevance.inputs import read_inputs
-from skewscope.relevance.learning import Belief
-from skewscope.relevance.network import hits
+from skewscope.relevance.paper import count_stems, hits, topic_shares
 from skewscope.relevance.text import read_texts
-from skewscope.relevance.topics import count_stems, topic_shares
+from skewscope.stats.bounded import bounded_mean_interval
 from tests.relevance.simulated import SUBJECTS, town
 from validation.check import Check
 from validation.relevance_recipe import Recipe
@@ -54,7 +54,7 @@ def check_logistic_regression():
     random = np.random.default_rng(0)
     features, weight = random.normal(size=(300, 6)), random.random(300)
     relevant = random.random(300) < expit(features @ np.arange(6) / 3)
-    ours = Belief(np.zeros(6), 2 * np.eye(6)).updated(features, relevant, weight).mean
+    ours = Posterior(np.zeros(6), 2 * np.eye(6)).updated(features, relevant, weight).mean
     theirs = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(features, relevant, weight)
     error = np.abs(ours - theirs.coef_[0]).max()
     yield Check("relevance: the default's weights", "scikit-learn", "largest error", error, at_most=1e-5)
@@ -66,7 +66,7 @@ def check_measures():
         score, truth = random.integers(6, size=40).astype(float), np.arange(40) < random.integers(1, 39)
         keep = score >= random.integers(7)
         theirs = metrics.precision_recall_fscore_support(truth, keep, average="binary", zero_division=0)[:3]
-        ours = list(scoring.measure(methods.Prediction(score, keep), truth).values())
+        ours = list(evaluation.measure(methods.Prediction(score, keep), truth).values())
         worst = max(worst, np.abs(np.subtract(ours, [*theirs, metrics.roc_auc_score(truth, score)])).max())
     yield Check(
         "relevance: precision, recall, F1, AUC", "scikit-learn", "largest error", worst, at_most=1e-12
@@ -82,13 +82,18 @@ def check_coverage():
             for working in (0.95, 0.1)
         )
         for scores, truth in ((good, 0.95 * 3 / 8), (poor, 0.1 * 3 / 8)):
-            means.append(_covered(map(scoring.score_interval, scores), truth))
+            means.append(_covered(scores, (0, 1), truth))
         close = good * (random.random(good.shape) < 0.9)  # a rival that differs for few readers
         for rival, truth in ((poor, 0.85 * 3 / 8), (close, 0.095 * 3 / 8)):
-            leads.append(_covered(map(scoring.lead_interval, good - rival), truth))
+            leads.append(_covered(good - rival, (-1, 1), truth))
     witness = "400 simulated studies each of 10, 30 and 100 readers"
-    yield Check("relevance: mean over readers", witness, "lowest coverage", min(means), at_least=0.93)
-    yield Check("relevance: difference of methods", witness, "lowest coverage", min(leads), at_least=0.93)
+    # The added extremes widen the interval by about a half: the price of covering with few readers.
+    for name, found in (("mean over readers", means), ("difference of methods", leads)):
+        coverage, width = np.transpose(found)
+        yield Check(f"relevance: {name}", witness, "lowest coverage", coverage.min(), at_least=0.93)
+        yield Check(
+            f"relevance: {name}", witness, "median width over the ideal", np.median(width), at_most=1.6
+        )
 
 
 def check_questions():
@@ -111,7 +116,7 @@ def check_questions():
                 worth[asked] = 0
                 asked.append(worth.argmax())
             chosen, *drawn = (
-                scoring.auc(taught(rated).chance(targets), truth[targets])
+                metrics.roc_auc_score(truth[targets], taught(rated).chance(targets))
                 for rated in (asked, *(random.choice(pool, 8, replace=False) for _ in range(3)))
             )
             gains.append(chosen - np.mean(drawn))
@@ -156,7 +161,7 @@ def check_prior(data):
         relevant.append(np.r_[recent.relevant, episode.truth])
     start = np.r_[np.zeros(signals), np.full(len(episodes), default.BASE_LOG_ODDS)]
     labels = np.concatenate(relevant)
-    pooled = Belief(start, np.eye(len(start))).updated(np.vstack(features), labels, np.ones(len(labels)))
+    pooled = Posterior(start, np.eye(len(start))).updated(np.vstack(features), labels, np.ones(len(labels)))
     gap = np.abs(pooled.mean[:signals] - list(default.PRIOR.values())).max()
     yield Check(
         "relevance: the default's prior", "a fit pooled over 52 real readers", "largest gap", gap, at_most=0.1
@@ -176,14 +181,21 @@ def check_real_readers(data):
         ours, paper = (table.filter(method=name).row(0, named=True) for name in ("default", "paper-topics"))
         best = table.filter(pl.col("method").is_in(BASELINES)).max().row(0, named=True)
         name = "relevance: the default filter"
-        yield Check(name, witness, "mean F1; bound: twice paper-topics", ours["f1"], at_least=2 * paper["f1"])
+        yield Check(name, witness, "mean F1", ours["f1"], at_least=0.33)
+        yield Check(name, witness, "AUC above the paper's method's", ours["auc"] - paper["auc"], at_least=0.1)
         yield Check(name, witness, "F1 over the best baseline's", ours["f1"] / best["f1"], at_least=1.15)
         yield Check(name, witness, "AUC above the best baseline's", ours["auc"] - best["auc"], at_least=0.05)
         yield Check(name, witness, "share of readers at F1 = 0", ours["zero"], at_most=0.1)
 
 
-def _covered(intervals, truth):
-    return np.mean([interval.low <= truth <= interval.high for interval in intervals])
+def _covered(studies, limits, truth):
+    """The coverage, and the mean width over that of the middle 95% of the studies' means."""
+    low, high = np.transpose(
+        [(one.low, one.high) for one in (bounded_mean_interval(row, limits) for row in studies)]
+    )
+    return np.mean((low <= truth) & (truth <= high)), np.mean(high - low) / (
+        2 * 1.96 * studies.mean(axis=1).std()
+    )
 
 
 def _files(data):

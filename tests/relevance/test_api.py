@@ -81,10 +81,25 @@ def test_a_reader_is_one_person_however_the_tables_and_options_spell_them():
 
 
 def test_a_reader_who_is_no_actor_and_posts_without_text_are_pointed_out():
-    ratings = RATINGS.filter(reader=READERS[0]).drop("reader")
+    ratings = POSTS.select("post", reader=pl.lit("newcomer"), rating=pl.int_range(pl.len()) % 3 == 0)
     no_text, stranger = evaluate(POSTS.drop("text"), INTERACTIONS, ratings=ratings, method="newest").warnings
     assert "--column text=" in no_text
-    assert "give the answers away" in stranger
+    assert "No interaction is by reader newcomer" in stranger
+
+
+def test_ratings_that_the_readers_own_likes_would_give_away_are_refused():
+    ratings = RATINGS.filter(reader=READERS[0]).drop("reader")
+    with pytest.raises(InputError, match="Add --reader"):
+        evaluate(POSTS, INTERACTIONS, ratings=ratings)
+    with pytest.raises(InputError, match=f"call the reader {READERS[0]}"):
+        evaluate(POSTS, INTERACTIONS, ratings=ratings, reader="misspelt")
+
+
+def test_a_saved_report_names_no_reader_and_is_verified(files, cli, tmp_path):
+    options = ["--reader", READERS[1], "--method", "newest", "--out", tmp_path / "r.json"]
+    assert cli("relevance", "evaluate", *files[:2], *options).status == 0
+    assert READERS[1] not in (tmp_path / "r.json").read_text()
+    assert cli("verify", tmp_path / "r.json").status == 0
 
 
 def test_a_study_gives_what_its_tables_give(cli, tmp_path):
@@ -157,7 +172,7 @@ def test_the_default_beats_every_other_method_where_readers_have_a_subject():
 
 
 def test_ratings_are_split_by_time():
-    report = evaluate(POSTS, INTERACTIONS, ratings=RATINGS.head(50).drop("reader").reverse(), method="newest")
+    report = evaluate(POSTS, INTERACTIONS, ratings=RATINGS.head(50).reverse(), method="newest")
     assert report.tables["predictions"]["post"].to_list() == RATINGS["post"][30:50].to_list()
 
 
@@ -167,7 +182,7 @@ def test_the_papers_protocol_predicts_20_posts_with_text_and_needs_40():
     report = evaluate(posts, INTERACTIONS, ratings=ratings, protocol="paper", method="paper")
     with_text = posts.drop_nulls("text").filter(pl.col("source") != READERS[0])
     assert report.tables["predictions"]["post"].to_list() == with_text["post"][-20:].to_list()
-    assert report.warnings == [f"Left out 1 reader without 40 posts with text: {READERS[1]}."]
+    assert report.warnings == [f"Left out, as they lack 40 posts with text: reader {READERS[1]}."]
 
 
 def test_a_reader_without_a_relevant_target_has_no_score_rather_than_zero():

@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from skewscope.relevance.community import Examples, build_community, view
 from skewscope.relevance.default import PRIOR, train
-from skewscope.relevance.scoring import auc
 from skewscope.relevance.signals import measure_signals
 from skewscope.relevance.text import read_texts
 from tests.relevance.simulated import town
@@ -22,6 +22,10 @@ def trained(reader, behaviour=NONE, ratings=NONE, posts=POSTS, interactions=INTE
 
 def signal(learned, name):
     return learned.features[:, list(PRIOR).index(name)]
+
+
+def auc(score, truth):
+    return roc_auc_score(truth, score)
 
 
 def test_a_newcomer_is_shown_some_posts_and_the_popular_ones_first():

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from skewscope.relevance.paper import count_stems, topic_flags
 from skewscope.relevance.text import read_texts
-from skewscope.relevance.topics import count_stems, topic_flags
 from tests.relevance.simulated import town
 
 

@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -54,7 +56,9 @@ def test_the_study_page_shows_its_health_and_its_audit(client_of, simulated, tmp
     assert "days" in report_of(client, parsed(client.get("/study/health")))["tables"]
     page = parsed(client.get("/study/audit"))
     findings = [finding["text"] for finding in report_of(client, page)["findings"]]
-    assert findings == [finding.text for finding in skewscope.feed.audit(study).findings] != []
+    saved = json.loads(skewscope.feed.audit(study).render(".json"))
+    assert findings == [finding["text"] for finding in saved["findings"]] != []
+    assert "v01" not in str(findings)
     shown = client.get(page.iframe["src"])
     assert "<svg" in shown.text
     assert "script-src" not in shown.headers["Content-Security-Policy"]

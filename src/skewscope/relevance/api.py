@@ -49,7 +49,7 @@ def evaluate(
     from skewscope.relevance.evaluation import plan_episodes, run_methods
     from skewscope.relevance.inputs import read_inputs, study_tables
     from skewscope.relevance.methods import METHODS
-    from skewscope.relevance.reporting import build_report
+    from skewscope.relevance.report import build_report
     from skewscope.relevance.text import sentence_encoder
 
     if episodes is not None and ratings is not None:
@@ -72,6 +72,8 @@ def evaluate(
     community = build_community(given.posts, given.interactions)
     planned, warnings = plan_episodes(community, given.labels, given.readers, paper=protocol == "paper")
     encoder = sentence_encoder(sentences) if sentences else None
-    return build_report(
+    report = build_report(
         run_methods(community, planned, methods, seed, encoder), methods, given.warnings + warnings
     )
+    report.notes, report.participants = given.notes, given.participants
+    return report

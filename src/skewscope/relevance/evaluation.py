@@ -11,10 +11,13 @@ from skewscope.progress import progress
 from skewscope.relevance import episodes
 from skewscope.relevance.community import Community
 from skewscope.relevance.episodes import Episode
-from skewscope.relevance.methods import METHODS, Material
-from skewscope.relevance.scoring import MEASURES, measure
+from skewscope.relevance.inputs import readers_named
+from skewscope.relevance.methods import METHODS, Material, Prediction
+from skewscope.stats.arrays import Bools
 from skewscope.text import count, listing
 from skewscope.words.encoder import Encoder
+
+MEASURES = ("precision", "recall", "f1", "auc")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +57,7 @@ def plan_episodes(
             "newest. Give more interactions, or labels with --ratings or --episodes."
         )
     if dropped := sorted({one.task.reader for one in found} - {one.task.reader for one in usable}):
-        warnings.append(f"Left out {count(len(dropped), 'reader')} without {need}: {listing(dropped)}.")
+        warnings.append(f"Left out, as they lack {need}: {readers_named(dropped)}.")
     return usable, warnings
 
 
@@ -83,3 +86,18 @@ def run_methods(
         post=community.posts["post"].gather(rows), score=score, kept=kept, relevant=relevant
     )
     return Evaluation(table, predictions)
+
+
+def measure(prediction: Prediction, truth: Bools) -> dict[str, float | None]:
+    """None where a measure has no meaning. A filter that keeps nothing has precision 0, as in the paper."""
+    from sklearn.metrics import roc_auc_score
+
+    relevant, kept, hits = int(truth.sum()), int(prediction.keep.sum()), int((prediction.keep & truth).sum())
+    if not relevant:
+        return dict.fromkeys(MEASURES)
+    return {
+        "precision": hits / max(kept, 1),
+        "recall": hits / relevant,
+        "f1": 2 * hits / (kept + relevant),
+        "auc": None if truth.all() else float(roc_auc_score(truth, prediction.score)),
+    }

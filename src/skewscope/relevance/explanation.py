@@ -53,7 +53,7 @@ def explain(ranking: Ranking, seed: int) -> list[Reason]:
     """The strongest reasons for the first post of `ranking`, against the reader's newest posts."""
     if len(ranking.usual) < 2:
         return []
-    post, weights = ranking.posts.row(0, named=True), ranking.learned.belief.mean
+    post, weights = ranking.posts.row(0, named=True), ranking.learned.posterior.mean
 
     def signals(features: Floats) -> pl.DataFrame:
         return pl.DataFrame(features[:, :-1], schema=list(PRIOR), orient="row")

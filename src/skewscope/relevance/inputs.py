@@ -10,6 +10,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, TableLike, Tables
+from skewscope.report import Participant
+from skewscope.report.pseudonyms import Pseudonyms
 from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
 from skewscope.study.loading import is_study
 from skewscope.study.reader import newest_posts, read_interactions, read_posts
@@ -31,6 +33,8 @@ _COLUMNS = {
     *("post", "source", "published_at", "type", "text", "link", "shared_by", "shared_at"),
     *("actor", "kind", "at", "reader", "role", "label", "rating"),
 }
+# Two people agree this well (the phi coefficient), over this many posts, only if they are one.
+_SAME_PHI, _SAME_POSTS = 0.8, 10
 _ROLES = {"history": ("history", "train", "training"), "target": ("target", "test")}
 
 
@@ -41,6 +45,8 @@ class Inputs:
     readers: list[str]  # those asked for, spelled as in the tables
     labels: pl.DataFrame | None  # reader, post, relevant and, for episodes, target
     warnings: list[str]
+    notes: list[str]
+    participants: list[Participant]
 
 
 def read_inputs(
@@ -72,13 +78,20 @@ def read_inputs(
     if not tables[0].find(*_TEXT):
         warnings.append(f"{tables[0].name} has no text, so no filter read any. Try --column text=NAME.")
     people = pl.concat([done["actor"], published["source"]]).unique()
+    rater = tables[2].find(*_READER) if given is not None else None
+    raters = _spelled_as(tables[2].ids(rater).drop_nulls().unique(), people) if rater else people
+    participants = list(map(Participant, {*people, *raters}))
+    if set(readers) - {*people, *raters}:  # `verify` names a reader as the saved report does
+        names = {pseudonym: name for name, pseudonym in Pseudonyms(participants, ()).key.items()}
+        readers = [names.get(reader, reader) for reader in readers]
     readers = _spelled_as(pl.Series(readers, dtype=pl.String), people).to_list()
     labels = None
     if given is not None:
         rows = _labels(tables[2], people, readers, roles=episodes is not None)
         labels, unknown = _of_known_posts(rows, published, tables[2])
         warnings += unknown + _strangers(labels, done)
-    return Inputs(published, done, readers, labels, warnings)
+    notes = [note for table in tables for note in table.sheet.notes]
+    return Inputs(published, done, readers, labels, warnings, notes, participants)
 
 
 def study_tables(study: TableLike) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -94,6 +107,11 @@ def study_tables(study: TableLike) -> tuple[pl.DataFrame, pl.DataFrame]:
     return posts, interactions
 
 
+def readers_named(names: Sequence[str]) -> str:
+    """After the word, even a name such as `7` gets its pseudonym in a saved report."""
+    return f"reader{'s' * (len(names) > 1)} {listing(names)}"
+
+
 def _spelled_as(names: pl.Series, people: pl.Series) -> pl.Series:
     """`@Anna` as `anna`, if that is one person. Split in two, a reader's answers would pass for another's."""
 
@@ -107,13 +125,32 @@ def _spelled_as(names: pl.Series, people: pl.Series) -> pl.Series:
 
 
 def _strangers(labels: pl.DataFrame, interactions: pl.DataFrame) -> list[str]:
-    unknown = sorted(set(labels["reader"]) - set(interactions["actor"].unique()))
-    warning = (
-        f"No interaction is by {listing(unknown)}. If a reader acts there under another name, their own "
-        "likes count as other people's and give the answers away. Use that name in the column `reader` or, "
-        "for ratings without one, in --reader."
+    """Readers with no interaction. One who acts under another name would be scored by their own likes."""
+    unknown = labels.join(interactions, left_on="reader", right_on="actor", how="anti")
+    totals = unknown.group_by("reader").agg(rated=pl.len(), liked=pl.sum("relevant"))
+    overlaps = (
+        unknown.join(interactions.unique(["actor", "post"]), on="post")
+        .group_by("reader", "actor")
+        .agg(touched=pl.len(), both=pl.sum("relevant"))
+        .join(totals, on="reader")
     )
-    return [warning] if unknown else []
+    rated, liked, touched, both = (
+        pl.col(name).cast(pl.Float64) for name in ("rated", "liked", "touched", "both")
+    )
+    phi = (rated * both - liked * touched) / (liked * touched * (rated - liked) * (rated - touched)).sqrt()
+    for reader, actor, *_ in (
+        overlaps.filter(both >= _SAME_POSTS, phi.fill_nan(0) >= _SAME_PHI).sort(-phi).rows()
+    ):
+        raise InputError(
+            f"No interaction is by {reader}, whose labels follow what {actor} did. If they are one person, "
+            f"those interactions give the answers away: call the reader {actor}."
+        )
+    names = sorted(totals["reader"])
+    warning = (
+        f"No interaction is by {readers_named(names)}. If a reader acts there under "
+        "another name, use that name: their own likes must not count as other people's."
+    )
+    return [warning] if names else []
 
 
 def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -147,12 +184,18 @@ def _interactions(table: Table) -> pl.DataFrame:
 
 
 def _labels(table: Table, people: pl.Series, readers: Sequence[str], *, roles: bool) -> pl.DataFrame:
-    named = table.require(*_READER) if roles or len(readers) > 1 else table.find(*_READER)
+    column = table.require(*_READER) if roles or len(readers) > 1 else table.find(*_READER)
+    if not (column or readers):
+        raise InputError(
+            f"{table.name} does not say whose ratings these are, so that person's own likes would count as "
+            "other people's and give the answers away. Add --reader NAME, as they are called in the "
+            "interactions, or a column `reader`."
+        )
     relevant = table.require(*table.renamed.get("rating", ()), *_LABEL)
     yes, no = ("relevant", "up"), ("irrelevant", "not relevant", "down", "-1")
     rows = pl.DataFrame(
         {
-            "reader": table.ids(named, required=True) if named else next(iter(readers), "reader"),
+            "reader": table.ids(column, required=True) if column else readers[0],
             "post": table.ids(table.require(*POST), required=True),
             "relevant": table.flags(relevant, yes=yes, no=no, required=True),
         }

@@ -9,11 +9,9 @@ import polars as pl
 from scipy import sparse
 
 from skewscope.relevance.community import Community, Examples, View, view
-from skewscope.relevance.default import train
-from skewscope.relevance.learning import best_threshold
-from skewscope.relevance.network import network_features
+from skewscope.relevance.default import best_threshold, train
+from skewscope.relevance.paper import count_stems, network_features, topic_flags
 from skewscope.relevance.text import Texts, read_texts
-from skewscope.relevance.topics import count_stems, topic_flags
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
 from skewscope.words.encoder import Encoder
 

@@ -3,8 +3,7 @@
 import polars as pl
 
 from skewscope.feed import audit
-from skewscope.relevance.balance import NO_LABEL
-from skewscope.relevance.ranking import PAGE, Ranking
+from skewscope.relevance.ranking import NO_LABEL, PAGE, Ranking
 from skewscope.report import Report
 
 AUDITED = 100 * PAGE

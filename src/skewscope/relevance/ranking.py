@@ -1,13 +1,14 @@
-"""Turn a filter's chances into what its reader sees: pages with the relevant posts first."""
+"""Turn a filter's chances into what its reader sees: pages with the relevant posts first, labels in balance."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 from scipy.special import logit
 
-from skewscope.relevance.balance import NO_LABEL, label_offsets
+from skewscope.model import calibrate
 from skewscope.relevance.community import Community
 from skewscope.relevance.default import Filter
 from skewscope.stats.arrays import Floats, Ints
@@ -17,6 +18,9 @@ PAGE = 50  # posts, relevant or not
 STRICTEST = 0.02  # the share of posts kept at full strictness
 FEWEST = 0.15  # and at the usual one: people read many posts for each that they react to
 _CERTAIN = 30.0  # log-odds
+
+MARGIN = 0.02
+NO_LABEL = "no label"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,3 +82,35 @@ def strict_threshold(chance: Floats, learned: float, strictness: int) -> float:
 
 def _log_odds(chance: Floats | float) -> Floats:
     return np.clip(logit(chance), -_CERTAIN, _CERTAIN)
+
+
+@lru_cache(4)
+def label_offsets(label: tuple[str, ...], lead: tuple[float, ...]) -> dict[str, float]:
+    """What to add to the log-odds of each label's posts, given each post's `lead` over the threshold."""
+    wanted = sum(value >= 0 for value in lead)
+    if len(set(label)) < 2 or wanted in (0, len(lead)):
+        return {}
+    posts = pl.DataFrame({"group": label, "score": lead}).with_row_index("instance")
+    kept = posts.with_columns(output=pl.lit("kept"))
+    folded = posts.with_columns(score=0.0, output=pl.lit("folded"))
+    # Only "kept" is among the training labels, so only its shares are held. They move by whole posts.
+    margin = max(MARGIN, 1 / wanted)
+    report = calibrate(
+        kept.select("output", "group"), kept.vstack(folded), margin=margin, log_odds=True, keep=1
+    )
+    chosen = report.tables["predictions"].group_by("group").agg(n=(pl.col("output") == "kept").sum())
+
+    # The least shift that keeps as many of a label's best posts as the calibration does.
+    score, place = pl.col("score"), pl.col("score").rank("ordinal", descending=True)
+    lowest_kept, best_folded = (
+        score.filter(place <= pl.col("n")).min(),
+        score.filter(place > pl.col("n")).max(),
+    )
+    shift = (
+        pl.when(lowest_kept < 0)
+        .then(-lowest_kept)
+        .when(best_folded >= 0)
+        .then(-best_folded - 1e-9)
+        .otherwise(0)
+    )
+    return dict(posts.join(chosen, on="group").group_by("group").agg(shift).rows())

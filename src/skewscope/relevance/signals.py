@@ -26,20 +26,20 @@ class Taste:
     offered: Floats  # each post's weight as an opportunity to choose
     rate: Floats  # choices for each unit offered, over the other posts
 
-    def lift(self, post: Ints, token: Ints, doubt: float) -> Floats:
+    def lift(self, post: Ints, token: Ints, pseudocount: float) -> Floats:
         """For each post, the summed log ratio of choices to expected ones among posts with its tokens.
 
-        `doubt` is a number of posts added to both sides, which draws thin evidence towards zero.
+        `pseudocount` is a number of posts added to both sides, which draws thin evidence towards zero.
         """
         chosen, *offered = (_sum_of_others(values[post], token) for values in (self.chosen, *self.offered))
         expected = (self.rate[:, post] * offered).sum(axis=0)
-        ratio = np.log((chosen + doubt) / (expected + doubt))
+        ratio = np.log((chosen + pseudocount) / (expected + pseudocount))
         return np.bincount(post, ratio, minlength=len(self.chosen)).astype(float)
 
-    def lift_of(self, token: Ints, doubt: float) -> Floats:
+    def lift_of(self, token: Ints, pseudocount: float) -> Floats:
         """`lift`, where a post has one token or none."""
         post = np.flatnonzero(token != NOBODY)
-        return self.lift(post, token[post], doubt)
+        return self.lift(post, token[post], pseudocount)
 
     def likeness(self, vectors: Floats) -> Floats:
         """How much more each post resembles the other posts that the reader chose than those passed over."""
@@ -65,19 +65,19 @@ def measure_signals(
 
     recency = 0.5 ** (np.cumsum(seen.past[::-1])[::-1] / HALF_LIFE) * seen.past
     written = seen.author == seen.reader
-    taste = _taste(seen, recency * ~written, _draw(crowd, recency), behaviour, ratings)
+    taste = _taste(seen, recency * ~written, _popularity(crowd, recency), behaviour, ratings)
     text = community.posts["text"].gather(rows)
     return {
-        "crowd": _draw(crowd, recency),
-        "commenters": _draw(commenters, recency),
+        "crowd": _popularity(crowd, recency),
+        "commenters": _popularity(commenters, recency),
         "replies": np.log1p(replies),
         "ignored": (crowd + replies == 0).astype(float),
-        "manner": _manner(seen) * (_draw(likers, recency) - _draw(commenters, recency)),
-        "author": taste.lift_of(seen.author, doubt=1),
+        "manner": _manner(seen) * (_popularity(likers, recency) - _popularity(commenters, recency)),
+        "author": taste.lift_of(seen.author, pseudocount=1),
         "familiarity": np.log1p(_sum_of_others(taste.chosen > 0, seen.author)),
-        "company": taste.lift(people.post, people.actor, doubt=2)
+        "company": taste.lift(people.post, people.actor, pseudocount=2)
         / np.sqrt(np.maximum(seen.tally(people), 1)),
-        "site": taste.lift_of(community.site[rows], doubt=2),
+        "site": taste.lift_of(community.site[rows], pseudocount=2),
         "topic": 20 * taste.likeness(texts.meaning[rows]),
         "own_words": np.tanh(30 * _like_own_writing(texts, seen, recency, written)),
         "mention": _contains(text, rf"(?i)\B@{pl.escape_regex(name.removeprefix('@'))}(?:$|[^\w.-]|[.-]\B)"),
@@ -88,13 +88,13 @@ def measure_signals(
     }
 
 
-def _draw(counts: Ints, recency: Floats) -> Floats:
+def _popularity(counts: Ints, recency: Floats) -> Floats:
     """A count against this feed's usual one, on a log scale, so that ten likes can be many or few."""
     usual = np.expm1(recency @ np.log1p(counts) / max(recency.sum(), 1e-9))
     return np.log1p(counts / (2 * usual + 1))
 
 
-def _taste(seen: View, recency: Floats, draw: Floats, behaviour: Examples, ratings: Examples) -> Taste:
+def _taste(seen: View, recency: Floats, popularity: Floats, behaviour: Examples, ratings: Examples) -> Taste:
     chosen = (seen.tally(seen.own) > 0).astype(float)
     labelled, rated = seen.places(behaviour.rows), seen.places(ratings.rows)
     chosen[labelled] = behaviour.relevant
@@ -106,7 +106,7 @@ def _taste(seen: View, recency: Floats, draw: Floats, behaviour: Examples, ratin
     asked, approved = np.zeros((2, len(chosen)))
     asked[rated], approved[rated] = RATING_WEIGHT * recency[rated], ratings.relevant
     # A popular post is a likelier choice for anybody, so choosing it says less about taste.
-    offered = np.vstack([weight * (np.expm1(np.minimum(draw, 2)) + 0.1), asked])
+    offered = np.vstack([weight * (np.expm1(np.minimum(popularity, 2)) + 0.1), asked])
     habit = _sum_of_others(weight * chosen) / (_sum_of_others(offered[0]) + 1e-6)
     even = 5 * RATING_WEIGHT  # as if five posts had been rated each way
     approval = (_sum_of_others(asked * approved) + even) / (_sum_of_others(asked) + 2 * even)

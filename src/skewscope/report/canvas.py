@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from html import escape
+from typing import Any
 
 from skewscope.report.charts import INK, Domain
 from skewscope.report.parts import printable
@@ -31,17 +32,17 @@ class Canvas:
         )
         self.parts.append(f"<{tag}{pairs}>{content}</{tag}>" if content else f"<{tag}{pairs}/>")
 
-    def line(self, x1: float, y1: float, x2: float, y2: float, colour: str, **style: float | str) -> None:
+    def line(self, x1: float, y1: float, x2: float, y2: float, colour: str, **style: Any) -> None:
         self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, **style)
 
-    def shape(self, tag: str, points: Iterable[tuple[float, float]], **style: float | str) -> None:
+    def shape(self, tag: str, points: Iterable[tuple[float, float]], **style: Any) -> None:
         self.add(tag, points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points), **style)
 
-    def text(self, x: float, y: float, text: str, anchor: str = "start", **style: float | str) -> None:
+    def text(self, x: float, y: float, text: str, anchor: str = "start", **style: Any) -> None:
         """`y` is the middle of the line."""
         self.add("text", escape(printable(text)), x=x, y=y + FONT / 3, text_anchor=anchor, **style)
 
-    def paragraph(self, text: str, size: int = FONT, lines: int = 12, **style: float | str) -> None:
+    def paragraph(self, text: str, size: int = FONT, lines: int = 12, **style: Any) -> None:
         # Bold letters are about a tenth wider.
         for line in wrap(text, self.width * FONT / size / (1.1 if "font_weight" in style else 1), lines):
             self.text(0, self.bottom + size * 0.65, line, font_size=size, **style)

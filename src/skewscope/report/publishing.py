@@ -93,7 +93,7 @@ class Publication:
 
     def _quotations(self) -> dict[str, str]:
         """Each way in which a message may quote a path, with what stands for it."""
-        quoted = {}
+        quoted: dict[str, str] = {}
         for path, name in self._shown.items():
             for spelling in (path, str(Path(path).absolute()), str(Path(path).resolve())):
                 folders = [spelling] if path in self._folders else []

@@ -85,8 +85,8 @@ def _by_category(canvas: Canvas, chart: Chart, rows: list[Row]) -> None:
         canvas.bottom += height
         for tick in scale.ticks:
             canvas.line(x(tick), top, x(tick), canvas.bottom, GRID)
-        for at in chart.reference:
-            canvas.line(x(at), top, x(at), canvas.bottom, INK, stroke_width=0.8)
+        for value in chart.reference:
+            canvas.line(x(value), top, x(value), canvas.bottom, INK, stroke_width=0.8)
         for at, row in enumerate(own):
             _mark(canvas, chart, row, x, top + (at + 0.5) * height / len(own))
     _x_axis(canvas, x, chart.axes[0])

@@ -16,8 +16,8 @@ from skewscope.report.data import render_json
 from skewscope.report.provenance import OBJECT, takes_path
 from skewscope.report.publishing import Publication
 from skewscope.tables.files import parse_json, read_json
-from skewscope.verification.differences import compare_reports
 from skewscope.verification.locating import Finder
+from skewscope.verification.report import compare_reports
 
 _WRITE = ("save",)  # optional arguments that name a file to write
 _NOT_AUDITS = ("serve", "ads simulate")

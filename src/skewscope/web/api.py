@@ -40,8 +40,7 @@ def serve(
     from skewscope.relevance.text import sentence_encoder
     from skewscope.study.settings import store_path
     from skewscope.web.access import Access, is_loopback, load_token
-    from skewscope.web.app import build_app
-    from skewscope.web.server import listen, run
+    from skewscope.web.app import build_app, listen, run
 
     store = store_path(study)
     encoder = sentence_encoder(sentences) if sentences else None

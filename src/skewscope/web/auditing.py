@@ -1,19 +1,24 @@
-"""The pages that audit: the filter's own bias, the study, and a capture file."""
+"""The pages that audit: the filter's own bias, the study, and uploaded files."""
 
-from typing import Annotated
+import os
+import re
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
+from skewscope.errors import InputError
 from skewscope.feed import audit
 from skewscope.options import DateOrder
 from skewscope.relevance.own_bias import AUDITED, audit_ranking, kept_shares
 from skewscope.report import Report
 from skewscope.study import status
-from skewscope.web.guard import UPLOAD_PATH
+from skewscope.web.access import UPLOAD_PATH
 from skewscope.web.pages import render
 from skewscope.web.reading import Feed
-from skewscope.web.uploads import audit_uploads
 
 router = APIRouter()
 
@@ -73,3 +78,24 @@ def audit_capture(
 
 def _shown(request: Request, report: Report) -> Response:
     return RedirectResponse(f"/reports/{request.app.state.shelf.put(report)}", 303)
+
+
+def audit_uploads(files: list[UploadFile], **options: Any) -> Report:
+    with TemporaryDirectory() as folder:
+        try:
+            return audit([_saved(file, Path(folder)) for file in files], **options)
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "")) from None
+
+
+def _saved(file: UploadFile, folder: Path) -> Path:
+    """The name is kept as far as is safe, since it tells the format and may name the viewer."""
+    name = (
+        re.sub(r"[^\w .()-]", "_", re.split(r"[/\\]", file.filename or "")[-1])[-60:].lstrip(". ")
+        or "capture"
+    )
+    if (folder / name).exists():
+        raise InputError(f"Two of the files are called {name}. Rename one of them.")
+    with (folder / name).open("wb") as copy:
+        shutil.copyfileobj(file.file, copy)
+    return folder / name

@@ -9,8 +9,8 @@ from fastapi.responses import RedirectResponse
 from skewscope.relevance.explanation import explain
 from skewscope.relevance.personal import NEWEST, PersonalFeed
 from skewscope.relevance.ranking import PAGE
+from skewscope.web.access import FEED_PATH, PICTURE_POLICY
 from skewscope.web.atom import atom_feed
-from skewscope.web.guard import FEED_PATH, PICTURE_POLICY
 from skewscope.web.pages import local, render
 
 QUESTIONS, ATOM_PAGES = 3, 10

@@ -7,7 +7,7 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from skewscope.report import Report
-from skewscope.web.guard import REPORT_POLICY
+from skewscope.web.access import REPORT_POLICY
 from skewscope.web.pages import render
 
 KEPT = 20

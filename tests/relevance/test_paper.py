@@ -7,7 +7,7 @@ import pytest
 from skewscope.feed_data.schema import INTERACTIONS, conform
 from skewscope.relevance.community import Examples, build_community, view
 from skewscope.relevance.methods import Material, Task, paper_features
-from skewscope.relevance.network import hits, network_features
+from skewscope.relevance.paper import hits, network_features
 from tests.relevance.simulated import START
 
 #         ann  ann  ann  bob  cat  bob | ann  cat    (the last two are the targets)

@@ -3,8 +3,7 @@ import socket
 import httpx
 import pytest
 
-from skewscope.web.access import load_token
-from skewscope.web.guard import LARGEST_FORM
+from skewscope.web.access import LARGEST_FORM, load_token
 from tests.web.studies import served
 
 RATING = {"post": "p000299", "rating": "yes"}
