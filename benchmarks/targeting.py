@@ -5,7 +5,8 @@ import tempfile
 from math import comb
 
 from benchmarks import targeting_inputs as inputs
-from benchmarks.harness import Row, peer_python, time_command, time_python, time_script
+from benchmarks.harness import Row, time_command, time_python, time_script
+from validation.peers import peer_python
 
 TARGET = "(a0 OR a1) AND NOT a2"
 ATTRIBUTES, GROUPS = 1100, 7

@@ -9,7 +9,7 @@ import polars as pl
 from skewscope import ads
 from skewscope.ads._explanations.outcome import rate_bounds
 from skewscope.ads._formats import facebook_text
-from skewscope.ads.api_explanations import FAULTS
+from skewscope.ads._simulate.api import FAULTS
 from validation.check import Check
 
 SEEDS = range(3)

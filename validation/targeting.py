@@ -5,9 +5,12 @@ import polars as pl
 from scipy import optimize, stats
 
 from skewscope import ads
-from skewscope.ads._lookalike.stand_in import log_odds, ranking
+from skewscope.ads._lookalike.expansions import log_odds, ranking
 from skewscope.people.matrix import Matrix, pack
-from skewscope.stats.ratios import ratio_interval
+from skewscope.people.ratios import bounds
+from skewscope.people.withholding import exact
+from skewscope.stats.arrays import divide
+from skewscope.stats.intervals import Interval
 from validation.check import Check
 
 
@@ -24,6 +27,15 @@ def check_ratios_of_a_real_population(data):
     ]
     worst = max(error.fill_null(1).max() for error in errors)
     yield Check("ads proxies: ratio and recall", witness, "largest relative error", worst, at_most=1e-9)
+
+
+def ratio_interval(*counts):
+    """The interval as the product computes it."""
+    found = bounds(*(exact(np.atleast_1d(count)) for count in counts), threshold=1)
+    return Interval(
+        divide(divide(*counts[:2]), divide(*counts[2:]), np.nan),
+        *(found[end].reshape(np.shape(counts[0])) for end in ("low", "high")),
+    )
 
 
 def check_ratio_interval_against_other_methods():

@@ -3,11 +3,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from skewscope import ads
-from skewscope.ads._formats.reading import Reading
 from skewscope.errors import InputError
-from skewscope.people.catalogue import attributes_of
+from skewscope.people.attributes import attributes_of
 from skewscope.people.people import people_of
 from skewscope.people.predicates import select
+from skewscope.people.reading import Reading
 from skewscope.tables.read import read_table
 
 

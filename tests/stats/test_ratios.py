@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skewscope.stats.ratios import ratio_interval, ratio_p
+from skewscope.stats.ratios import ratio_p
+from validation.targeting import ratio_interval
 
 
 @st.composite

@@ -1,21 +1,41 @@
 """Everything that people could be targeted by: 0/1 columns, categories, ranges of numbers and interests."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from skewscope.people.groups import Grouping
-from skewscope.people.matrix import Matrix, count_by, shuffled
-from skewscope.people.predicates import quoted
+from skewscope.errors import InputError
+from skewscope.people.columns import (
+    MOST_MISSING_MARKS,
+    distinct_values,
+    flags_in,
+    is_plain,
+    numbers_in,
+)
+from skewscope.people.contacts import are_contacts, personal_columns
+from skewscope.people.groups import Grouping, levels
+from skewscope.people.matrix import Matrix, count_by, in_threads, pack, shuffled, words_for
+from skewscope.people.people import PERSON, People
+from skewscope.people.predicates import literal, quoted
 from skewscope.people.withholding import Cells, Disclosure, cells_of, withhold, withhold_partition
-from skewscope.stats.arrays import Bools, Ints
+from skewscope.stats.arrays import Bools, Floats, Ints
 from skewscope.tables.frames import is_frame
+from skewscope.tables.read import Table
+from skewscope.text import count, listing
+
+# Numbers with up to this many values are a scale, and are cut at each. Longer ones are cut at their deciles.
+MOST_LEVELS = 30
+# Whole numbers may be codes, such as census tracts. A value that this many people share is tried alone.
+SHARED_BY = 10
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +92,7 @@ class Attributes:
         for start in np.flatnonzero(running[ends] - running == cells.sizes[-1]):
             attributes = order[start : ends[start]]
             if (counts[attributes].sum(0) == cells.sizes).all():
-                yield attributes, counts[attributes], np.arange(len(attributes))[:, None] + [0, 1]
+                yield attributes, counts[attributes], np.arange(len(attributes))[:, None] + np.arange(2)
 
     def sql(self, at: int, negated: bool = False) -> str:
         name, origin = self.names[at], self.origins[at]
@@ -123,3 +143,154 @@ class Attributes:
         done = hasher.submit(digest.hexdigest)
         hasher.shutdown(wait=False)
         return lambda: {"inputs": {"people": [{"rows": self.matrix.people, "sha256": done.result()}]}}
+
+
+class NoAttributesError(InputError):
+    """The people have nothing that they could be targeted by."""
+
+
+def attributes_of(
+    people: People, sensitive: list[str], min_cell: int, categories: Sequence[str] = ()
+) -> Attributes:
+    """The attributes in every column but the sensitive ones, and those that identify a person.
+
+    The numbers in `categories` are only codes, and have no order.
+    """
+    table, size, least = people.table, len(people), max(min_cell, 1)
+    personal = personal_columns(table) | {name for name in [table.find(*PERSON)] if name}
+    skipped = {*people.sensitive_columns(sensitive), *personal}
+    columns = [
+        part
+        for part in table.frame
+        if part.name not in skipped and part.null_count() < size and is_plain(part)
+    ]
+    flags, bits = _packed_flags(table, [part.name for part in columns])
+    coded = {table.require(name, option=False) for name in categories}
+
+    found: dict[str, _Column] = {}
+    for values in (part for part in columns if part.name not in flags):
+        if column := _read_column(table, values.name, least, values.name in coded):
+            found[values.name] = column
+        else:
+            personal.add(values.name)
+    notes = [f"Not scanned, because they identify people: {listing(sorted(personal), 8)}."] * bool(personal)
+    interests = people.interests.matrix
+    common = np.diff(interests.starts) >= least
+    if rare := int((~common).sum()) + sum(column.rare for column in found.values()):
+        values_or_interests = count(rare, "value or interest", "values or interests")
+        notes.append(f"Not scanned: {values_or_interests} that fewer than {least} people have.")
+
+    cuts = [(name, origin) for origin, column in found.items() for name in column.cuts]
+    listed = [(name, name) for name in compress(people.interests.names, common)]
+    listed += [(name, origin) for origin, column in found.items() for name in column.values]
+    if not (flags or cuts or listed):
+        raise NoAttributesError(
+            " ".join([f"{table.name} has no attribute to scan.", *notes])
+            + " Add columns of 0/1 or categories, or a table of interests with --attributes."
+        )
+    lengths = [np.diff(interests.starts)[common]]
+    holders = [interests.holders[np.repeat(common, np.diff(interests.starts))]]
+    rows, partitions = [], []
+    for column in found.values():
+        rows += [pack((start <= column.codes) & (column.codes < end)) for start, end in column.cuts.values()]
+        sizes = np.bincount(column.codes)
+        scanned = np.isin(np.arange(len(sizes)), list(column.values.values()))
+        lengths.append(sizes[scanned])
+        holders.append(np.argsort(column.codes, kind="stable")[np.repeat(scanned, sizes)])
+        if spans := column.cuts | {name: (code, code + 1) for name, code in column.values.items()}:
+            partitions.append(Partition(column.codes, spans))
+    names, origins = zip(*((name, name) for name in flags), *cuts, *listed, strict=True)
+    starts = np.append(0, np.concatenate(lengths).cumsum())
+    matrix = Matrix(size, np.vstack([bits, *rows]) if rows else bits, starts, np.concatenate(holders))
+    with_gaps = frozenset(name for name, column in found.items() if column.has_gaps)
+    return Attributes(list(names), list(origins), matrix, notes, with_gaps, partitions)
+
+
+@dataclass(frozen=True, slots=True)
+class _Column:
+    """`codes` gives each person's part of the column. A value is one part, and a cut a span of them."""
+
+    codes: Ints
+    values: dict[str, int]
+    cuts: dict[str, tuple[int, int]]
+    rare: int  # values that too few people have to be scanned
+    has_gaps: bool
+
+
+def _read_column(table: Table, column: str, least: int, is_category: bool) -> _Column | None:
+    """Its values decide how a column is read, never its name. None for a column that identifies people."""
+    values = table.frame[column]
+    if not values.dtype.is_numeric():
+        if are_contacts(words := distinct_values(values)):
+            return None
+        is_category |= words.str.contains(r"^0\d+$").any()  # only a code is written with a leading zero
+    numbers = None if is_category else numbers_in(table, column)
+    if numbers is not None and numbers.drop_nulls().n_unique() > 2:
+        return _numbers(column, numbers.to_numpy(), least)
+    found, codes = levels(values)
+    if len(found) > max(len(values) // 2, MOST_LEVELS):
+        return None
+    texts, marks = [*map(literal, found)], [level for level in found if not _NUMBER.fullmatch(level)]
+    # A number without quotes compares only with a column that reads as numbers.
+    if len(marks) > MOST_MISSING_MARKS or re.search(r"\d", "".join(marks)):
+        texts, marks = [text if text[0] == "'" else f"'{text}'" for text in texts], []
+    common = np.bincount(codes + 1, minlength=len(found) + 1)[1:] >= least
+    part = np.append(np.where(common, common.cumsum() - 1, common.sum()), common.sum())
+    return _Column(
+        part.astype(np.min_scalar_type(len(found))).take(codes),
+        {f"{quoted(column)} = {text}": at for at, text in enumerate(compress(texts, common))},
+        {},
+        int((~common).sum()),
+        bool(codes.min() < 0 or 0 < len(marks) < len(found)),
+    )
+
+
+def _numbers(column: str, numbers: Floats, least: int) -> _Column | None:
+    """Both readings: ranges, as of an age or a rating, and single values, as of an area's code."""
+    values, index, holders = np.unique(numbers, return_inverse=True, return_counts=True)
+    present = np.count_nonzero(~np.isnan(values))
+    values, holders = values[:present], holders[:present]
+    whole = bool((values == values.round()).all())
+    if present <= MOST_LEVELS:
+        alone, below_half = holders >= least, holders.cumsum() < holders.sum() / 2
+        # The cuts beside the first and the last value would repeat those values.
+        limits = [(False, value) for value in values[2:][below_half[1:-1]] if value != values[-1]]
+        limits += [(True, value) for value in values[1:-1]]
+        people = np.append(0, holders.cumsum())[np.searchsorted(values, [value for _, value in limits])]
+        limits = list(compress(limits, np.minimum(people, holders.sum() - people) >= least))
+    # Whole numbers that never repeat, in so narrow a range that any measured ones would, number the rows.
+    elif whole and holders.max() == 1 and present**2 > 20 * np.ptp(values):
+        return None
+    else:
+        alone = whole & (holders >= max(least, SHARED_BY))
+        deciles = np.quantile(numbers[np.isfinite(numbers)], np.arange(1, 10) / 10, method="lower")
+        # Rounded to three digits, so that no one's own value is printed.
+        limits = [(at >= 4, float(f"{cut:.3g}")) for at, cut in enumerate(deciles)]
+    places = {limit: at for limit in limits if 0 < (at := int(np.searchsorted(values, limit[1]))) < present}
+    singles = np.flatnonzero(alone)
+    edges = np.unique([0, present, *places.values(), *singles, *(singles + 1)])
+    part, last = np.searchsorted(edges, np.arange(present + 1), "right") - 1, len(edges) - 1
+    name = quoted(column)
+    return _Column(
+        part.astype(np.min_scalar_type(last)).take(index),
+        {f"{name} = {values[at]:.15g}": int(part[at]) for at in singles},
+        {
+            f"{name} {'>=' if upper else '<'} {cut:.15g}": (part[at], last) if upper else (0, part[at])
+            for (upper, cut), at in places.items()
+        },
+        int((~alone).sum()) if present <= MOST_LEVELS else 0,
+        bool(holders.sum() < len(numbers)),
+    )
+
+
+def _packed_flags(table: Table, columns: list[str]) -> tuple[dict[str, None], Ints]:
+    """The columns that hold flags, and their bits."""
+    bits = np.empty((len(columns), words_for(table.frame.height)), np.uint64)
+
+    def packed(at: int) -> bool:
+        if (flags := flags_in(table, columns[at])) is not None:
+            pack((flags.fill_null(False) if flags.has_nulls() else flags).to_numpy(), bits[at])
+        return flags is not None
+
+    found = in_threads(packed, range(len(columns)), table.frame.height)
+    return dict.fromkeys(compress(columns, found)), bits if all(found) else bits[np.array(found)]

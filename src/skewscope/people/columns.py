@@ -1,4 +1,4 @@
-"""What a column of a table of people holds: flags, numbers or neither."""
+"""What a column of a table of people holds: flags, numbers, counts or none of these."""
 
 import re
 from functools import lru_cache
@@ -15,6 +15,8 @@ MOST_SPELLINGS = 30  # of yes, no and nothing, in one column
 NEARLY_ALL = 0.95  # where this share of a column's values are numbers, the rest are slips
 _CURRENCIES = "$€£¥ \u00a0"
 _MEANINGS = dict.fromkeys(cells.YES, True) | dict.fromkeys(cells.NO, False) | dict.fromkeys(cells.ABSENT)
+
+_POINTS = r"^[1-9]\d{0,2}(\.\d{3})+$"
 
 
 def is_plain(values: pl.Series) -> bool:
@@ -78,3 +80,23 @@ def numbers_in(table: Table, column: str) -> pl.Series | None:
         row = values.cast(pl.String).index_of(digits[error.row]) or 0
         raise table.error(row, column, error.cause) from None
     return cells.each_distinct(values, lambda text: text.replace_strict(digits, numbers, default=None))
+
+
+def counts_in(table: Table, column: str, *, whole: bool, values: pl.Series | None = None) -> pl.Series:
+    """A column of counts, or the `values` that were cut out of it. Unless `whole`, fractions will do."""
+    values = table.frame[column] if values is None else values
+    convert, decimal = cells.to_integers if whole else cells.to_numbers, table.sheet.decimal
+    if not values.dtype.is_numeric():
+        values = table.text(column).cast(pl.String) if values.dtype != pl.String else values
+        # Platforms separate cells by commas in every language, so the separator settles nothing.
+        grouped, bare = values.str.contains(_POINTS), values.str.contains(r"^\d+$")
+        if grouped.any() and (grouped | ~values.str.contains("[.,]")).all():
+            if bare.any():
+                values = values.str.replace_all(".", "", literal=True)
+            decimal = None
+    try:
+        counts = convert(values, decimal).cast(pl.Float64)
+        cells.refuse((counts < 0) | counts.is_infinite(), "is not a count of people. Correct it.")
+    except cells.CellError as error:
+        raise table.error(error.row, column, error.cause) from None
+    return counts

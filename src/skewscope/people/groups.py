@@ -2,22 +2,34 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.people.demographics import NOT_KNOWN, gender_of
 from skewscope.stats.arrays import Bools, Ints, Numbers
-from skewscope.tables.cells import dictionary, to_text
+from skewscope.tables.cells import NO, YES, dictionary, to_text
 from skewscope.tables.sheet import coded_text
 
 UNKNOWN, SMALL, JOINER = "unknown", "(small groups)", " & "
 # Of an attribute's values only the plainest count as missing: "Unknown Pleasures" is an interest.
 NO_VALUE = r"^(|[-–—?]+|#?n/?a|nan|null|missing|unknown|not (known|stated|given)|prefer not to (say|answer))$"
-MOST_GROUPS = 1000
-_ANSWERS = dict.fromkeys(("y", "true", "1"), "yes") | dict.fromkeys(("n", "false", "0"), "no")
+MOST_GROUPS = 1000  # more are a column of ids or measurements, not of groups
+# The ways of saying that a person's group was not recorded, in lower case.
+NOT_KNOWN = (
+    r"^[(<\[]?(|[-–—.?]+|#?n/?a|nan|null|blank|missing|u|unk|(unknown|prefer(s|red)?[ _]not[ _]to).*|"
+    r"(not[ _]|un)(known|stated|given|reported|recorded|specified|provided|available|disclosed|answered)|"
+    r"un(determined|designated|categori[sz]ed)|refused|declined?([ _]to[ _].*)?|rather[ _]not[ _].*|"
+    r"no[ _](answer|response|data)|do(n['’]?t|[ _]not)[ _]know|unbekannt|keine angabe|inconnu|desconocido)"
+    r"[)>\]]?$"
+)
+_GENDERS = {
+    "female": ("f", "women", "woman", "females", "weiblich", "frauen", "femme", "femmes", "mujer", "mujeres"),
+    "male": ("m", "men", "man", "males", "männlich", "männer", "homme", "hommes", "hombre", "hombres"),
+}
+_GENDER_OF = {word: gender for gender, words in _GENDERS.items() for word in (gender, *words)}
+_ANSWERS = dict.fromkeys(YES, "yes") | dict.fromkeys(NO, "no")
 
 
 @dataclass(frozen=True)
@@ -67,10 +79,17 @@ def levels(values: pl.Series, missing: str = NO_VALUE) -> tuple[list[str], Ints]
     return names, np.append(spellings["code"].fill_null(-1).to_numpy(), np.int32(-1)).take(codes)
 
 
+@lru_cache
+def gender_of(word: str) -> str | None:
+    """`female`, `male` or `unknown`; None for any other word."""
+    word = word.strip().lower()
+    return UNKNOWN if re.match(NOT_KNOWN, word) else _GENDER_OF.get(word)
+
+
 def meaning(name: str) -> str:
     """One word for `F` and `Women`, and one for `yes`, `TRUE` and `1.0`."""
     word = re.sub(r"^(\d+)[.,]0+$", r"\1", name.lower())
-    return gender_of(word) or _ANSWERS.get(word, word)
+    return gender_of(word) or (word if word == "x" else _ANSWERS.get(word, word))  # X is also a gender
 
 
 def _one_spelling(names: list[str], codes: Ints) -> tuple[list[str], Ints]:

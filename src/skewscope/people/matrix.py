@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from skewscope.stats.arrays import Bools, Ints, Numbers
 
@@ -86,8 +87,8 @@ class Matrix:
         asked = [groups - (at > 0) for at, (_, groups) in enumerate(divisions)]
         masks = (
             pack(group == code)
-            for (group, _), own in zip(divisions, asked, strict=True)
-            for code in range(own)
+            for (group, _), groups in zip(divisions, asked, strict=True)
+            for code in range(groups)
         )
         dense = self._overlaps([*masks]) if len(self.bits) else np.zeros((0, sum(asked)), np.int64)
         first, *others = np.split(dense, np.cumsum(asked)[:-1], axis=1)
@@ -134,3 +135,44 @@ def shuffled(matrix: Matrix, weights: Ints, labels: list[Ints], seed: int) -> In
     """
     canonical = np.lexsort([*labels, matrix.weighted_sum(weights)])
     return np.random.default_rng(seed).permutation(canonical)
+
+
+def first_alike(*columns: Numbers | pl.Series) -> Ints:
+    """For each row, the first row with the same values."""
+    rows = pl.DataFrame([pl.Series(str(at), column) for at, column in enumerate(columns)])
+    return rows.with_row_index().select(pl.first("index").over(rows.columns))["index"].to_numpy().astype(int)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """`columns` has a column for each attribute. Group `g` fills the words `edges[g]:edges[g + 1]`."""
+
+    columns: Ints
+    edges: Ints
+    everyone: Ints
+
+    def counts(self, rows: Ints) -> Ints:
+        """People of each group in each row of packed bits."""
+        running = np.zeros((len(rows), rows.shape[1] + 1), np.int32)
+        np.cumsum(np.bitwise_count(rows), axis=1, out=running[:, 1:])
+        return np.diff(running[:, self.edges], axis=1)
+
+    def overlaps(self, bases: Ints, first: int = 0) -> Ints:
+        """Counts by base, group and attribute (from `first` on) of the people who have both."""
+        from skewscope.people.kernels import overlaps
+
+        out = np.zeros((len(bases), len(self.edges) - 1, self.columns.shape[1] - first), np.int64)
+        overlaps(np.ascontiguousarray(bases), self.columns, self.edges, first, out)
+        return out
+
+
+def lay_out(matrix: Matrix, attributes: Ints, members: list[Ints]) -> Layout:
+    """Pack `attributes` for the people of each list in `members`."""
+    padded = [np.pad(people, (0, -len(people) % 64), constant_values=-1) for people in members]
+    order = np.concatenate(padded)
+    everyone = pack(order >= 0)
+    rows = np.empty((len(attributes), len(everyone)), np.uint64)
+    for at, attribute in enumerate(attributes):
+        rows[at] = pack(matrix.flags(attribute).take(order, mode="clip")) & everyone
+    edges = np.cumsum([0, *(len(people) // 64 for people in padded)])
+    return Layout(np.ascontiguousarray(rows.T), edges, everyone)

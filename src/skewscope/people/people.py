@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from skewscope.ads._formats.reading import Reading
 from skewscope.errors import InputError
 from skewscope.options import TableLike, column_map
 from skewscope.people.columns import flags_in
-from skewscope.people.duplicates import distinct
 from skewscope.people.groups import Grouping, grouping_of, intersection, levels, pool_small
 from skewscope.people.matrix import Matrix, words_for
 from skewscope.people.predicates import quoted, select
+from skewscope.people.reading import Reading
 from skewscope.stats.arrays import Bools, Ints
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
@@ -227,16 +226,13 @@ def _one_row_each(table: Table, person: Ints, people: int, dropped: list[str]) -
 
 
 def _interests(pairs: list[tuple[Ints, pl.Series]], people: int) -> Interests:
-    names = list[str]()
-    cells: Ints = np.zeros(0, np.int64)
+    names, cells = list[str](), pl.DataFrame(schema={"interest": pl.Int32, "holder": pl.Int64})
     if pairs:
         holder = np.concatenate([holders for holders, _ in pairs])
         names, codes = levels(
             pairs[0][1] if len(pairs) == 1 else pl.concat(name.cast(pl.String) for _, name in pairs)
         )
-        usable = (holder >= 0) & (codes >= 0)
-        cells = distinct((codes.astype(np.int64) << 32 | holder)[usable])
-    starts = np.searchsorted(cells, np.arange(len(names) + 1) << 32)
-    return Interests(
-        names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, cells & 0xFFFFFFFF)
-    )
+        cells = pl.DataFrame({"interest": codes, "holder": holder}).filter((holder >= 0) & (codes >= 0))
+    interest, holders = (column.to_numpy() for column in cells.unique().sort("interest", "holder"))
+    starts = np.searchsorted(interest, np.arange(len(names) + 1))
+    return Interests(names, Matrix(people, np.zeros((0, words_for(people)), np.uint64), starts, holders))

@@ -66,7 +66,7 @@ class Cells:
             self.expansion, named = np.hstack([identity, sums]), identity[:0]
         else:
             last = parts[:, self.starts[-2] :]
-            unnamed = last[:, last.sum(0) > 1].any(1)
+            unnamed = last[:, last.sum(0) > 1].sum(1) > 0
             spare = np.eye(len(parts), dtype=np.bool_)[:, unnamed]
             self.expansion = np.hstack([parts, spare, parts @ sums])
             named = np.hstack([(parts & (self.column == len(known) - 1)) * ~unnamed[:, None], spare])
@@ -199,7 +199,7 @@ def withhold_partition(cells: Cells, counts: Ints, spans: Ints, min_cell: int) -
     np.add.at(rises, partner, down)
     falls[moved] += crowded & (counts[moved] < min_cell)  # so that a count of 1 can fall, too
 
-    rounded, falls, rises = (part[spans[:, 0]] for part in (rounded, falls, rises))
+    rounded, falls, rises = rounded[spans[:, 0]], falls[spans[:, 0]], rises[spans[:, 0]]
     small_cuts = withhold(cells, totals[~single], min_cell).hidden
     for at, small in zip(np.flatnonzero(~single), small_cuts, strict=True):
         inside, partner_inside = ((spans[at, 0] <= rows) & (rows < spans[at, 1]) for rows in (moved, partner))
@@ -228,7 +228,7 @@ def _partners(cells: Cells, counts: Ints, hidden: Bools, cuts: Ints, min_cell: i
         candidates = np.tile(np.lexsort([-counts[:, -1], -evenness])[:CANDIDATES], (len(moved), 1))
     full = (counts < min_cell) | (sizes - counts < min_cell)
     lacking = (full[candidates] & hidden[moved, None]).sum(2)
-    clean = (lacking == 0) & ~hidden.any(1)[candidates]
+    clean = (lacking == 0) & ~np.isin(candidates, moved)
     band = np.searchsorted(np.unique(cuts), np.arange(len(counts)), "right")
     crosses = band[candidates] != band[moved, None]
     keys = [-evenness[candidates] * ~clean, ~clean, lacking, crosses, candidates == moved[:, None]]

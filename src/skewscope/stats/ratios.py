@@ -14,19 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skewscope.stats.arrays import Bools, Floats
-from skewscope.stats.intervals import LEVEL, Interval
+from skewscope.stats.intervals import LEVEL
 
 NEWTON_STEPS = 60
-
-
-def ratio_interval(
-    hits: ArrayLike, size: ArrayLike, other_hits: ArrayLike, other_size: ArrayLike, *, level: float = LEVEL
-) -> Interval:
-    """Bounds for (hits / size) / (other_hits / other_size). With nothing to go on they are 0 and infinity."""
-    a, n, b, m = _floats(hits, size, other_hits, other_size)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        low, inverse = ratio_low(a, n, b, m, level=level), ratio_low(b, m, a, n, level=level)
-        return Interval((a / n) / (b / m), low, 1 / inverse)
 
 
 def ratio_low(
@@ -82,8 +72,8 @@ def _deviance(a: Floats, n: Floats, b: Floats, m: Floats, ratio: Floats | float)
     left, right = ratio * (n + b), a + m
     root = np.sqrt((left - right) ** 2 + 4 * ratio * (n - a) * (m - b))
     other = np.minimum(2 * (a + b) / (left + right + root), 1.0)
-    own = ratio * other
-    return 2 * (_divergence(a, n, own) + _divergence(b, m, other)), (a - n * own) / (1 - own)
+    first = ratio * other
+    return 2 * (_divergence(a, n, first) + _divergence(b, m, other)), (a - n * first) / (1 - first)
 
 
 def _divergence(hits: Floats, size: Floats, fitted: Floats) -> Floats:

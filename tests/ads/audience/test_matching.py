@@ -5,8 +5,8 @@ import pytest
 
 from skewscope import ads
 from skewscope.ads._audience.matching import match
-from skewscope.ads._formats.customers import contacts_of
 from skewscope.errors import InputError
+from skewscope.people.contacts import contacts_of
 from skewscope.tables.read import read_table
 
 PEOPLE = pl.DataFrame(

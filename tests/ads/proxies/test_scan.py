@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from skewscope import ads
-from skewscope.ads._proxies import holdout
+from skewscope.ads._proxies import scan
 from skewscope.errors import InputError
 
 
@@ -72,7 +72,7 @@ def test_other_processes_give_the_same_result(crowd):
 
 
 def test_of_too_many_attributes_a_rare_but_skewed_one_is_still_combined(crowd, monkeypatch):
-    monkeypatch.setattr(holdout.pool, "__defaults__", (4,))
+    monkeypatch.setattr(scan, "POOL", 4)
     rules = ads.proxies(crowd, sensitive="sex", depth=2).tables["strongest"]["rule"]
     assert rules.str.contains("trucks").any()
 

@@ -1,19 +1,109 @@
-"""What delivery is compared with: an eligible audience, a population, a paired ad, or the other ads."""
+"""The mix of people that an ad would have reached, had it been delivered like its baseline.
+
+A baseline is an eligible audience, a population, a paired ad, or the other ads.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from skewscope.ads._delivery.ads import Ads
-from skewscope.ads._delivery.cube import GENDERS, SPARE, Cube, cube_of, index_of, margin
-from skewscope.ads._delivery.expectation import Baseline
+from skewscope.ads._delivery.cube import (
+    GENDERS,
+    SPARE,
+    Ads,
+    Cube,
+    Openness,
+    cube_of,
+    index_of,
+    margin,
+    sum_by,
+)
+from skewscope.ads._formats.demographics import age_span, part_within
 from skewscope.errors import InputError
-from skewscope.people.demographics import UNKNOWN, age_span, part_within
-from skewscope.stats.arrays import Ints
+from skewscope.people.groups import UNKNOWN
+from skewscope.people.matrix import first_alike
+from skewscope.stats.arrays import Floats, Ints, divide
 from skewscope.text import listing
 
 EVEN_SPLIT = "an even split"
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """Counts to compare with. Ad `i` is compared with the rows whose `owner` is in the set `wanted[i]`."""
+
+    cube: Cube
+    sets: Ints  # the set of each owner
+    wanted: Ints
+    openness: Openness | None = None  # given when the owners are the ads themselves
+
+    @property
+    def of_peers(self) -> bool:
+        """Whether each ad is compared with the rest of its own set."""
+        return self.openness is not None and np.array_equal(self.sets, self.wanted)
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    shares: Floats  # by ad and group; zeros for an ad that has no baseline
+    effective: Floats  # the size of the simple random sample that would fix the shares as well
+    sizes: Floats  # the baseline's counts in the ad's countries
+
+
+def expect(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) -> Expected:
+    """Weigh the baseline's mix in each country by the ad's reach there, within what the ad was open to."""
+    local, anywhere = _baselines(ads, openness, baseline, sensitive)
+    count, apart = len(anywhere), local.any(1)
+    counts = np.where(local.any(1, keepdims=True), local, anywhere[ads.owner])
+    totals = counts.sum(1)
+    weight = margin(ads.reach, sensitive).sum(1) * (totals > 0)
+    weight = divide(weight, np.bincount(ads.owner, weight, count)[ads.owner], 0)
+    shares = sum_by(ads.owner, counts * divide(weight, totals, 0)[:, None], count)
+    # Rows that fall back on every country share one sample, so their weights add before squaring.
+    pooled = np.bincount(ads.owner, weight * ~apart, count)[ads.owner]
+    variance = np.bincount(ads.owner, divide(weight * np.where(apart, weight, pooled), totals, 0), count)
+    sizes = sum_by(ads.owner, local, count)
+    return Expected(shares, divide(1, variance, 0), np.where(sizes.any(1, keepdims=True), sizes, anywhere))
+
+
+def _baselines(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) -> tuple[Floats, Floats]:
+    """The baseline by group: for each row of `ads` in its country, and for each ad in all countries.
+
+    Ads come in a few kinds, by what they were open to. Another ad counts only if it was open to everyone that
+    this one was, and never the ad itself.
+    """
+    cube, grid = baseline.cube, openness.grid()
+    seen = baseline.openness or Openness(np.ones_like(openness.ages), np.ones_like(openness.genders))
+    needed, offered = openness.of(sensitive), seen.of(sensitive)
+    kinds, offer = (first_alike(*side.ages.T, *side.genders.T) for side in (openness, seen))
+    whole = cube.reach * divide(1, seen.only(sensitive).grid(), 0)[cube.owner]
+
+    countries = int(max(cube.country.max(initial=0), ads.country.max(initial=0))) + 1
+    places = baseline.sets[cube.owner] * countries + cube.country
+    pools, pool = np.unique(places * len(grid) + offer[cube.owner], return_inverse=True)
+    (places, offers), summed = np.divmod(pools, len(grid)), sum_by(pool, whole, len(pools))
+    local, anywhere = np.zeros((len(ads.owner), needed.shape[1])), np.zeros(needed.shape)
+    for kind in np.unique(kinds):
+        usable = np.flatnonzero((offered[offers] >= needed[kind]).all(1))
+        counts, rows = (
+            margin(summed[usable] * grid[kind], sensitive),
+            np.flatnonzero(kinds[ads.owner] == kind),
+        )
+        asked = baseline.wanted[ads.owner[rows]] * countries + ads.country[rows]
+        local[rows] = _lookup(places[usable], counts, asked)
+        anywhere[kinds == kind] = _lookup(places[usable] // countries, counts, baseline.wanted[kinds == kind])
+    if baseline.openness is not None:
+        counted = (offered >= needed).all(1) & (baseline.sets == baseline.wanted)
+        itself = margin(whole * grid[ads.owner], sensitive) * counted[ads.owner, None]
+        local, anywhere = local - itself, anywhere - sum_by(ads.owner, itself, len(grid))
+    return local * (local > 1e-6), anywhere * (anywhere > 1e-6)
+
+
+def _lookup(keys: Ints, values: Floats, asked: Ints) -> Floats:
+    """For each of `asked`, the sum of the values that have that key."""
+    distinct, index = np.unique(np.concatenate([keys, asked]), return_inverse=True)
+    return sum_by(index[: len(keys)], values, len(distinct))[index[len(keys) :]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,21 +3,24 @@
 import numpy as np
 import polars as pl
 
-from skewscope.ads._delivery.ads import Ads
-from skewscope.ads._delivery.baselines import Named
-from skewscope.ads._delivery.cube import GENDERS, margin
-from skewscope.ads._delivery.expectation import Expected, Openness, expect
-from skewscope.ads._delivery.skew import skew
+from skewscope.ads._delivery.baselines import Expected, Named, expect
+from skewscope.ads._delivery.cube import GENDERS, Ads, Openness, margin
+from skewscope.ads._formats.demographics import Deliveries
 from skewscope.errors import InputError
-from skewscope.people.demographics import UNKNOWN, Deliveries
-from skewscope.people.groups import JOINER
-from skewscope.people.representation.ratios import CANNOT_TELL, OVER, SKEWED, UNDER, WITHIN, judge
-from skewscope.stats.arrays import Bools, divide
+from skewscope.people.groups import JOINER, UNKNOWN
+from skewscope.people.ratios import OVER, SKEWED, UNDER, WITHIN, bounds, judge
+from skewscope.people.withholding import exact, of_others
+from skewscope.stats.arrays import Bools, Floats, divide
+from skewscope.stats.verdicts import CANNOT_TELL
 
 BOTH = f"age{JOINER}gender"
 ADVERTISER, DELIVERY, EITHER = "excluded by the advertiser", "delivery", "targeting or delivery"
 OUTWEIGHED = "large ads outweigh the typical one"
 _UNKNOWN = {"gender": UNKNOWN, "age": "unknown age", BOTH: "unknown age or gender"}
+
+# An ad reaches a small and unknown part of its audience, so its counts are treated as Poisson:
+# binomial out of this many times its reach.
+VAST = 1e6
 
 
 def breakdowns(found: Deliveries, asked: list[str], intersect: bool) -> list[str]:
@@ -183,3 +186,28 @@ def _could_be_targeting(ads: Ads, sensitive: str) -> Bools:
     return {"gender": genders, "age": ages}.get(
         sensitive, (ages[:, :, None] | genders[:, None, :]).reshape(len(ages), -1)
     )
+
+
+def skew(
+    people: Floats, expected: Floats, effective: Floats, counted: Bools, threshold: float
+) -> dict[str, Floats]:
+    """`rep_ratio`, `low`, `high` and `p` for each ad and group, flattened; NaN where nothing can be compared.
+
+    `counted` marks the groups that count as "the others". A baseline that is itself a sample of
+    `effective` people adds its variance, by shrinking the ad's counts as a design effect does.
+    """
+    others, expected_others = of_others(people, counted), of_others(expected, counted)
+    comparable = (expected > 0) & (expected_others > 1e-12) & (people + others > 0)
+    a, b, mine, theirs = (values[comparable] for values in (people, others, expected, expected_others))
+    size = np.broadcast_to(effective[:, None], people.shape)[comparable]
+    variance = 1 / (a + 0.5) + 1 / (b + 0.5)
+    shrink = variance / (variance + 1 / (mine * size) + 1 / (theirs * size))
+    scale = VAST * (a + b) / np.minimum(mine, theirs)
+    found = bounds(
+        exact(a * shrink), exact(mine * scale), exact(b * shrink), exact(theirs * scale), threshold
+    )
+    found["rep_ratio"] = divide(a * theirs, b * mine, np.inf)
+    columns = {name: np.full(people.size, np.nan) for name in found}
+    for name, values in found.items():
+        columns[name][comparable.ravel()] = values
+    return columns

@@ -1,1 +1,1 @@
-"""The properties of ad explanations and data explanations (Andreou et al. 2018)."""
+"""The answers to "Why am I seeing this ad?", and the study of explanations that `profile`, `design` and `me` share."""

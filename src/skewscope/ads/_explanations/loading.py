@@ -6,15 +6,20 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.ads._explanations.assembly import assemble, same_attribute
 from skewscope.ads._explanations.sensitivity import categories_of, read_words
-from skewscope.ads._explanations.study import Study
+from skewscope.ads._explanations.study import Study, assemble, same_attribute
 from skewscope.ads._formats import archives
-from skewscope.ads._formats.disclosures import ME, Disclosures, read_campaigns, read_disclosures
-from skewscope.ads._formats.plain_tables import CAMPAIGNS, NAMES
-from skewscope.ads._formats.reading import Reading
+from skewscope.ads._formats.disclosures import (
+    CAMPAIGNS,
+    ME,
+    NAMES,
+    Disclosures,
+    read_campaigns,
+    read_disclosures,
+)
 from skewscope.errors import InputError
 from skewscope.options import TableLike, Tables
+from skewscope.people.reading import Reading
 from skewscope.report import Participant, Report
 from skewscope.text import count, listing
 

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
-from skewscope.ads._explanations.study import Study, pair
+from skewscope.ads._explanations.study import Study
 from skewscope.ads._formats.evidence import TIME
-from skewscope.people.duplicates import distinct
-from skewscope.stats.intervals import clopper_pearson
 
 HOLDS, FAILS, NOT_ASSESSED = "holds", "fails", "cannot be assessed"
 OF_A_VIEWER = "attributes of a viewer"
@@ -43,12 +40,8 @@ class Outcome:
 
 def by_viewer_and_attribute(rows: pl.DataFrame, *, any_will_do: bool = False) -> pl.DataFrame:
     """A case for each viewer and attribute, in order, that holds if all of its rows do (or any)."""
-    keys = (
-        rows.select(2 * pair("viewer", "attribute") + (pl.col("held") != any_will_do)).to_series().to_numpy()
-    )
-    keys = distinct(keys, ignored_bits=1)
-    cases = pl.DataFrame({"viewer": keys >> 33, "attribute": keys >> 1 & 0xFFFFFFFF}).cast(pl.Int32)
-    return cases.with_columns(held=pl.Series((keys & 1) != any_will_do))
+    held = pl.col("held").any() if any_will_do else pl.col("held").all()
+    return rows.group_by("viewer", "attribute").agg(held).sort("viewer", "attribute")
 
 
 def first_faults(cases: pl.DataFrame) -> pl.DataFrame:
@@ -56,32 +49,11 @@ def first_faults(cases: pl.DataFrame) -> pl.DataFrame:
 
 
 def rate_bounds(cases: pl.DataFrame) -> tuple[float, float]:
-    """Bounds on the rate of `held` that allow for clustering by each of the other columns.
+    """A fault tends to hit every showing of an ad, or all that one viewer sees, so each column clusters."""
+    from skewscope.stats.crossed import crossed_bounds  # loads SciPy, which `ads me` has no use for
 
-    A fault tends to hit every showing of an ad, or everything that one viewer sees. Where all cases
-    agree, nothing shows how they cluster, and each cluster counts once.
-    """
-    from skewscope.stats.clustered import share_interval  # loads SciPy, which `ads me` has no use for
-
-    held, total = int(cases["held"].sum()), cases.height
-    intervals = [clopper_pearson([held], [total])]
-    for column in cases.drop("held").columns:
-        cluster = (
-            (cases[column].rank("dense") if cases[column].dtype == pl.UInt64 else cases[column] + 1)
-            .fill_null(0)
-            .to_numpy()
-        )
-        sizes, hits = np.bincount(cluster), np.bincount(cluster, cases["held"].to_numpy())
-        sizes, hits = sizes[sizes > 0], hits[sizes > 0]
-        if len(sizes) > 1:
-            whole = total**2 / np.square(sizes, dtype=float).sum()
-            agree = held in (0, total)
-            intervals.append(
-                clopper_pearson([whole * held / total], [whole])
-                if agree
-                else share_interval(hits[:, None], sizes)
-            )
-    return min(float(found.low[0]) for found in intervals), max(float(found.high[0]) for found in intervals)
+    clusters = [column.rank("dense").fill_null(0).to_numpy() for column in cases.drop("held")]
+    return crossed_bounds(cases["held"].to_numpy(), clusters)
 
 
 def properties_table(outcomes: list[Outcome]) -> pl.DataFrame:

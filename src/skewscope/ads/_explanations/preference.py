@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.ads._explanations.ad_properties import Joined
 from skewscope.ads._explanations.outcome import by_viewer_and_attribute
+from skewscope.ads._explanations.properties import Joined
 from skewscope.ads._explanations.study import Study, pair
 from skewscope.stats.intervals import clopper_pearson
+from skewscope.stats.verdicts import CANNOT_TELL
 
-PREFERRED, CANNOT_TELL = "preferred", "cannot tell"
+PREFERRED = "preferred"
 COMMON, RARE = "more common", "rarer"
 PREVALENCE, WITHIN_TYPE, TYPE = "prevalence", "prevalence within a type", "type"
 _COLUMNS = ("by", "preferred", "over", "contests", "rate", "low", "high", "verdict")

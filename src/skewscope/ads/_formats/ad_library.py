@@ -13,19 +13,18 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from skewscope.errors import InputError
-from skewscope.people.demographics import (
+from skewscope.ads._formats.demographics import (
     ADS,
     CELLS,
     META_AGES,
     TARGETING,
-    UNKNOWN,
     Deliveries,
     age_band,
     age_span,
-    gender_of,
     part_within,
 )
+from skewscope.errors import InputError
+from skewscope.people.groups import UNKNOWN, gender_of
 from skewscope.tables.files import parse_json, read_text
 from skewscope.text import count
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from skewscope.ads._formats.counts import counts_in
 from skewscope.errors import InputError
+from skewscope.people.columns import counts_in
 from skewscope.tables.read import Table
 
 SIZE = ("group_size", "relevant", "population", "size")
@@ -143,12 +143,12 @@ def read_overlaps(table: Table, total: int | None) -> pl.DataFrame:
             "Give that number, which must be above every union, with --total."
         )
     group, rule = (table.text(table.require(name), required=True).cast(pl.String) for name in OVERLAP[:2])
-    (own_low, own_high, target_low, target_high, union_low, union_high) = ends.values()
+    (group_low, group_high, target_low, target_high, union_low, union_high) = ends.values()
     both = (
-        (own_low + target_low - union_high).clip(0),
-        (own_high + target_high - union_low).clip(0, target_high),
+        (group_low + target_low - union_high).clip(0),
+        (group_high + target_high - union_low).clip(0, target_high),
     )
-    rest = (union_low - own_high).clip(0), (union_high - own_low).clip(0, target_high)
+    rest = (union_low - group_high).clip(0), (union_high - group_low).clip(0, target_high)
     rows = pl.concat(
         pl.DataFrame(
             {"rule": rule, "sensitive": group, "group": name}
@@ -161,8 +161,8 @@ def read_overlaps(table: Table, total: int | None) -> pl.DataFrame:
             )
         )
         for name, counts in (
-            (group, (own_low, own_high, *both)),
-            ("not " + group, (total - own_high, total - own_low, *rest)),
+            (group, (group_low, group_high, *both)),
+            ("not " + group, (total - group_high, total - group_low, *rest)),
         )
     )
     middles = {

@@ -1,1 +1,1 @@
-"""Look-alike audiences."""
+"""How much of a source audience's skew its look-alike audiences inherit."""

@@ -1,1 +1,1 @@
-"""The search for attributes, and combinations of them, that stand in for a group."""
+"""The attributes, and combinations of them, that stand in for a group."""

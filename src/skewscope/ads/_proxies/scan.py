@@ -1,19 +1,96 @@
-"""Scan attributes, or search their combinations, for every sensitive column."""
+"""Scan attributes on everyone; or choose rules on one half of the people, and measure them on the other."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from skewscope.ads._proxies.holdout import Plan, choosing_half, searched_rows
-from skewscope.ads._proxies.search import AIMS
+from skewscope.errors import InputError
 from skewscope.people.attributes import Attributes
-from skewscope.people.groups import Grouping
-from skewscope.people.representation.ratios import OVER, SKEWED, STRENGTH, Standard, judge
-from skewscope.people.representation.rows import count_rows
-from skewscope.people.representation.wording import NAMED_GROUP
+from skewscope.people.groups import SMALL, Grouping
+from skewscope.people.matrix import lay_out
+from skewscope.people.ratios import OVER, SKEWED, STRENGTH, Standard, count_rows, disclose, judge
+from skewscope.people.report import NAMED_GROUP
+from skewscope.people.search import AIMS, either_way, search
 from skewscope.progress import progress
-from skewscope.stats.arrays import Bools
+from skewscope.stats.arrays import Bools, Ints
+
+# Attributes whose every pair is tried. Of more than these, the most skewed and the most common are taken.
+POOL = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    depth: int
+    best: int
+    min_recall: float
+    executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        if self.depth not in (1, 2, 3):
+            raise InputError(f"--depth is {self.depth}, but must be 1, 2 or 3.")
+        if not 1 <= self.best <= 1000:
+            raise InputError(f"--best is {self.best}, but must be from 1 to 1,000.")
+        if not 0 <= self.min_recall <= 1:
+            raise InputError(
+                f"--min-recall is {self.min_recall}, but must be a share from 0 to 1, such as 0.05."
+            )
+
+
+def choosing_half(order: Ints, groupings: list[Grouping]) -> Bools:
+    """Every second person of `order` within each combination of groups, so that the halves are alike."""
+    order = order[np.lexsort([grouping.codes[order] for grouping in groupings])]
+    half = np.zeros(len(order), np.bool_)
+    half[order[::2]] = True
+    return half
+
+
+def pool(attributes: Attributes, grouping: Grouping, allowed: Bools, size: int) -> Ints:
+    """The attributes to combine: all that are `allowed`, or `size` of them."""
+    candidates = np.flatnonzero(allowed)
+    if len(candidates) <= size:
+        return candidates
+    counts = attributes.matrix.counts(grouping.codes, len(grouping.names))[candidates][:, grouping.known]
+    merits = either_way(counts, grouping.sizes[None, grouping.known], 0)[0]
+    places = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1).min((0, 2))
+    skewed = np.argsort(places, kind="stable")[: size // 2]
+    common = np.argsort(-counts.sum(1), kind="stable")
+    return candidates[np.union1d(skewed, common[~np.isin(common, skewed)][: size - len(skewed)])]
+
+
+def searched_rows(
+    attributes: Attributes, allowed: Bools, grouping: Grouping, half: Bools, plan: Plan, standard: Standard
+) -> pl.DataFrame:
+    """A row for each chosen rule, for the group that it was chosen for."""
+    choosing, measuring = grouping.among(half), grouping.among(~half)
+    columns = pool(attributes, choosing, allowed, POOL)
+    groups = np.flatnonzero(grouping.known)
+    layout = lay_out(attributes.matrix, columns, [np.flatnonzero(choosing.codes == code) for code in groups])
+    chosen = search(
+        layout, depth=plan.depth, best=plan.best, min_recall=plan.min_recall, executor=plan.executor
+    )
+    chosen = [choice for choice in chosen if grouping.names[groups[choice.group]] != SMALL]
+
+    members = (choice.rule.members(lambda at: attributes.matrix.flags(columns[at])) for choice in chosen)
+    (shown,), _ = disclose(members, [measuring], standard.min_cell)
+    rules = pl.DataFrame(
+        [
+            (
+                at,
+                grouping.names[groups[choice.group]],
+                choice.rule.sql(lambda at, negated: attributes.sql(columns[at], negated)),
+                AIMS[choice.aim],
+                len(choice.rule.attributes),
+            )
+            for at, choice in enumerate(chosen)
+        ],
+        schema={"at": pl.Int64, "group": pl.String, "rule": pl.String, "aim": pl.String, "depth": pl.Int64},
+        orient="row",
+    )
+    return rules.join(count_rows(shown, measuring, standard), on=["at", "group"], maintain_order="left").drop(
+        "at"
+    )
 
 
 @dataclass(frozen=True, slots=True)

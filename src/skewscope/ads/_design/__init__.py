@@ -1,0 +1,1 @@
+"""Test campaigns for an audit of explanations."""

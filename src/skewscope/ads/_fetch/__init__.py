@@ -1,0 +1,1 @@
+"""Downloads from Meta's Ad Library API."""

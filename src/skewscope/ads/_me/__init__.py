@@ -1,0 +1,1 @@
+"""One person's archive: who targets them, and by what."""

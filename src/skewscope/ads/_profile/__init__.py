@@ -1,0 +1,1 @@
+"""What a platform's profile page shows, and what it leaves out."""
