@@ -50,8 +50,8 @@ def test_a_marker_in_any_field_that_names_a_viewer_reaches_no_saved_report(tmp_p
         own.write_csv(folder / person / f"feed of {person}x.csv")
     study = folder.parent / f"{names['v02']}.study"
     skewscope.study.init(study)
-    skewscope.study.add(study, folder)
     reports = [
+        skewscope.study.add(study, folder),
         skewscope.study.status(study),
         feed.audit(study, top=[2]),
         feed.audit(folder, top=[2]),

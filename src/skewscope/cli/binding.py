@@ -93,8 +93,6 @@ def _typed(function: Callable[..., Any], parameter: inspect.Parameter) -> inspec
     kind = parameter.annotation
     if parameter.name in vars(function)["by_name"]:
         parameter = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-    if parameter.name == "model":  # TEMPORARY
-        parameter = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
     if isinstance(kind, str):
         kind = eval(
             kind, inspect.unwrap(function).__globals__, TYPED_AS

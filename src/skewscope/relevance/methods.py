@@ -124,7 +124,7 @@ def _support_vectors(features: Floats, task: Task) -> Prediction:
         return Prediction(np.zeros(len(task.targets)), np.full(len(task.targets), relevant.all()))
     known = features[np.searchsorted(feed, task.history.rows)]
     gamma = 1 / (known.shape[1] * known.var()) if known.var() else 1.0
-    # Equal examples are one example of that weight to an SVM, and much less work.
+    # Equal examples are one example of that weight to an SVM. Without this, the command takes twice as long.
     labelled = np.column_stack([known, relevant])
     _, first, times = np.unique(
         labelled.view(f"V{labelled.strides[0]}"), return_index=True, return_counts=True

@@ -1,14 +1,12 @@
 """The few kinds of chart that reports use. A `Chart` says what to show, and `svg.py` draws it.
 
-Arguments such as `x` and `label` name columns of `rows`. Categories keep the order of `rows`. `color` names
-a column; `palette` fixes its colours, so that the panels of one figure agree. `form` is `%` for a share,
-`+%` for a difference of shares, and None for a plain number.
+Arguments such as `x` and `value` name columns of `rows`. Categories keep the order of `rows`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal
+from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
@@ -19,19 +17,36 @@ BLUE, ORANGE, GREEN, GREY, INK = "#1f66ad", "#d1601a", "#2a9d73", "#8d96a3", "#1
 COLOURS = (BLUE, ORANGE, GREEN, "#b457a0", "#e0ac1c", "#5bb4e5", "#7a5230", "#6a51c4", "#8aa629", "#d6455d")
 
 
+_ROLES = ("low", "high", "dot", "color", "label", "marked")
+
+
+class Options(TypedDict, total=False):
+    """What any chart may be given. The first six name columns."""
+
+    low: str | None
+    high: str | None
+    dot: str | None
+    color: str | None
+    label: str | None
+    marked: str | None
+    title: str
+    axes: tuple[str, str]  # the titles of x and y
+    form: str | None  # `%` for a share, `+%` for a difference of shares
+    domain: Domain | None  # of the measured value; what lies beyond is drawn to the edge, with an arrow
+    palette: Palette | None  # fixes the colours, so that the panels of one figure agree
+    reference: Sequence[float]  # values at which a line is drawn
+    log: bool
+    diagonal: bool  # the line y = x
+    margin: float  # a band around the diagonal
+    trend: bool  # a least-squares line
+    dates: Sequence[date]  # each gets a dashed line
+
+
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """One panel.
+    """One panel: its data, the column that plays each role, and its `Options`."""
 
-    Attributes:
-        rows: The data, which a reader can download.
-        roles: The column that plays each part: x, y, low, high, dot, color, name, value or marked.
-        axes: The titles of x and y. That of a heatmap's colours stands first.
-        domain: The range of the measured value. What lies beyond is drawn to the edge, with an arrow.
-        reference: Values at which a line is drawn.
-    """
-
-    kind: Literal["bars", "intervals", "scatter", "lines", "heatmap", "histogram"]
+    kind: str
     rows: pl.DataFrame
     roles: Mapping[str, str]
     title: str = ""
@@ -41,29 +56,10 @@ class Chart:
     palette: Palette = field(default_factory=dict)
     reference: Sequence[float] = ()
     log: bool = False
-    diagonal: float | None = None  # the line y = x, and the half-width of a band around it
+    diagonal: bool = False
+    margin: float = 0
     trend: bool = False
     dates: Sequence[date] = ()
-
-    # TEMPORARY, for callers that still edit a Vega-Lite specification.
-    def __or__(self, _: Any) -> "Chart":
-        return self
-
-    def __getitem__(self, _: str) -> Any:
-        return [{"encoding": {"x": {}, "y": {}, "color": {"scale": {}}}}]
-
-    def __setitem__(self, *_: Any) -> None:
-        pass
-
-
-ROW = 18  # TEMPORARY
-
-
-def number(*_: Any) -> Any:  # TEMPORARY
-    return {}
-
-
-date_rule = number  # TEMPORARY
 
 
 def palette_of(names: Iterable[str]) -> dict[str, str]:
@@ -71,115 +67,27 @@ def palette_of(names: Iterable[str]) -> dict[str, str]:
     return {name: COLOURS[at] if at < len(COLOURS) else GREY for at, name in enumerate(dict.fromkeys(names))}
 
 
-def bars(
-    rows: pl.DataFrame,
-    label: str,
-    value: str,
-    *,
-    low: str | None = None,
-    high: str | None = None,
-    dot: str | None = None,
-    color: str | None = None,
-    palette: Palette | None = None,
-    title: str = "",
-    axis: str | None = None,
-    form: str | None = None,
-    domain: Domain | None = None,
-) -> Chart:
+def bars(rows: pl.DataFrame, name: str, value: str, *, axis: str = "", **options: Unpack[Options]) -> Chart:
     """Horizontal bars, with whiskers from `low` to `high`, and a black `dot` to compare each with."""
-    drawn = _drawn(rows, palette, y=label, x=value, low=low, high=low and high, dot=dot, color=color)
-    return Chart("bars", title=title, axes=(axis or _words(value), ""), form=form, domain=domain, **drawn)
+    return _chart("bars", rows, {"y": name, "x": value}, {"axes": (axis or _words(value), ""), **options})
 
 
 def intervals(
-    rows: pl.DataFrame,
-    label: str,
-    value: str,
-    *,
-    low: str = "low",
-    high: str = "high",
-    reference: Sequence[float] = (0,),
-    log: bool = False,
-    color: str | None = None,
-    palette: Palette | None = None,
-    title: str = "",
-    axis: str | None = None,
-    form: str | None = None,
-    domain: Domain | None = None,
+    rows: pl.DataFrame, name: str, value: str, *, axis: str = "", **options: Unpack[Options]
 ) -> Chart:
-    """A dot and its interval for each label."""
-    return Chart(
-        "intervals",
-        title=title,
-        axes=(axis or _words(value), ""),
-        form=form,
-        domain=domain,
-        reference=reference,
-        log=log,
-        **_drawn(rows, palette, y=label, x=value, low=low, high=high, color=color),
-    )
+    """A dot and its interval for each name."""
+    usual = {"low": "low", "high": "high", "reference": (0,), "axes": (axis or _words(value), "")}
+    return _chart("intervals", rows, {"y": name, "x": value}, usual | options)
 
 
-def scatter(
-    rows: pl.DataFrame,
-    x: str,
-    y: str,
-    *,
-    diagonal: bool = False,
-    margin: float = 0,
-    trend: bool = False,
-    label: str | None = None,
-    color: str | None = None,
-    palette: Palette | None = None,
-    title: str = "",
-    axes: tuple[str, str] | None = None,
-    form: str | None = None,
-) -> Chart:
-    """Points, with the line y = x and a `margin` around it, or a least-squares `trend`.
-
-    Rows with a `label` are named.
-    """
-    return Chart(
-        "scatter",
-        title=title,
-        axes=axes or (_words(x), _words(y)),
-        form=form,
-        diagonal=margin if diagonal or margin else None,
-        trend=trend,
-        **_drawn(rows, palette, name=label, x=x, y=y, color=color),
-    )
+def scatter(rows: pl.DataFrame, x: str, y: str, **options: Unpack[Options]) -> Chart:
+    """Points. Rows with a `label` are named."""
+    return _chart("scatter", rows, {"x": x, "y": y}, options)
 
 
-def lines(
-    rows: pl.DataFrame,
-    x: str,
-    y: str,
-    *,
-    low: str | None = None,
-    high: str | None = None,
-    reference: Sequence[float] = (),
-    dates: Sequence[date] = (),
-    color: str | None = None,
-    palette: Palette | None = None,
-    title: str = "",
-    axes: tuple[str, str] | None = None,
-    form: str | None = None,
-    domain: Domain | None = None,
-) -> Chart:
-    """One line for each `color`, over numbers or dates, with a band from `low` to `high`.
-
-    A dashed line marks each of `dates`.
-    """
-    return Chart(
-        "lines",
-        title=title,
-        axes=axes or (_words(x), _words(y)),
-        form=form,
-        domain=domain,
-        reference=reference,
-        dates=dates,
-        **_drawn(rows, palette, color=color, x=x, y=y, low=low, high=low and high),
-    )
+def lines(rows: pl.DataFrame, x: str, y: str, **options: Unpack[Options]) -> Chart:
+    """One line for each `color`, over numbers or dates, with a band from `low` to `high`."""
+    return _chart("lines", rows, {"x": x, "y": y}, options)
 
 
 def heatmap(
@@ -190,22 +98,13 @@ def heatmap(
     *,
     diverging: bool = True,
     limit: float | None = None,
-    reach: float | None = None,  # TEMPORARY
-    marked: str | None = None,
-    title: str = "",
-    legend: str | None = None,
-    form: str | None = None,
+    legend: str = "",
+    **options: Unpack[Options],
 ) -> Chart:
     """A grid coloured by `value`, darkest at `limit`, with a dot in each cell whose `marked` is true."""
     limit = limit or rows.select(pl.col(value).abs().filter(pl.col(value).is_finite()).max()).item() or 1
-    return Chart(
-        "heatmap",
-        title=title,
-        axes=(legend or _words(value), ""),
-        form=form,
-        domain=(-limit if diverging else 0, limit),
-        **_drawn(rows, None, y=y, x=x, value=value, marked=marked),
-    )
+    scale = {"domain": (-limit if diverging else 0, limit), "axes": (legend or _words(value), "")}
+    return _chart("heatmap", rows, {"y": y, "x": x, "value": value}, scale | options)
 
 
 def histogram(
@@ -224,12 +123,14 @@ def histogram(
     return Chart("histogram", rows, {"x": "start", "end": "end", "y": "count"}, title, axes)
 
 
-def _drawn(rows: pl.DataFrame, palette: Palette | None, **roles: str | None) -> dict[str, Any]:
-    """The columns that are drawn, their roles and their colours."""
-    played = {role: column for role, column in roles.items() if column}
-    if palette is None and "color" in played:
-        palette = palette_of(rows[played["color"]].drop_nulls().cast(pl.String))
-    return {"rows": rows.select(*dict.fromkeys(played.values())), "roles": played, "palette": palette or {}}
+def _chart(kind: str, rows: pl.DataFrame, roles: dict[str, str], options: Mapping[str, Any]) -> Chart:
+    """Keeps only the columns that are drawn."""
+    given = {name: value for name, value in options.items() if value is not None}
+    roles |= {role: given.pop(role) for role in _ROLES if role in given}
+    given.setdefault("axes", (_words(roles["x"]), _words(roles["y"])))
+    if "color" in roles:
+        given.setdefault("palette", palette_of(rows[roles["color"]].drop_nulls().cast(pl.String)))
+    return Chart(kind, rows.select(*dict.fromkeys(roles.values())), roles, **given)
 
 
 def _words(column: str) -> str:

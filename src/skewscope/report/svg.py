@@ -112,11 +112,11 @@ def _mark(canvas: Canvas, chart: Chart, row: Row, x: _Axis, y: float) -> None:
 def _scatter(canvas: Canvas, chart: Chart, rows: list[Row]) -> None:
     rows = [row for row in rows if all(row[at] is not None and math.isfinite(row[at]) for at in "xy")]
     xs, ys = ([row[at] for row in rows] for at in "xy")
-    both = xs + ys if chart.diagonal is not None else []
+    both = xs + ys if chart.diagonal or chart.margin else []
     across, up = (linear_scale([0, *values, *both], chart.form) for values in (xs, ys))
     x, y = _plot(canvas, chart, across, up, PLOT_HEIGHT + 80)
-    if chart.diagonal is not None:
-        low, high, margin = across.low, across.high, chart.diagonal
+    if both:
+        low, high, margin = across.low, across.high, chart.margin
         band = [(low, low), (low, low + margin), (high - margin, high), (high, high)]
         band += [(high, high - margin), (low + margin, low)]
         canvas.shape("polygon", ((x(a), y(b)) for a, b in band), fill=GREY, opacity=0.25)
@@ -129,8 +129,8 @@ def _scatter(canvas: Canvas, chart: Chart, rows: list[Row]) -> None:
         canvas.add("circle", cx=x(row["x"]), cy=y(row["y"]), r=3, fill=_colour(chart, row), opacity=0.7)
     taken: list[tuple[float, float, float]] = []
     for row in rows:
-        if row.get("name"):
-            (name,), middle = wrap(str(row["name"]), NAMES_WIDTH, 1) or [""], y(row["y"])
+        if row.get("label"):
+            (name,), middle = wrap(str(row["label"]), NAMES_WIDTH, 1) or [""], y(row["y"])
             start, width = x(row["x"]) + 6, text_width(name)
             start -= (width + 12) * (start + width > WIDTH)
             # A name that would cover another is left out; the data has it.

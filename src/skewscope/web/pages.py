@@ -45,13 +45,9 @@ def ago(moment: datetime) -> str:
     minutes = (datetime.now(UTC) - moment).total_seconds() // 60
     if not 0 <= minutes < 7 * 24 * 60:
         return f"{moment.day} {moment:%b %Y}"
-    return (
-        f"{minutes:.0f} min"
-        if minutes < 60
-        else f"{minutes // 60:.0f} h"
-        if minutes < 1440
-        else f"{minutes // 1440:.0f} d"
-    )
+    if minutes < 60:
+        return f"{minutes:.0f} min"
+    return f"{minutes // 60:.0f} h" if minutes < 1440 else f"{minutes // 1440:.0f} d"
 
 
 @cache
