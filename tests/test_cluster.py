@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from skewscope import ads, feed, model
-from skewscope.feed._load import survey
+from skewscope.feed._load import batches
 from tests.feed.studies import assert_same_tables, small
 
 
@@ -77,8 +77,8 @@ def influence(folder, executor):
 @pytest.mark.parametrize("run", [audit, plan, proxies, influence])
 def test_the_result_is_the_local_one_although_a_worker_is_killed(run, client, folder, monkeypatch):
     local = run(folder, None)
-    monkeypatch.setattr(survey, "HELD_ROWS", 100)  # so that the workers read the files
-    monkeypatch.setattr(survey, "BATCH_ROWS", 2000)
+    monkeypatch.setattr(batches, "HELD_ROWS", 100)  # so that the workers read the files
+    monkeypatch.setattr(batches, "BATCH_ROWS", 2000)
     saboteur = Saboteur(client)
     remote = run(folder, saboteur)
     assert saboteur.submitted >= 2

@@ -8,7 +8,7 @@ import pytest
 
 import skewscope
 from skewscope import InputError, feed
-from skewscope.feed._load import loading, survey
+from skewscope.feed._load import batches
 from tests.feed.studies import assert_same_tables, audit_of, small
 
 TIMES = pl.col("seen_at", "published_at")
@@ -101,9 +101,8 @@ def test_a_folder_too_large_to_hold_is_read_in_batches_to_the_same_result(
     for (name,), rows in study.impressions.with_columns(day=pl.col("seen_at").dt.day()).group_by(split):
         rows.write_parquet(tmp_path / f"{name}.parquet")
     whole = audit_of(study)
-    monkeypatch.setattr(survey, "HELD_ROWS", 100)
-    monkeypatch.setattr(survey, "BATCH_ROWS", 500)
-    monkeypatch.setattr(loading, "BATCH_ROWS", 300)
+    monkeypatch.setattr(batches, "HELD_ROWS", 100)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 500)
     assert_same_tables(audit_of(study, impressions=tmp_path), whole)
 
 

@@ -11,6 +11,7 @@ from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.secrets import SECRET_NAME, without_signed_links
 from skewscope.tables.cells import to_text
 from skewscope.tables.sheet import key
+from skewscope.text import listing
 
 DETAILS = "details"
 
@@ -19,19 +20,22 @@ _SINGLE_VALUES = cs.string(include_categorical=True) | cs.enum() | cs.numeric() 
 _SINGLE_VALUES |= cs.datetime() | cs.time() | cs.list(cs.string())
 
 
-def pack_details(frame: pl.DataFrame, used: Collection[str]) -> tuple[pl.Series | None, list[str]]:
-    """The columns that are not `used`, as text, and the names of those that are not safe to keep."""
+def with_details(
+    rows: pl.DataFrame, frame: pl.DataFrame, used: Collection[str], notes: list[str]
+) -> pl.DataFrame:
+    """`rows`, with the columns of `frame` that are not `used`, as text. `notes` gets those not safe to keep."""
     others = frame.select(~cs.by_name(used))
     kept = [name for name in others.select(_SINGLE_VALUES).columns if not SECRET_NAME.search(key(name))]
-    left = [column.name for column in others if column.name not in kept and column.count()]
+    if left := [column.name for column in others if column.name not in kept and column.count()]:
+        notes.append(f"Not kept, as they may hold secrets or are no single values: {listing(left, 12)}.")
     if not kept:
-        return None, left
+        return rows
     fields = (
         without_signed_links(cs.by_name(name)).alias(f"own {name}" if key(name) in _OURS else name)
         for name in kept
     )
     texts = pl.DataFrame([to_text(others[name]) for name in kept])
-    return texts.select(pl.struct(fields).struct.json_encode().alias(DETAILS)).to_series(), left
+    return rows.with_columns(texts.select(pl.struct(fields).struct.json_encode().alias(DETAILS)))
 
 
 def merge_details(old: str | None, new: str | None) -> str | None:

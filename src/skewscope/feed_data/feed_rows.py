@@ -10,9 +10,13 @@ from skewscope.errors import InputError
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.options import Columns, DateOrder
 from skewscope.tables.cells import dictionary
+from skewscope.tables.columns import POST_NAMES
 from skewscope.tables.files import Problem
-from skewscope.tables.sheet import coded_text
+from skewscope.tables.read import Table
+from skewscope.tables.sheet import coded_text, key
 from skewscope.text import count
+
+_OURS = {key(name): name for name in (*IMPRESSIONS, *POST_NAMES, "label")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +30,7 @@ class Reading:
     owners: Mapping[Path, str] = field(default_factory=dict)  # where files' names do not tell viewers apart
     lookup: pl.DataFrame | None = None  # url and source
     keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
-    extra: Sequence[str] = ()  # other columns to bring along, as text
+    extra: Sequence[str] = ()  # other columns to bring along, in any spelling
     details: bool = False  # bring all of a table's other columns along, in one
     coded: bool = False
 
@@ -80,5 +84,11 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def extra_name(name: str) -> str:
-    """The name of a column that was asked for, which must not take the place of one of ours."""
-    return name.lower() if name.lower() in IMPRESSIONS else f"own {name.lower()}"
+    """What tidy rows call a column that was asked for in any spelling. Others' names never clash with ours."""
+    return _OURS.get(key(name), f"column {key(name)}")
+
+
+def other_columns(table: Table, found: Mapping[str, str], reading: Reading) -> list[pl.Series]:
+    """The columns of `reading.extra` that `table` has, beside those that were `found` to be ours."""
+    asked = {extra_name(name): table.find(name) for name in reading.extra}
+    return [table.text(column).alias(name) for name, column in asked.items() if column and name not in found]

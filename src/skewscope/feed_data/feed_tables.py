@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from skewscope.feed_data.details import pack_details
-from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
-from skewscope.feed_data.handwritten import filled_down, with_date
+from skewscope.feed_data.details import with_details
+from skewscope.feed_data.feed_rows import FeedRows, Reading, other_columns
 from skewscope.feed_data.identity import registered_domain
+from skewscope.feed_data.repairs import filled_down, with_date
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.snapshots import lengthen, position_columns
 from skewscope.tables.cells import each_distinct
@@ -16,7 +16,6 @@ from skewscope.tables.files import Problem
 from skewscope.tables.read import BadCellError, Table
 from skewscope.tables.sheet import key
 from skewscope.tables.times import TIME
-from skewscope.text import listing
 
 DEEPEST_POSITION = 1_000_000
 _DAY = 86_400_000_000
@@ -60,23 +59,21 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     if seen and not wide:
         table = filled_down(table, found)
     rows = pl.DataFrame(_column(table, name, found).alias(name) for name in found)
-    for name in reading.extra:
-        if name.lower() not in found and (own := table.find(name)):
-            rows = rows.with_columns(table.text(own).alias(extra_name(name)))
+    rows = rows.with_columns(others := other_columns(table, found, reading))
     if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
         rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
     notes = list(table.sheet.notes)
     if reading.details:
-        details, left = pack_details(table.frame, [*found.values(), *wide])
-        rows = rows if details is None else rows.with_columns(details)
-        if left:
-            notes.append(f"Not kept, as they may hold secrets or are no single values: {listing(left, 12)}.")
+        rows = with_details(rows, table.frame, [*found.values(), *wide], notes)
     if wide:
         if "snapshot" not in found:
             rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
         rows = lengthen(rows, table, wide)
         notes.append("Read as a wide table: one row for each snapshot, and one column for each position.")
-    rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
+    if not seen and others and "post" in found and not {"source", "published_at"} <= found.keys():
+        rows = rows.drop("source", strict=False)  # it says more about posts, and is no list of all of them
+    else:
+        rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
     return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
 
 

@@ -1,13 +1,17 @@
-"""When two spellings are one source, and when they only look alike."""
+"""When two spellings are one viewer or one source, and when they only look alike."""
 
 import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qs, unquote
+
+import polars as pl
+
+from skewscope.errors import InputError
 
 _ADDRESS = re.compile(
     r"^(?P<scheme>https?://)?(?:www\.|m\.|mobile\.|web\.)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?$"
@@ -26,6 +30,44 @@ _PLATFORMS = {
 _BEFORE_THE_NAME = {"pg", "pages", "people", "profile", "channel", "user", "c", "groups"}
 _NOT_A_NAME = {"watch", "p", "reel", "i", "photo", "notes", "ads", "events", "share"}
 MOST_COMPARED = 300  # sources that are compared pair by pair for a slip of the pen
+
+
+def viewer_names(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
+    """The viewer of each spelling. `Anna` and `anna` are one, under a `known` name or else the commonest."""
+    names = {name.lower(): name for name in known}
+    commonest_first = sorted(counts, key=lambda spelling: (-counts[spelling], spelling))
+    return {spelling: names.setdefault(spelling.lower(), spelling) for spelling in commonest_first}
+
+
+def source_names(spellings: Mapping[str, Sequence[str]], listed: pl.DataFrame | None) -> dict[str, str]:
+    """The source of each spelling, given with its handles and ids.
+
+    A source has the name in the list of sources, or else the spelling that comes first.
+    """
+    exact, owner = _claims(listed) if listed is not None else ({}, {})
+    names = {}
+    for spelling, hints in spellings.items():
+        words = identities(spelling) + [identity(hint) for hint in hints]
+        name = exact.get(spelling) or next((owner[word] for word in words if word in owner), spelling)
+        for word in words:
+            owner.setdefault(word, name)
+        names[spelling] = name
+    return names
+
+
+def _claims(listed: pl.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
+    """The source of each listed spelling, and of each identity that only one source claims."""
+    exact: dict[str, str] = {name: name for name in listed["source"]}
+    claimants = defaultdict(set)
+    for name, aliases in listed.select("source", "aliases").iter_rows():
+        for alias in (name, *(aliases or ())):
+            if exact.setdefault(alias, name) != name:
+                raise InputError(
+                    f'The list of sources gives "{alias}" to both {exact[alias]} and {name}. Keep one.'
+                )
+            for word in identities(alias):
+                claimants[word].add(name)
+    return exact, {word: min(names) for word, names in claimants.items() if len(names) == 1}
 
 
 def identity(name: str) -> str:

@@ -9,10 +9,9 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed_data import captures
-from skewscope.feed_data.feed_rows import FeedRows, Reading, combine
+from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name
 from skewscope.feed_data.feed_tables import table_rows
-from skewscope.feed_data.handwritten import date_names
-from skewscope.feed_data.owners import owners_of
+from skewscope.feed_data.repairs import date_names, owners_of
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.snapshots import RULE, derive_snapshots, position_columns
 from skewscope.options import Tables, column_map
@@ -22,7 +21,7 @@ from skewscope.tables.files import stem_of, suffix_of
 from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
 
-_ALWAYS = {"viewer", "feed", "snapshot", "seen_at", "position", "post", "source"}
+ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 
 
 def read_impressions(source: Tables, **options: Any) -> FeedRows:
@@ -67,18 +66,22 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
 
 def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator[tuple[FeedRows, str]]:
     renamed = column_map(reading.column)
-    keep = None if reading.keep is None else {*_ALWAYS, *reading.keep, *map(str.lower, reading.extra)}
+    keep = None if reading.keep is None else {*ALWAYS, "feed", *reading.keep, *map(extra_name, reading.extra)}
     when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
-    # Whoever names columns means the file to be read as the plain table that it is.
-    plain = bool(renamed.keys() & aliases.keys()) or bool(
-        {*map(str.lower, reading.extra)} - {"label", *IMPRESSIONS}
-    )
-    if isinstance(item, Path) and not (plain and suffix_of(item) in (".csv", ".tsv")):  # noqa: SIM102
-        if capture := captures.read_capture(item, keep=keep, **when):
-            yield _from_capture(capture, str(item), kind), stem_of(item)
-            return
+    mapped = bool(renamed.keys() & aliases.keys())
+    named = {key(name) for name in reading.extra if extra_name(name) not in IMPRESSIONS}
+    is_table = (mapped or named) and isinstance(item, Path) and suffix_of(item) in (".csv", ".tsv")
+    if (
+        isinstance(item, Path)
+        and not is_table
+        and (capture := captures.read_capture(item, keep=keep, **when))
+    ):
+        yield _from_capture(capture, str(item), kind), stem_of(item)
+        return
 
     def is_export(columns: list[str]) -> bool:
+        """Whoever names its columns means a file to be read as the plain table that it is."""
+        plain = mapped or not named.isdisjoint(map(key, columns))
         return not plain and any(export.fits(columns) for export in captures.EXPORTS)
 
     def wanted(columns: list[str]) -> list[str]:

@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 
 from skewscope.feed_data.captures import read_source_list
-from skewscope.feed_data.feed_rows import FeedRows, combine
+from skewscope.feed_data.details import with_details
+from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, other_columns
 from skewscope.feed_data.feed_tables import domains
 from skewscope.feed_data.schema import SOURCES, VIEWERS, conform
-from skewscope.options import Columns, Tables, column_map
+from skewscope.options import Tables, column_map
 from skewscope.tables.columns import (
     LOOKUP_NAMES,
     SOURCE_NAMES,
@@ -25,20 +26,20 @@ from skewscope.tables.read import Table, each_input, read_table
 _OTHER_NAMES = ("source_id", "handle", "url")
 
 
-def read_sources(source: Tables, *, column: Columns = ()) -> FeedRows:
+def read_sources(source: Tables, **options: Any) -> FeedRows:
     """The followed sources as `schema.SOURCES`, with `viewer` if each viewer follows a list of their own."""
-    return combine([_sources_of(item, column) for item in each_input(source)])
+    return combine([_sources_of(item, Reading(**options)) for item in each_input(source)])
 
 
-def read_viewers(source: Tables, *, column: Columns = ()) -> FeedRows:
-    table, read = _read(source, "viewers", VIEWER_NAMES, column, "viewer")
-    rows = _with_one_label(table, conform(read.rows, VIEWERS), "viewer", read.mapping)
+def read_viewers(source: Tables, **options: Any) -> FeedRows:
+    table, read = _read(source, "viewers", VIEWER_NAMES, Reading(**options), "viewer")
+    rows = _with_one_label(table, conform(read.rows, {**VIEWERS, **read.rows.schema}), "viewer", read.mapping)
     return replace(read, rows=rows.unique("viewer", maintain_order=True))
 
 
-def read_lookup(source: Tables, *, column: Columns = ()) -> FeedRows:
+def read_lookup(source: Tables, **options: Any) -> FeedRows:
     """Each link with its source: the one that the table names, or else the domain that the link leads to."""
-    table, read = _read(source, "lookup", LOOKUP_NAMES, column, "url")
+    table, read = _read(source, "lookup", LOOKUP_NAMES, Reading(**options), "url")
     if not {"source", "target"} & read.mapping.keys():
         raise table.missing("source")
     rows = conform(read.rows, dict.fromkeys(LOOKUP_NAMES, pl.String()))
@@ -47,11 +48,11 @@ def read_lookup(source: Tables, *, column: Columns = ()) -> FeedRows:
     return replace(read, rows=rows.select("url", "source").drop_nulls().unique())
 
 
-def _sources_of(item: Any, column: Columns) -> FeedRows:
+def _sources_of(item: Any, reading: Reading) -> FeedRows:
     if isinstance(item, Path) and (pages := read_source_list(item)) is not None:
         return FeedRows(str(item), pages)
-    table, read = _read(item, "sources", SOURCE_NAMES, column, "source")
-    rows = conform(read.rows, dict.fromkeys(SOURCE_NAMES, pl.String()))
+    table, read = _read(item, "sources", SOURCE_NAMES, reading, "source")
+    rows = conform(read.rows, dict.fromkeys([*SOURCE_NAMES, *read.rows.columns], pl.String()))
     aliases = [
         [
             name.strip()
@@ -63,7 +64,7 @@ def _sources_of(item: Any, column: Columns) -> FeedRows:
     rows = _with_one_label(table, rows, "source", read.mapping).with_columns(
         aliases=pl.Series(aliases, dtype=SOURCES["aliases"])
     )
-    return replace(read, rows=rows.select(*SOURCES, *({"viewer"} & read.mapping.keys())))
+    return replace(read, rows=rows.drop(*_OTHER_NAMES, *({"viewer"} - read.mapping.keys())))
 
 
 def _split(aliases: str) -> list[str]:
@@ -78,14 +79,18 @@ def _split(aliases: str) -> list[str]:
 
 
 def _read(
-    source: Tables, role: str, aliases: Aliases, column: Columns, needed: str
+    source: Tables, role: str, aliases: Aliases, reading: Reading, needed: str
 ) -> tuple[Table, FeedRows]:
-    table = read_table(source, role=role, expect=every_name(aliases), column=column)
-    found = match_columns(table.sheet.columns, aliases, column_map(column))
+    table = read_table(source, role=role, expect=every_name(aliases), column=reading.column)
+    found = match_columns(table.sheet.columns, aliases, column_map(reading.column))
     if needed not in found:
         raise table.missing(needed)
     rows = pl.DataFrame(table.ids(own, required=name == needed).alias(name) for name, own in found.items())
-    return table, FeedRows(table.name, rows, mapping=found, columns=table.sheet.columns)
+    rows = rows.with_columns(other_columns(table, found, reading))
+    notes = list(table.sheet.notes)
+    if reading.details:
+        rows = with_details(rows, table.frame, found.values(), notes)
+    return table, FeedRows(table.name, rows, notes=notes, mapping=found, columns=table.sheet.columns)
 
 
 def _with_one_label(table: Table, rows: pl.DataFrame, owner: str, found: dict[str, str]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Snapshots for tables that do not name them: the wide layout, and rows that have only a time."""
+"""Which rows make one snapshot: in the wide layout, by their times, and where an id comes again."""
 
 import re
 
@@ -55,3 +55,17 @@ def derive_snapshots(rows: pl.DataFrame) -> pl.Series:
     named = moments.select(*owner, "seen_at", snapshot=began)
     keys = [*owner, "seen_at"]
     return rows[keys].join(named, on=keys, how="left", nulls_equal=True, maintain_order="left")["snapshot"]
+
+
+def sittings(rows: pl.DataFrame, key: list[str]) -> pl.Series:
+    """For each row, 0, 1, 2… among the snapshots that share its `key`.
+
+    An id that comes again after a pause, with the same positions, names another snapshot: run 1 of the
+    next day.
+    """
+    reused = rows.select(pl.struct(*key, "position").is_duplicated()).to_series()
+    if not reused.any():
+        return pl.zeros(rows.height, pl.UInt32, eager=True).alias("sitting")
+    paused = (pl.col("seen_at").diff() > pl.duration(minutes=PAUSE_MINUTES)).fill_null(False)
+    sitting = (paused & pl.col("reused").any()).cum_sum().over(key, order_by="seen_at")
+    return rows.with_columns(reused=reused).select(sitting=sitting).to_series()

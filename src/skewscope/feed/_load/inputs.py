@@ -1,17 +1,16 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from skewscope.errors import InputError
+from skewscope.feed._options import DESCRIBING
 from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
-from skewscope.feed_data.owners import owners_of
 from skewscope.feed_data.read import read_posts
+from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.rosters import read_lookup, read_sources, read_viewers
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.options import Tables
@@ -22,7 +21,7 @@ from skewscope.tables.files import Problem, read_json, stem_of
 from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import key
 
-_DESCRIBING = ("posts", "sources", "viewers", "snapshots")
+_STORED = ("posts", "sources", "viewers", "snapshots")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,6 @@ class Inputs:
     reading: Reading
     hashed: list[Any]  # the files or frames whose digests stand for the impressions
     tables: dict[str, FeedRows] = field(default_factory=dict)  # posts, sources, viewers, lookup, snapshots
-    problems: list[Problem] = field(default_factory=list)
     stored: bool = False  # `hashed` holds the tables of a study
 
     def start_hashing(self) -> Callable[[], list[dict[str, Any]]]:
@@ -42,15 +40,12 @@ class Inputs:
             (lambda: list(map(digest_in_order, self.hashed))) if self.stored else start_hashing(self.hashed)
         )
 
-    def rows(self, role: str) -> pl.DataFrame | None:
-        return self.tables[role].rows if role in self.tables else None
 
-
-def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inputs:
-    """`given` may hold posts, sources, viewers and lookup. Each replaces the one that a study has."""
+def gather(impressions: Tables, reading: Reading, options: Mapping[str, Any]) -> Inputs:
+    """A table among `options` replaces the one that a study has."""
     items = list(impressions) if isinstance(impressions, list | tuple) else [impressions]
     paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
-    tables = {role: source for role, source in given.items() if source is not None}
+    tables = {role: options[role] for role in DESCRIBING if options.get(role) is not None}
     if studies := [path for path in paths if path.is_file() and is_study(path)]:
         if len(items) > 1:
             raise InputError(
@@ -81,7 +76,6 @@ def gather(impressions: Tables, reading: Reading, **given: Tables | None) -> Inp
         inputs,
         reading=replace(inputs.reading, lookup=lookup, owners=owners_of(inputs.impressions)),
         tables=read,
-        problems=inputs.problems + [problem for table in read.values() for problem in table.problems],
     )
 
 
@@ -91,23 +85,21 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         raise InputError(
             f"{path} holds no impressions yet. Fill it with `skewscope collect` or `skewscope study add`."
         )
-    tables = {
-        role: FeedRows(str(path), rows) for role in _DESCRIBING if (rows := getattr(study, role)).height
-    }
-    asked = {key(name): extra_name(name) for name in reading.extra}
+    tables = {role: FeedRows(str(path), rows) for role in _STORED if (rows := getattr(study, role)).height}
+    asked = {key(name): extra_name(name) for name in reading.extra if extra_name(name) not in IMPRESSIONS}
     details = study.details if asked else []
     impressions = study.impressions.with_columns(
         column.alias(asked[key(column.name)]) for column in details if key(column.name) in asked
     )
     columns = [*IMPRESSIONS, *(column.name for column in details)]
+    problems = [Problem(*row) for row in study.problems.iter_rows()]
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
     hashed = [impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(
-        [FeedRows(str(path), impressions, columns=columns if asked else [])],
+        [FeedRows(str(path), impressions, problems, columns=columns if asked else [])],
         replace(reading, timezone=reading.timezone or study.timezone),
         hashed,
         tables,
-        [Problem(*row) for row in study.problems.iter_rows()],
         stored=True,
     )
 
@@ -115,12 +107,12 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
 def _from_folder(folder: Path, inputs: Inputs) -> tuple[Inputs, dict[str, Tables]]:
     """Files named as in a study's export describe the impressions beside them."""
     beside = {stem_of(file).lower(): file for file in inputs.impressions if file.parent == folder}
-    others = {beside[name] for name in (*_DESCRIBING, "coverage", "interactions", "study") if name in beside}
+    others = {beside[name] for name in (*_STORED, "coverage", "interactions", "study") if name in beside}
     reading = inputs.reading
     if (folder / MANIFEST).is_file() and isinstance(manifest := read_json(folder / MANIFEST), dict):
         reading = replace(reading, timezone=reading.timezone or manifest.get("timezone"))
     impressions = [file for file in inputs.impressions if file not in others]
-    tables: dict[str, Tables] = {role: beside[role] for role in _DESCRIBING if role in beside}
+    tables: dict[str, Tables] = {role: beside[role] for role in _STORED if role in beside}
     return replace(inputs, impressions=impressions, reading=reading), tables
 
 
@@ -131,10 +123,11 @@ def _read(role: str, source: Tables, reading: Reading) -> FeedRows:
             column=reading.column,
             date_order=reading.date_order,
             timezone=reading.timezone,
+            extra=reading.extra,
             keep={*(reading.keep or ()), "available_at", "removed_at"},
         )
     if role == "snapshots":
         (table,) = read_tables(source)
         return FeedRows(table.name, table.frame)
     readers = {"sources": read_sources, "viewers": read_viewers, "lookup": read_lookup}
-    return readers[role](source, column=reading.column)
+    return readers[role](source, column=reading.column, extra=reading.extra)

@@ -1,16 +1,36 @@
-"""The habits of sheets that people type: a date beside a time of day, and a value given once for many rows."""
+"""What people leave unsaid in their files: whose they are, a date beside a time, a value given once."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import polars as pl
 
+from skewscope.tables.files import stem_of
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
 
 _DAYS = ("date", "day")
 # A workbook gives a date a time of midnight, and a time of day a date in 1899.
 _MIDNIGHT, _NO_DAY, _CLOCK = " 00:00:00", r"^1899-12-3\d ", r"^\d\d?:\d\d"
+_WHEN = re.compile(
+    r"(?i)20\d\d[-_.]?[01]\d[\d_.T-]*|\d\d?[-_.]\d\d?[-_.]\d{2,4}|(?<![a-z])(day|week|wave|round|run)[-_ ]?\d+"
+)
+
+
+def owners_of(items: Iterable[object]) -> dict[Path, str]:
+    """The viewer of each file, if several folders hold files of one name: `anna` for anna/2024-03-09.csv.
+
+    That is the folder's name, with the file's own if that varies too. A date names nobody.
+    """
+    paths = {item: (item.parent.name, stem_of(item)) for item in items if isinstance(item, Path)}
+    if len(set(paths.values())) == len({stem for _, stem in paths.values()}):
+        return {}
+    names = {path: [_WHEN.sub("", part).strip("-_. ") for part in parts] for path, parts in paths.items()}
+    folders, stems = map(set, zip(*names.values(), strict=True))
+    if len(folders) == 1:
+        return {}
+    return {path: folder if len(stems) == 1 else f"{folder}/{stem}" for path, (folder, stem) in names.items()}
 
 
 def date_names(columns: list[str], renamed: Mapping[str, list[str]]) -> set[str]:

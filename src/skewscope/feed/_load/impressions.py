@@ -1,0 +1,325 @@
+"""The impressions of some viewers, sorted by viewer, snapshot and position, as arrays and as columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed._load.posts import Posts, entry_of
+from skewscope.feed._load.viewers import Viewer
+from skewscope.feed_data.feed_rows import extra_name
+from skewscope.feed_data.snapshots import sittings
+from skewscope.stats.arrays import Bools, Ints, run_starts
+from skewscope.tables.cells import as_coded, dictionary
+from skewscope.tables.sheet import key
+from skewscope.tables.times import TIME
+
+# Two tools that record one feed disagree now and then. More than this is two feeds taken for one.
+MOST_CLASHES, FORGIVEN_CLASHES = 0.2, 5
+UNDATED = np.iinfo(np.int64).min
+_OF_VIEWER = {"viewer": "name", "account": "account", "feed": "feed", "viewerlabel": "label"}
+
+
+@dataclass(frozen=True)
+class Impressions:
+    """Iterating gives each viewer's own. Times are microseconds since 1970."""
+
+    viewers: Sequence[Viewer]
+    posts: Posts
+    table: pl.DataFrame  # the columns as they were read, and the codes that the arrays come from
+    first: Ints  # for each snapshot, its first impression
+    owner: Ints  # for each snapshot, its place in `viewers`
+    started: Ints  # for each snapshot
+    date: Ints  # for each snapshot, in days since 1970
+    drops: Ints  # for each viewer, the rows that repeat another, and those whose position another post has
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __iter__(self) -> Iterator["Impressions"]:
+        bounds = np.searchsorted(self.owner, np.arange(len(self.viewers) + 1))
+        rows = np.append(self.first, len(self))[bounds]
+        for at, viewer in enumerate(self.viewers):
+            snapshots = slice(bounds[at], bounds[at + 1])
+            yield Impressions(
+                [viewer],
+                self.posts,
+                self.table[int(rows[at]) : int(rows[at + 1])],
+                self.first[snapshots] - rows[at],
+                self.owner[snapshots] - at,
+                self.started[snapshots],
+                self.date[snapshots],
+                self.drops[at : at + 1],
+            )
+
+    @property
+    def viewer(self) -> Viewer:
+        (only,) = self.viewers
+        return only
+
+    @property
+    def dropped(self) -> tuple[int, int]:
+        duplicates, clashes = self.drops.sum(0).tolist()
+        return duplicates, clashes
+
+    @property
+    def row(self) -> range:
+        return range(len(self))
+
+    @property
+    def duplicates(self) -> int:
+        return self.dropped[0]
+
+    @property
+    def clashes(self) -> int:
+        return self.dropped[1]
+
+    @cached_property
+    def snapshot(self) -> Ints:
+        return np.repeat(np.arange(len(self.first)), np.diff(self.first, append=len(self)))
+
+    @cached_property
+    def position(self) -> Ints:
+        return self.table["position"].to_numpy()
+
+    @cached_property
+    def seen(self) -> Ints:
+        return self.table["seen_at"].to_physical().to_numpy()
+
+    @cached_property
+    def post(self) -> Ints:
+        """Equal for the impressions of one post, within a batch."""
+        return self._codes("post")
+
+    @cached_property
+    def entry(self) -> Ints:
+        """The row of `posts.table`."""
+        return self._codes("entry")
+
+    @cached_property
+    def place(self) -> Ints:
+        """In the pool, or −1."""
+        return np.where(self.entry < len(self.posts.pool.time), self.entry, -1)
+
+    @cached_property
+    def source(self) -> Ints:
+        """Who wrote it."""
+        return self._codes("source")
+
+    @cached_property
+    def credited(self) -> Ints:
+        """Who put it into the feed: the sharer of a repost."""
+        return self._codes("credited") if "shared_by" in self.table else self.source
+
+    @cached_property
+    def published(self) -> Ints:
+        """As the impression itself says, or UNDATED."""
+        if "published_at" not in self.table:
+            return np.broadcast_to(UNDATED, len(self))
+        return self.table["published_at"].to_physical().fill_null(UNDATED).to_numpy()
+
+    @cached_property
+    def sponsored(self) -> Bools:
+        if "sponsored" not in self.table:
+            return np.zeros(len(self), bool)
+        return self.table["sponsored"].fill_null(False).to_numpy()
+
+    @cached_property
+    def dates(self) -> Ints:
+        return np.unique(self.date)
+
+    @cached_property
+    def day(self) -> Ints:
+        """For each snapshot, its place in `dates`."""
+        return np.searchsorted(self.dates, self.date)
+
+    def ranks_without(self, out: Bools) -> Ints:
+        """Positions after taking some impressions out. An empty position keeps its place."""
+        if not out.any():
+            return self.position
+        above: Ints = np.cumsum(out) - out
+        return self.position - (above - above[self.first][self.snapshot])
+
+    def repeats(self, codes: Ints) -> Bools:
+        """For each impression, whether one further up in its snapshot has the same code."""
+        repeated = np.ones(len(codes), bool)
+        repeated[highest(codes, self.snapshot)] = False
+        return repeated
+
+    def post_keys(self, rows: Ints) -> Ints:
+        """Numbers for the posts of some impressions of one viewer, which are the same for every viewer."""
+        posts = self.table["post"].gather(rows).cast(pl.String)
+        unnamed = self.viewer.name + "\n" + pl.Series(rows).cast(pl.String) if posts.has_nulls() else ""
+        return posts.fill_null(unnamed).hash().to_numpy().view(np.int64)
+
+    def has(self, name: str) -> bool:
+        return next(self._columns(name), None) is not None
+
+    def column(self, name: str) -> pl.Series:
+        """Any column, for each impression. Where one table has no text for a row, the next that has it gives it."""
+        columns = self._columns(name)
+        values = next(columns, pl.repeat(None, len(self), dtype=pl.String, eager=True))
+        is_text = values.dtype in (pl.String, pl.Categorical)
+        while is_text and values.has_nulls() and (other := next(columns, None)) is not None:
+            values = values.cast(pl.String).fill_null(other.cast(pl.String))
+        return values.alias(name)
+
+    def frame(self, *names: str) -> pl.DataFrame:
+        return pl.DataFrame([self.column(name) for name in dict.fromkeys(names)])
+
+    def _codes(self, name: str) -> Ints:
+        return self.table[f"{name} code"].to_numpy().astype(np.intp)
+
+    def _columns(self, name: str) -> Iterator[pl.Series]:
+        """The column as the impressions, the posts, the sources and the viewers have it, in that order."""
+        own, sources = extra_name(name), self.posts.sources
+        if key(name) in _OF_VIEWER:
+            yield self._of_viewers([getattr(viewer, _OF_VIEWER[key(name)]) for viewer in self.viewers])
+        elif own == "snapshot":
+            yield pl.Series(self.snapshot)
+        elif own == "source":
+            yield as_coded(sources.names).gather(self.source)
+        elif own == "label" and len(sources.label_names):
+            yield as_coded(sources.labels).gather(self.source)
+        else:
+            for table, rows in ((self.table, None), (self.posts.table, "entry"), (sources.columns, "source")):
+                if own in table and table[own].count():
+                    yield table[own] if rows is None else table[own].gather(self.table[f"{rows} code"])
+            if own != "label" and any(own in viewer.columns for viewer in self.viewers):
+                yield self._of_viewers([viewer.columns.get(own) for viewer in self.viewers])
+            if key(name) == "day":
+                yield pl.Series(self.date, dtype=pl.Int32).cast(pl.Date).gather(self.snapshot)
+
+    def _of_viewers(self, values: list[str | None]) -> pl.Series:
+        return as_coded(pl.Series(values, dtype=pl.String)).gather(self.owner[self.snapshot])
+
+
+def highest(codes: Ints, snapshot: Ints) -> Ints:
+    """The top impression of each code in each snapshot, ordered by code and then by snapshot."""
+    order = np.argsort(codes, kind="stable")
+    return order[run_starts(codes[order]) | run_starts(snapshot[order])]
+
+
+def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, timezone: str) -> Impressions:
+    """Sort the rows of `viewers`, and keep one for each position. Rows of other viewers are passed over."""
+    owner = _owners(table, viewers)
+    if not (ours := owner < len(viewers)).all():
+        table, owner = table.filter(ours), owner[ours]
+    ids, names = _codes(table["snapshot"])
+    snapshot, owners, started = _number_snapshots(table, owner, owner * len(names) + ids)
+    order, drops = _by_slot(table, snapshot), np.zeros((len(viewers), 2), np.int64)
+    if order is not None and _shares_slot(table, snapshot, order).any():
+        sitting = sittings(table.select("position", "seen_at", id=snapshot), ["id"]).to_numpy()
+        snapshot, owners, started = _number_snapshots(
+            table, owner, snapshot * (int(sitting.max()) + 1) + sitting
+        )
+        order, drops = _one_for_each_slot(table, viewers, owner, snapshot)
+    if order is not None:
+        table, snapshot = table[order], snapshot[order]
+    first = np.flatnonzero(run_starts(snapshot))
+    local = pl.Series(started).cast(TIME).dt.convert_time_zone(timezone)
+    date = local.dt.date().to_physical().to_numpy().astype(np.int64)
+    return Impressions(viewers, posts, _with_codes(table, posts), first, owners, started, date, drops)
+
+
+def _codes(column: pl.Series) -> tuple[Ints, pl.Series]:
+    """A coded column's codes, and the text of each code. The last code is null."""
+    values = dictionary(column)
+    assert values is not None
+    return column.to_physical().fill_null(len(values)).to_numpy(), values.extend_constant(None, 1)
+
+
+def _owners(table: pl.DataFrame, viewers: Sequence[Viewer]) -> Ints:
+    """Each row's place in `viewers`, or one past the last."""
+    feed_codes, feeds = _codes(table["feed"]) if "feed" in table else (0, pl.Series([None]))
+    viewer_codes, names = _codes(table["viewer"])
+    name_at, feed_at = ({value: at for at, value in enumerate(values)} for values in (names, feeds))
+    owner = np.full((len(names), len(feeds)), len(viewers))
+    for at, viewer in enumerate(viewers):
+        owner[[name_at[name] for name in viewer.spellings if name in name_at], feed_at[viewer.feed]] = at
+    return owner[viewer_codes, feed_codes] if "feed" in table else owner[:, 0][viewer_codes]
+
+
+def _number_snapshots(table: pl.DataFrame, owner: Ints, ids: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each row's snapshot, and each snapshot's owner and start.
+
+    Snapshots are numbered by owner, start and name, which no order of the rows can change.
+    """
+    heads = np.flatnonzero(run_starts(ids))
+    _, example, run = np.unique(ids[heads], return_index=True, return_inverse=True)
+    started = np.full(len(example), np.iinfo(np.int64).max)
+    np.minimum.at(started, run, np.minimum.reduceat(table["seen_at"].to_physical().to_numpy(), heads))
+    names = table["snapshot"].gather(heads[example]).cast(pl.String).rank().to_numpy()
+    owners = owner[heads[example]]
+    order = np.lexsort((names, started, owners))
+    return np.repeat(np.argsort(order)[run], np.diff(heads, append=len(ids))), owners[order], started[order]
+
+
+def _slots(table: pl.DataFrame, snapshot: Ints) -> Ints:
+    position = table["position"].to_numpy()
+    slots: Ints = snapshot * (int(position.max()) + 1) + position
+    return slots
+
+
+def _by_slot(table: pl.DataFrame, snapshot: Ints) -> Ints | None:
+    """The order of the rows by snapshot and position, or None if that is how they stand."""
+    slots = _slots(table, snapshot)
+    return None if (slots[1:] > slots[:-1]).all() else np.argsort(slots, kind="stable")
+
+
+def _shares_slot(table: pl.DataFrame, snapshot: Ints, order: Ints) -> Bools:
+    """For the rows in `order`, whether another has the same snapshot and position."""
+    again = ~run_starts(_slots(table, snapshot)[order])
+    return again | np.append(again[1:], False)
+
+
+def _one_for_each_slot(
+    table: pl.DataFrame, viewers: Sequence[Viewer], owner: Ints, snapshot: Ints
+) -> tuple[Ints, Ints]:
+    """Keep the first post that was seen in each position, and count the rows that repeat or contradict it."""
+    slots = _slots(table, snapshot)
+    order = np.argsort(slots, kind="stable")
+    rows = order[_shares_slot(table, snapshot, order)]
+    rivals = table[rows].select(
+        "seen_at", pl.col("post", "source").cast(pl.String), slot=slots[rows], row=rows
+    )
+    rivals = rivals.sort("slot", "seen_at", "post", "source")
+    repeats = ~rivals.select(pl.struct("slot", "post", "source").is_first_distinct()).to_series()
+    later = ~rivals["slot"].is_first_distinct()
+    duplicates, clashes = (
+        np.bincount(owner[rivals["row"].filter(out)], minlength=len(viewers))
+        for out in (repeats, later & ~repeats)
+    )
+    distinct = np.bincount(owner) - duplicates
+    for at in np.flatnonzero(clashes > np.maximum(MOST_CLASHES * distinct, FORGIVEN_CLASHES)):
+        raise InputError(
+            f"Viewer {viewers[at].name} has several posts in the same position of a snapshot, in "
+            f"{clashes[at]:,} of {distinct[at]:,} rows. The columns do not tell "
+            "snapshots or viewers apart: name the right ones with --column snapshot=NAME, --column "
+            "seen_at=NAME or --column viewer=NAME."
+        )
+    return order[~np.isin(order, rivals["row"].filter(later))], np.column_stack([duplicates, clashes])
+
+
+def _with_codes(table: pl.DataFrame, posts: Posts) -> pl.DataFrame:
+    """Text is looked up once for each distinct value, and then spread over the rows."""
+
+    def source_codes(column: pl.Series) -> pl.Series:
+        return posts.sources.codes(_codes(column)[1]).gather(_codes(column)[0])
+
+    post, ids = _codes(table["post"])
+    entry, entries = post, ids
+    if "shared_by" in table or table["post"].has_nulls():
+        entry, entries = _codes(as_coded(table.select(entry_of(table)).to_series()))
+        unnamed = post == len(ids) - 1  # a post with no id is like no other
+        post = np.where(unnamed, len(ids) + np.cumsum(unnamed), post)
+    rows = entries.to_frame("entry").join(posts.row_of, on="entry", how="left", maintain_order="left")["row"]
+    codes = {"post": pl.Series(post), "entry": rows.gather(entry), "source": source_codes(table["source"])}
+    if "shared_by" in table:
+        codes["credited"] = codes["source"].zip_with(
+            table["shared_by"].is_null(), source_codes(table["shared_by"])
+        )
+    return table.with_columns(values.alias(f"{name} code") for name, values in codes.items())

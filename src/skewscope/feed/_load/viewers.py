@@ -1,0 +1,76 @@
+"""The viewers of a feed: each account, with each of its feeds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed._load.posts import Sources, feed_kind
+from skewscope.feed_data.identity import viewer_names
+from skewscope.text import listing
+
+
+@dataclass(frozen=True, slots=True)
+class Viewer:
+    """One feed of one account. The account is the independent unit."""
+
+    name: str  # `anna`, or `anna (following)` if she has several feeds
+    account: str
+    feed: str | None
+    label: str | None
+    spellings: tuple[str, ...]
+    pieces: frozenset[int]  # the inputs that hold its impressions
+    rows: int
+    follows: tuple[int, ...] | None = None  # where each viewer follows sources of their own
+    failed: int = 0  # snapshots that a study records as failed or missed
+    columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # its row of --viewers
+
+
+def name_viewers(
+    seen: pl.DataFrame, tables: Mapping[str, pl.DataFrame], sources: Sources, feed: str | None
+) -> list[Viewer]:
+    """`seen` has piece, viewer, feed and rows. `tables` has the viewers, sources and snapshots, where given."""
+    if feed is not None:
+        feeds = seen["feed"].drop_nulls().unique().sort()
+        wanted = [name for name in feeds if feed.casefold() in (name.casefold(), feed_kind(name))]
+        if not wanted:
+            raise InputError(
+                f'No impression is from the feed "{feed}". The feeds are: {listing(feeds, 20) or "unnamed"}.'
+            )
+        seen = seen.filter(pl.col("feed").is_in(wanted))
+    accounts = viewer_names(dict(seen.group_by("viewer").agg(pl.sum("rows")).iter_rows()))
+    feeds_of = (
+        seen.group_by(pl.col("viewer").replace_strict(accounts).alias("account"), "feed")
+        .agg(pl.col("viewer").unique().sort(), pl.col("piece").unique(), pl.sum("rows"))
+        .with_columns(several=pl.len().over("account") > 1)
+    )
+    folded = pl.col("viewer").str.to_lowercase()
+    described, follows, failed = {}, None, {}
+    if (listed := tables.get("viewers")) is not None:
+        described = {row["viewer"].lower(): row for row in listed.iter_rows(named=True)}
+    if (listed := tables.get("sources")) is not None and "viewer" in listed.columns:
+        coded = listed.with_columns(code=sources.codes(listed["source"]))
+        follows = dict(coded.group_by(folded).agg("code").iter_rows())
+    if (listed := tables.get("snapshots")) is not None and {"viewer", "feed", "status"} <= set(
+        listed.columns
+    ):
+        lost = listed.filter(pl.col("status").is_in(["failed", "missed"])).group_by(folded, "feed").len()
+        failed = {(viewer, name): number for viewer, name, number in lost.iter_rows()}
+    viewers = [
+        Viewer(
+            f"{account} ({name or 'unnamed feed'})" if several else account,
+            account,
+            name,
+            described.get(account.lower(), {}).get("label"),
+            tuple(spellings),
+            frozenset(pieces),
+            rows,
+            None if follows is None else (*follows.get(account.lower(), ()), *follows.get(None, ())),
+            failed.get((account.lower(), name), 0),
+            described.get(account.lower(), {}),
+        )
+        for account, name, spellings, pieces, rows, several in feeds_of.iter_rows()
+    ]
+    return sorted(viewers, key=lambda viewer: (viewer.account, viewer.name))
