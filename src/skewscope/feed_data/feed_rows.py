@@ -16,7 +16,7 @@ from skewscope.tables.read import Table
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import count
 
-_OURS = {key(name): name for name in (*IMPRESSIONS, *POST_NAMES, "label")}
+_OURS = {key(name): name for name in (*IMPRESSIONS, *POST_NAMES)}
 
 
 @dataclass(frozen=True, slots=True)

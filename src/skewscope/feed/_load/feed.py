@@ -12,11 +12,11 @@ from skewscope.feed._load.batches import Overview, each_batch, first_pass
 from skewscope.feed._load.impressions import Impressions, arrange
 from skewscope.feed._load.inputs import gather
 from skewscope.feed._load.posts import Grouping, Posts, build_posts
-from skewscope.feed._load.viewers import Viewer, name_viewers
+from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
 from skewscope.feed._options import FeedOptions
 from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
 from skewscope.options import Executor, Tables, column_map
-from skewscope.report import Report
+from skewscope.report import Participant, Report
 from skewscope.tables.cells import as_text
 from skewscope.tables.columns import check_renamed
 from skewscope.tables.files import Problem
@@ -39,6 +39,7 @@ class Feed:
     tables: dict[str, FeedRows]  # how each input was read
     overview: Overview
     digests: Callable[[], list[dict[str, Any]]]
+    participants: list[Participant]  # every account of the inputs, which a saved report must not name
 
     @property
     def catalogue(self) -> Posts:
@@ -54,7 +55,11 @@ class Feed:
     def has(self, name: str) -> bool:
         """Whether any input has values in a column that `load_feed` was asked for."""
         column = extra_name(name)
-        tables = (read.rows for role, read in self.tables.items() if (role, column) != ("viewers", "label"))
+        if key(name) == "label" and len(self.posts.sources.label_names):
+            return True
+        tables = (
+            read.rows for role, read in self.tables.items() if (role, key(name)) != ("viewers", "label")
+        )
         return key(name) in _DERIVED or any(column in rows and rows[column].count() for rows in tables)
 
     def grouping(self, name: str) -> Grouping:
@@ -102,6 +107,7 @@ class Feed:
             places = listing((f"{problem.place}: {problem.cause}" for problem in problems), 2)
             lost = count(len(problems), "line or post", "lines or posts")
             report.warnings.insert(0, f"{lost} could not be read, and the rest was used ({places}).")
+        report.participants += self.participants
         report.provenance |= {"columns": renamed, "inputs": {"impressions": self.digests()}}
         return report
 
@@ -137,8 +143,11 @@ def load_feed(
     rows = {role: table.rows for role, table in inputs.tables.items()}
     posts = build_posts(overview.posts, rows.get("posts"), rows.get("sources"))
     viewers = name_viewers(overview.viewers, rows, posts.sources, options.get("feed"))
+    participants = inputs.participants or list_participants(
+        overview.viewers, rows, posts.sources, inputs.pseudonymised
+    )
     # Hashing starts only now, because reading takes every core and measuring does not.
-    feed = Feed(viewers, posts, inputs.reading, tables, overview, inputs.start_hashing())
+    feed = Feed(viewers, posts, inputs.reading, tables, overview, inputs.start_hashing(), participants)
     if missing := next((name for name in columns if not feed.has(name)), None):
         known = f"Their columns are {listing(dict.fromkeys(named), 40)}." if named else ""
         step = (

@@ -1,10 +1,12 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._options import DESCRIBING
@@ -12,16 +14,21 @@ from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
 from skewscope.feed_data.read import read_posts
 from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.rosters import read_lookup, read_sources, read_viewers
-from skewscope.feed_data.schema import IMPRESSIONS
+from skewscope.feed_data.schema import IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS
 from skewscope.options import Tables
-from skewscope.report.provenance import digest_in_order, start_hashing
+from skewscope.report import Participant
+from skewscope.report.provenance import digest_frame, start_hashing
 from skewscope.study.exporting import MANIFEST
 from skewscope.study.loading import is_study, load
 from skewscope.tables.files import Problem, read_json, stem_of
 from skewscope.tables.read import each_input, read_tables
-from skewscope.tables.sheet import key
 
-_STORED = ("posts", "sources", "viewers", "snapshots")
+_STORED = {
+    "posts": [*POSTS, "counted_at"],
+    "sources": [*SOURCES, "viewer"],
+    "viewers": [*VIEWERS],
+    "snapshots": [*SNAPSHOTS],
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +40,12 @@ class Inputs:
     hashed: list[Any]  # the files or frames whose digests stand for the impressions
     tables: dict[str, FeedRows] = field(default_factory=dict)  # posts, sources, viewers, lookup, snapshots
     stored: bool = False  # `hashed` holds the tables of a study
+    participants: list[Participant] = field(default_factory=list)  # as a study knows them
+    pseudonymised: bool = False
 
     def start_hashing(self) -> Callable[[], list[dict[str, Any]]]:
         """Returns the function that waits for the digests."""
-        return (
-            (lambda: list(map(digest_in_order, self.hashed))) if self.stored else start_hashing(self.hashed)
-        )
+        return (lambda: list(map(digest_frame, self.hashed))) if self.stored else start_hashing(self.hashed)
 
 
 def gather(impressions: Tables, reading: Reading, options: Mapping[str, Any]) -> Inputs:
@@ -85,35 +92,43 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         raise InputError(
             f"{path} holds no impressions yet. Fill it with `skewscope collect` or `skewscope study add`."
         )
-    tables = {role: FeedRows(str(path), rows) for role in _STORED if (rows := getattr(study, role)).height}
-    asked = {key(name): extra_name(name) for name in reading.extra if extra_name(name) not in IMPRESSIONS}
-    details = study.details if asked else []
-    impressions = study.impressions.with_columns(
-        column.alias(asked[key(column.name)]) for column in details if key(column.name) in asked
-    )
+    details = study.details if reading.extra else []
+    impressions = study.impressions.with_columns(_asked_for(details, IMPRESSIONS, reading))
     columns = [*IMPRESSIONS, *(column.name for column in details)]
+    tables = {}
+    for role, schema in _STORED.items():
+        if (rows := getattr(study, role)).height:
+            kept = rows.select(name for name in rows.columns if name in schema)
+            kept = kept.with_columns(_asked_for(rows.get_columns(), schema, reading))
+            tables[role] = FeedRows(str(path), kept, columns=rows.columns if reading.extra else [])
     problems = [Problem(*row) for row in study.problems.iter_rows()]
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
     hashed = [impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(
-        [FeedRows(str(path), impressions, problems, columns=columns if asked else [])],
+        [FeedRows(str(path), impressions, problems, columns=columns if reading.extra else [])],
         replace(reading, timezone=reading.timezone or study.timezone),
         hashed,
         tables,
         stored=True,
+        participants=study.participants,
     )
+
+
+def _asked_for(columns: list[pl.Series], ours: Collection[str], reading: Reading) -> list[pl.Series]:
+    asked = set(map(extra_name, reading.extra)).difference(ours)
+    return [column.alias(name) for column in columns if (name := extra_name(column.name)) in asked]
 
 
 def _from_folder(folder: Path, inputs: Inputs) -> tuple[Inputs, dict[str, Tables]]:
     """Files named as in a study's export describe the impressions beside them."""
     beside = {stem_of(file).lower(): file for file in inputs.impressions if file.parent == folder}
     others = {beside[name] for name in (*_STORED, "coverage", "interactions", "study") if name in beside}
-    reading = inputs.reading
     if (folder / MANIFEST).is_file() and isinstance(manifest := read_json(folder / MANIFEST), dict):
-        reading = replace(reading, timezone=reading.timezone or manifest.get("timezone"))
+        reading = replace(inputs.reading, timezone=inputs.reading.timezone or manifest.get("timezone"))
+        inputs = replace(inputs, reading=reading, pseudonymised=manifest.get("pseudonymised") is True)
     impressions = [file for file in inputs.impressions if file not in others]
     tables: dict[str, Tables] = {role: beside[role] for role in _STORED if role in beside}
-    return replace(inputs, impressions=impressions, reading=reading), tables
+    return replace(inputs, impressions=impressions), tables
 
 
 def _read(role: str, source: Tables, reading: Reading) -> FeedRows:

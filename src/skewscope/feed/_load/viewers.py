@@ -1,5 +1,6 @@
 """The viewers of a feed: each account, with each of its feeds."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._load.posts import Sources, feed_kind
-from skewscope.feed_data.identity import viewer_names
+from skewscope.feed_data.identity import identity, viewer_names
+from skewscope.report import Participant
 from skewscope.text import listing
 
 
@@ -74,3 +76,26 @@ def name_viewers(
         for account, name, spellings, pieces, rows, several in feeds_of.iter_rows()
     ]
     return sorted(viewers, key=lambda viewer: (viewer.account, viewer.name))
+
+
+def list_participants(
+    seen: pl.DataFrame, tables: Mapping[str, pl.DataFrame], sources: Sources, pseudonymised: bool
+) -> list[Participant]:
+    """Every account that any input names, with its other spellings, and its names as a source."""
+    counts = Counter(dict(seen.group_by("viewer").agg(pl.sum("rows")).iter_rows()))
+    for table in (table for table in tables.values() if "viewer" in table):
+        counts.update(dict.fromkeys(table["viewer"].drop_nulls().unique(), 0))
+    spellings = defaultdict(set)
+    for spelling, account in viewer_names(counts).items():
+        spellings[account].add(spelling)
+    accounts = {identity(account): account for account in spellings}
+    roles = {
+        code: accounts[word] for name, code in sources.code_of.items() if (word := identity(name)) in accounts
+    }
+    for name, code in sources.code_of.items():
+        if code in roles:
+            spellings[roles[code]].add(name)
+    return [
+        Participant(account, tuple(sorted(names - {account})), account if pseudonymised else None)
+        for account, names in sorted(spellings.items())
+    ]
