@@ -2,7 +2,7 @@
 
 from skewscope import ads, collect, feed, model, relevance, study, web, words
 from skewscope.errors import InputError
-from skewscope.feed.api import demo
+from skewscope.feed._audit.api import demo
 from skewscope.report import Finding, Report
 from skewscope.verification import verify
 from skewscope.web import serve

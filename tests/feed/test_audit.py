@@ -213,3 +213,29 @@ def test_a_week_of_a_day_or_two_draws_no_trend(days, drawn):
     report = audit_of(small(days=days))
     assert report.tables["weekly_bias"]["week"].n_unique() == 2
     assert ("Bias by week" in [figure.title for figure in report.figures]) is drawn
+
+
+def test_a_bot_that_stalls_on_most_days_or_stops_early_is_judged_beside_the_others():
+    study = small(viewers=3, days=10, snapshots_per_day=1, depth=5)
+    day, viewer = pl.col("seen_at").dt.day() - 2, pl.col("viewer")
+    kept = ((viewer != "v02") | (day < 2)) & ((viewer != "v03") | (day < 3) | (pl.col("position") == 1))
+    report = audit_of(study, impressions=study.impressions.filter(kept))
+    assert counts(report, "short_snapshots") == {"v03": 7}
+    assert counts(report, "stopped_early") == {"v02": 8}
+
+
+@pytest.mark.parametrize(
+    ("reposts", "in_exposure", "in_bias"),
+    [(None, "author", "sharer"), ("author", "author", "author"), ("sharer", "sharer", "sharer")],
+)
+def test_each_table_says_whose_a_repost_is(reposts, in_exposure, in_bias):
+    shared = pl.col("source") == "source 03"
+    rows = small().impressions.with_columns(
+        shared_by=pl.when(shared).then(pl.lit("sharer")),
+        shared_at=pl.when(shared).then("published_at"),
+        source=pl.when(shared).then(pl.lit("author")).otherwise("source"),
+    )
+    report = feed.audit(rows, reposts=reposts)
+    for name, column, who in (("exposure", "share", in_exposure), ("bias", "observed", in_bias)):
+        assert {"author", "sharer"} & set(report.tables[name].filter(pl.col(column) > 0)["source"]) == {who}
+        assert report.captions[name].endswith(f"A repost is its {who}'s.")

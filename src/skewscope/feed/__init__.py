@@ -1,8 +1,23 @@
 """Audits of ranked feeds."""
 
-from skewscope.feed.api import audit, demo, sample, simulate
-from skewscope.feed.api_experiments import compare, explain, plan, whatif
+from typing import TYPE_CHECKING, Any
+
+from skewscope.feed._audit.api import audit, demo, sample
+from skewscope.feed._plan.api import plan
+from skewscope.feed.api_experiments import compare, explain, whatif
+
+if TYPE_CHECKING:
+    from skewscope.feed._simulate import simulate
 
 __all__ = ["audit", "compare", "explain", "plan", "sample", "simulate", "whatif"]
 
 COMMANDS = (demo, audit, compare, plan, whatif, explain, sample)
+
+
+def __getattr__(name: str) -> Any:
+    """`simulate` loads numerical libraries, which `--help` must not wait for."""
+    if name != "simulate":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from skewscope.feed._simulate import simulate
+
+    return simulate

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.feed._depths import bands, count_by_depth
-from skewscope.feed._load.timeline import Timeline, highest
+from skewscope.feed._load import Impressions, highest
 from skewscope.stats.arrays import Floats, Ints, divide, run_starts
+from skewscope.stats.blocks import days_in_block
 from skewscope.stats.clustered import merge_blocks, share_interval
 from skewscope.stats.intervals import Interval
 
@@ -24,12 +25,13 @@ class Exposure:
     turnover: Floats
 
 
-def measure_exposure(line: Timeline, top: tuple[int, ...]) -> Exposure:
-    sources = np.flatnonzero(np.bincount(line.source))
+def measure_exposure(line: Impressions, top: tuple[int, ...], credit: Ints) -> Exposure:
+    """`credit` is the source that each impression counts for."""
+    sources = np.flatnonzero(np.bincount(credit))
     width, days, rows = len(sources), len(line.dates), np.flatnonzero(line.position <= top[-1])
     local = np.zeros(sources[-1] + 1, np.intp)
     local[sources] = np.arange(width)
-    source, day, paid = local[line.source[rows]], line.day[line.snapshot[rows]], line.sponsored[rows]
+    source, day, paid = local[credit[rows]], line.day[line.snapshot[rows]], line.sponsored[rows]
     band = bands(line.position[rows], top)
     hits = count_by_depth(band, day * (width + 2) + source, top, days, width + 2)
     slots = hits.sum(2)
@@ -48,7 +50,7 @@ def measure_exposure(line: Timeline, top: tuple[int, ...]) -> Exposure:
     )
 
 
-def count_top(line: Timeline, top: tuple[int, ...], width: int) -> Ints:
+def count_top(line: Impressions, top: tuple[int, ...], width: int) -> Ints:
     """Impressions, snapshots present and distinct posts, each by depth and source. A repost is its sharer's."""
     rows = np.flatnonzero(line.position <= top[-1])
     source, band = line.credited[rows], bands(line.position[rows], top)
@@ -64,11 +66,6 @@ def fifo_model(rates: Floats, k: int | Ints) -> tuple[Floats, Floats]:
     return k * share, 1 - (1 - share) ** k
 
 
-def days_in_block(mean_age_in_days: float) -> int:
-    """How many days make one independent unit. It is one, unless posts stay in the top for days."""
-    return max(1, int(3 * mean_age_in_days))
-
-
 def gini(counts: Ints) -> float:
     """0 when all sources have the same count; near 1 when one has everything."""
     ordered = np.sort(counts)
@@ -80,7 +77,7 @@ def gini(counts: Ints) -> float:
 class _Showings:
     """Each post's appearances, one after another in time. A post counts once in a snapshot, at its highest."""
 
-    def __init__(self, line: Timeline, rows: Ints, source: Ints, band: Ints) -> None:
+    def __init__(self, line: Impressions, rows: Ints, source: Ints, band: Ints) -> None:
         post = line.post[rows].astype(np.int64) * (source.max(initial=0) + 1) + source
         snapshot = line.snapshot[rows]
         once, by_source = highest(post, snapshot), highest(source, snapshot)

@@ -9,6 +9,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._replay.pool import DAY, HOUR, MINUTE
+from skewscope.options import SEED
 from skewscope.stats.arrays import Floats, Ints
 from skewscope.tables.times import TIME
 
@@ -80,15 +81,15 @@ def schedule(days: int, per_day: int) -> Ints:
     ).ravel()
 
 
-def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, reach: int | None = None) -> Ints:
-    """The `depth` best of the `reach` newest posts at each moment, or −1. A factor of 0 hides a post."""
+def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, window: int | None = None) -> Ints:
+    """The `depth` best of the `window` newest posts at each moment, or −1. A factor of 0 hides a post."""
     visible = np.flatnonzero(factor > 0)
     if not len(visible):
         return np.full((len(moments), depth), -1)
     newest = (
         np.searchsorted(posts.time[visible], moments, side="right")[:, None]
         - 1
-        - np.arange(reach or 8 * depth + 40)
+        - np.arange(window or 8 * depth + 40)
     )
     candidates = np.where(newest >= 0, visible[np.maximum(newest, 0)], -1)
     if np.ptp(factor[visible]) == 0:
@@ -100,107 +101,115 @@ def rank(posts: Posts, factor: Floats, moments: Ints, depth: int, reach: int | N
     return np.take_along_axis(candidates, np.argsort(age, axis=1, kind="stable")[:, :depth], axis=1)
 
 
-@dataclass(frozen=True, slots=True)
-class Platform:
-    """The arguments of `feed.simulate`, which describes them."""
+def simulate(
+    *,
+    viewers: int = 6,
+    sources: int = 12,
+    days: int = 14,
+    snapshots_per_day: int = 13,
+    depth: int = 20,
+    posts_per_day: float = 300,
+    boost: Mapping[str, float] | None = None,
+    treated: int | None = None,
+    from_day: int = 0,
+    video: float = 1,
+    engagement: float = 0,
+    leaning: float = 1,
+    taste: float = 0,
+    hidden: float = 0,
+    gaps: float = 0,
+    sponsored: float = 0,
+    clock: Mapping[str, float] | None = None,
+    seed: int = SEED,
+) -> Simulation:
+    """Simulate a study of a platform whose sources have daily rhythms and busy days.
 
-    viewers: int
-    sources: int
-    days: int
-    snapshots_per_day: int
-    depth: int
-    posts_per_day: float
-    boost: Mapping[str, float] | None
-    treated: int | None
-    from_day: int
-    video: float
-    engagement: float
-    leaning: float
-    taste: float
-    hidden: float
-    gaps: float
-    sponsored: float
-    clock: Mapping[str, float] | None
-    seed: int
+    The platform sorts recent posts by their age divided by a factor, so a post with a factor of 3 ranks
+    as if it were a third as old. With every factor at 1, the feed is newest first.
 
-    def run(self) -> Simulation:
-        self._check()
-        sources, viewers = _roster("source", "source ", self.sources), _roster("viewer", "v", self.viewers)
-        if self.treated is not None:
-            viewers = viewers.with_columns(
-                label=pl.Series(["treated" if at < self.treated else "control" for at in range(self.viewers)])
-            )
-        boost, hours_off = (
-            _by_name(self.boost or {}, sources["source"], 1),
-            _by_name(self.clock or {}, viewers["viewer"], 0),
-        )
-        random = np.random.default_rng(self.seed)
-        posts = publish(
-            default_rates(self.sources, self.posts_per_day), default_rhythms(self.sources), self.days, random
-        )
-        moments = schedule(self.days, self.snapshots_per_day)
-        recorded = [
-            self._record(self._feed(posts, boost, moments, viewer, random), moments, random).with_columns(
-                viewer=viewer, seen_at=(pl.col("moment") + int(hours_off[viewer] * HOUR)).cast(TIME)
-            )
-            for viewer in range(self.viewers)
-        ]
-        listed = pl.DataFrame(
-            {
-                "post": "p" + pl.int_range(len(posts.time), eager=True).cast(pl.String),
-                "source": sources["source"].gather(posts.source),
-                "published_at": pl.Series(posts.time).cast(TIME),
-                "type": pl.Series(["text", "video"]).gather(posts.video.astype(int)),
-            }
-        )
-        planted = pl.Series(["buried", "nothing", "boosted"]).gather(np.sign(boost - 1).astype(int) + 1)
-        impressions = _impressions(pl.concat(recorded), listed, viewers, posts)
-        return Simulation(
-            impressions, listed, sources, viewers, sources.with_columns(factor=boost, planted=planted)
-        )
+    Args:
+        viewers: How many accounts, named `v01` and so on.
+        sources: How many sources, from the busiest, `source 01`, to the quietest.
+        days: How long the study runs.
+        snapshots_per_day: Spread from 7:05 to 19:05.
+        depth: Positions in a snapshot.
+        posts_per_day: Of all sources together.
+        boost: The factor of each named source: above 1 boosts it, below 1 demotes it, and 0 hides it.
+        treated: Only the first so many viewers get `boost`. They are labelled `treated`, and the rest `control`.
+        from_day: The day, counted from 0, on which `boost` begins.
+        video: The factor of videos.
+        engagement: The logarithm of the factor of a post whose likes are one standard deviation above the rest.
+        leaning: The factor of sources that have the viewer's label.
+        taste: The standard deviation of the logarithm of each viewer's own factor for each source.
+        hidden: The chance that a post is never shown to a viewer.
+        gaps: The chance that a position is not recorded.
+        sponsored: The chance that a position holds an ad.
+        clock: The hours by which a named viewer's clock is ahead; negative for behind.
+        seed: The same seed gives the same study.
 
-    def _check(self) -> None:
-        if (
-            min(self.viewers, self.sources, self.days, self.snapshots_per_day, self.depth, self.posts_per_day)
-            <= 0
-        ):
-            raise InputError(
-                "The numbers of viewers, sources, days, snapshots and posts, and the depth, must be above 0."
-            )
-        daily = max(self.viewers * self.snapshots_per_day * self.depth, self.posts_per_day, self.sources * 24)
-        if daily * self.days > MOST_IMPRESSIONS:
-            raise InputError(f"That is past the limit of {MOST_IMPRESSIONS:,} simulated rows. Simulate less.")
-
-    def _feed(
-        self, posts: Posts, boost: Floats, moments: Ints, viewer: int, random: np.random.Generator
-    ) -> Ints:
-        liking = np.exp(self.taste * random.standard_normal(self.sources))
-        liking[np.arange(self.sources) % len(LABELS) == viewer % len(LABELS)] *= self.leaning
-        factor = self.video**posts.video * np.exp(self.engagement * posts.appeal) * liking[posts.source]
-        factor *= random.random(len(factor)) >= self.hidden
-        from_day = self.from_day if self.treated is None or viewer < self.treated else self.days
-        before, after = np.split(moments, [from_day * self.snapshots_per_day])
-        return np.vstack(
-            [
-                rank(posts, factor, before, self.depth),
-                rank(posts, factor * boost[posts.source], after, self.depth),
-            ]
+    Returns:
+        The frames `impressions`, `posts`, `sources` and `viewers`, and the planted `truth`.
+    """
+    if min(viewers, sources, days, snapshots_per_day, depth, posts_per_day) <= 0:
+        raise InputError(
+            "The numbers of viewers, sources, days, snapshots and posts, and the depth, must be above 0."
         )
-
-    def _record(self, shown: Ints, moments: Ints, random: np.random.Generator) -> pl.DataFrame:
-        """Put ads between the posts, and lose some positions, as a real capture does."""
-        ad = random.random(shown.shape) < self.sponsored
-        post = np.take_along_axis(shown, np.maximum(np.cumsum(~ad, axis=1) - 1, 0), axis=1)
-        kept = np.nonzero(((post >= 0) | ad) & (random.random(shown.shape) >= self.gaps))
-        return pl.DataFrame(
-            {
-                "snapshot": kept[0],
-                "moment": moments[kept[0]],
-                "position": kept[1] + 1,
-                "place": np.maximum(post[kept], 0),
-                "sponsored": ad[kept],
-            }
+    if max(viewers * snapshots_per_day * depth, posts_per_day, sources * 24) * days > MOST_IMPRESSIONS:
+        raise InputError(f"That is past the limit of {MOST_IMPRESSIONS:,} simulated rows. Simulate less.")
+    source_table, viewer_table = _roster("source", "source ", sources), _roster("viewer", "v", viewers)
+    if treated is not None:
+        arms = ["treated" if at < treated else "control" for at in range(viewers)]
+        viewer_table = viewer_table.with_columns(label=pl.Series(arms))
+    boosts = _by_name(boost or {}, source_table["source"], 1)
+    hours_off = _by_name(clock or {}, viewer_table["viewer"], 0)
+    random = np.random.default_rng(seed)
+    posts = publish(default_rates(sources, posts_per_day), default_rhythms(sources), days, random)
+    moments = schedule(days, snapshots_per_day)
+    shared = video**posts.video * np.exp(engagement * posts.appeal)
+    recorded = []
+    for viewer in range(viewers):
+        liking = np.exp(taste * random.standard_normal(sources))
+        liking[np.arange(sources) % len(LABELS) == viewer % len(LABELS)] *= leaning
+        factor = shared * liking[posts.source] * (random.random(len(shared)) >= hidden)
+        start = from_day if treated is None or viewer < treated else days
+        before, after = np.split(moments, [start * snapshots_per_day])
+        shown = np.vstack(
+            [rank(posts, factor, before, depth), rank(posts, factor * boosts[posts.source], after, depth)]
         )
+        seen_at = (pl.col("moment") + int(hours_off[viewer] * HOUR)).cast(TIME)
+        recorded.append(
+            _record(shown, moments, sponsored, gaps, random).with_columns(viewer=viewer, seen_at=seen_at)
+        )
+    listed = pl.DataFrame(
+        {
+            "post": "p" + pl.int_range(len(posts.time), eager=True).cast(pl.String),
+            "source": source_table["source"].gather(posts.source),
+            "published_at": pl.Series(posts.time).cast(TIME),
+            "type": pl.Series(["text", "video"]).gather(posts.video.astype(int)),
+        }
+    )
+    planted = pl.Series(["buried", "nothing", "boosted"]).gather(np.sign(boosts - 1).astype(int) + 1)
+    impressions = _impressions(pl.concat(recorded), listed, viewer_table, posts)
+    truth = source_table.with_columns(factor=boosts, planted=planted)
+    return Simulation(impressions, listed, source_table, viewer_table, truth)
+
+
+def _record(
+    shown: Ints, moments: Ints, sponsored: float, gaps: float, random: np.random.Generator
+) -> pl.DataFrame:
+    """Put ads between the posts, and lose some positions, as a real capture does."""
+    ad = random.random(shown.shape) < sponsored
+    post = np.take_along_axis(shown, np.maximum(np.cumsum(~ad, axis=1) - 1, 0), axis=1)
+    kept = np.nonzero(((post >= 0) | ad) & (random.random(shown.shape) >= gaps))
+    return pl.DataFrame(
+        {
+            "snapshot": kept[0],
+            "moment": moments[kept[0]],
+            "position": kept[1] + 1,
+            "place": np.maximum(post[kept], 0),
+            "sponsored": ad[kept],
+        }
+    )
 
 
 def numbered(prefix: str, size: int) -> list[str]:

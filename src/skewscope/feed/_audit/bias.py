@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from skewscope.feed._depths import bands, count_by_depth
-from skewscope.feed._exposure import days_in_block
 from skewscope.feed._replay.pool import DAY
 from skewscope.feed._replay.replay import Slots
 from skewscope.feed._replay.thinning import kept_share, thinning_shifts
 from skewscope.stats.arrays import Floats, Ints, divide
+from skewscope.stats.blocks import days_in_block
 from skewscope.stats.clustered import merge_blocks, paired_interval
 from skewscope.stats.intervals import percentile_interval
 
@@ -66,7 +66,7 @@ def tally_slots(slots: Slots, day: Ints, group: Ints, shape: tuple[int, int], to
     )
     kept = list(map(kept_share, ranks, age_ranks))
     thinning = thinning_shifts(slots.newest, group, shape[1], [min(k, deepest) for k in top], kept)
-    blocks = list(map(days_in_block, divide(ages, number, 0) / DAY / kept))
+    blocks = list(map(days_in_block, divide(ages, number, 0) / DAY / kept / 2))
     return Tally(observed, gained, lost, as_shown, thinning, blocks)
 
 

@@ -5,10 +5,10 @@ from functools import cached_property
 import polars as pl
 
 from skewscope.feed._audit.measuring import Audit
-from skewscope.feed._audit.report import where
 from skewscope.feed._audit.tables import BOOSTED, BURIED, CANNOT_TELL
 from skewscope.report import Figure, charts
 from skewscope.report.charts import Chart
+from skewscope.text import where
 
 PANELS, BARS, MAP_SOURCES, MAP_VIEWERS, POINTS, WEEKLY = 6, 10, 30, 24, 1500, 6
 FEWEST_DAYS = 3  # of a week that is drawn
@@ -20,7 +20,7 @@ class AuditFigures:
     def __init__(self, audit: Audit, tables: dict[str, pl.DataFrame]) -> None:
         self.audit, self.tables = audit, tables
         self.top, self.deepest = audit.top[0], audit.top[-1]
-        self.labelled, self.biased = len(audit.catalogue.sources.label_names) > 0, "bias" in tables
+        self.labelled, self.biased = len(audit.posts.sources.label_names) > 0, "bias" in tables
 
     def figures(self) -> list[Figure]:
         viewers = self.tables["viewers"].height
@@ -108,16 +108,16 @@ class AuditFigures:
                 .to_list()
             )
         rows = viewers.filter(pl.col("viewer").is_in(chosen)).select("viewer", "label")
-        return {name: f"{name} ({label})" if label else name for name, label in rows.iter_rows()}
+        return {name: f"viewer {name}" + (f" ({label})" if label else "") for name, label in rows.iter_rows()}
 
     @cached_property
     def _exposure(self) -> pl.DataFrame:
-        catalogue = self.audit.catalogue
+        posts = self.audit.posts
         sources = pl.DataFrame(
             {
-                "source": catalogue.sources.names,
-                "label": catalogue.sources.labels.fill_null(UNLABELLED),
-                "created": catalogue.published / max(catalogue.published.sum(), 1),
+                "source": posts.sources.names,
+                "label": posts.sources.labels.fill_null(UNLABELLED),
+                "created": posts.published / max(posts.published.sum(), 1),
             }
         )
         return (

@@ -1,16 +1,15 @@
 """What could make one viewer's result wrong, counted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.feed._load.catalogue import Catalogue
-from skewscope.feed._load.roster import UNKNOWN
-from skewscope.feed._load.timeline import UNDATED, Timeline
+from skewscope.feed._load import UNDATED, UNKNOWN, Impressions, Posts, Viewer
 from skewscope.feed._replay.pool import MINUTE
 from skewscope.feed._replay.replay import Lineup
-from skewscope.stats.arrays import Bools
+from skewscope.feed_data.attendance import missed_by_day
+from skewscope.stats.arrays import Bools, Ints
 from skewscope.text import listing
 
 CLOCK_NOISE = 2 * MINUTE
@@ -64,6 +63,11 @@ CHECKS = {
         "They lower occupancy, but not shares.",
     ),
     "missed_snapshots": ("snapshot", "missed or failed", "They are not counted as empty feeds."),
+    "stopped_early": (
+        "day",
+        "on which a viewer had stopped while others went on",
+        "Its figures are of other days than theirs.",
+    ),
     "duplicates": ("row", "repeating another", "Each was counted once."),
     "clashing_positions": (
         "row",
@@ -86,59 +90,78 @@ class Fault:
     detail: str | None = None
 
 
-def faults(
-    line: Timeline, lineup: Lineup | None, follows: Bools | None, catalogue: Catalogue, deepest: int
-) -> list[Fault]:
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """How much of one viewer was recorded, to be judged beside the others."""
+
+    dates: Ints  # of each snapshot
+    lengths: Ints  # its posts, up to the deepest K
+
+    @classmethod
+    def of(cls, line: Impressions, deepest: int) -> "Recording":
+        return cls(line.date, np.minimum(np.diff(line.first, append=len(line)), deepest))
+
+
+def recording_faults(viewers: Sequence[Viewer], recordings: Sequence[Recording]) -> list[list[Fault]]:
+    """For each viewer. One that stalls on most days has a low median of its own, so the others' counts too."""
+    first = min(one.dates.min() for one in recordings)
+    days = max(one.dates.max() for one in recordings) - first + 1
+    taken = np.array([np.bincount(one.dates - first, minlength=days) for one in recordings])
+    medians = np.array([np.median(one.lengths) for one in recordings]).astype(int)
+    feeds = np.array([viewer.feed or "" for viewer in viewers])
+    common = {feed: np.quantile(medians[feeds == feed], 0.5, method="higher") for feed in set(feeds)}
+    found = []
+    for viewer, one, median, missed in zip(
+        viewers, recordings, medians, missed_by_day(taken).sum(1), strict=True
+    ):
+        usual, snapshots = max(median, common[viewer.feed or ""]), len(one.dates)
+        lost, early = viewer.failed or int(missed), int(first + days - 1 - one.dates.max())
+        why = "as the study recorded" if viewer.failed else "on days with fewer than usual"
+        found.append(
+            [
+                Fault("short_snapshots", int((one.lengths < usual).sum()), snapshots, f"under {usual} posts"),
+                Fault("missed_snapshots", lost, snapshots + lost, why),
+                # The last day may be short by design.
+                Fault("stopped_early", early if early > 1 else 0, int(days)),
+            ]
+        )
+    return found
+
+
+def faults(line: Impressions, lineup: Lineup | None, follows: Bools | None, posts: Posts) -> list[Fault]:
     """`lineup` is None where there is no replay, and `follows` where there is no baseline at all."""
-    found = [
-        *_of_recording(line, deepest),
-        *_of_sources(line, follows, catalogue),
-        *_of_times(line, lineup, catalogue),
-    ]
-    return sorted(
-        (fault for fault in found if fault.count), key=lambda fault: list(CHECKS).index(fault.check)
-    )
+    return [*_of_positions(line), *_of_sources(line, follows, posts), *_of_times(line, lineup, posts)]
 
 
-def _of_recording(line: Timeline, deepest: int) -> Iterator[Fault]:
-    rows, snapshots = len(line.row), len(line.started)
-    length = np.diff(line.first, append=rows)
+def _of_positions(line: Impressions) -> Iterator[Fault]:
+    length = np.diff(line.first, append=len(line))
     last = line.position[line.first + length - 1]
     gapped, topless = np.count_nonzero(last > length), np.count_nonzero(line.position[line.first] > 1)
-    detail = f"in {gapped} of {snapshots} snapshots; {topless} lack position 1"
+    detail = f"in {gapped} of {len(length)} snapshots; {topless} lack position 1"
     yield Fault("missing_positions", int((last - length).sum()), int(last.sum()), detail)
-    usual = min(deepest, int(np.median(length)))
-    yield Fault("short_snapshots", int((length < usual).sum()), snapshots, f"under {usual} posts")
-    missed, detail = line.viewer.failed, "as the study recorded"
-    if not missed:
-        # The first and last days may be short by design.
-        inner = np.bincount(line.date - line.date[0])[1:-1]
-        daily = int(np.median(inner)) if len(inner) else 0
-        missed, detail = int(np.maximum(daily - inner, 0).sum()), f"on days with under the usual {daily}"
-    yield Fault("missed_snapshots", missed, snapshots + missed, detail)
-    yield Fault("duplicates", line.duplicates, line.viewer.rows)
-    yield Fault("clashing_positions", line.clashes, line.viewer.rows)
+    yield Fault("duplicates", line.dropped[0], line.viewer.rows)
+    yield Fault("clashing_positions", line.dropped[1], line.viewer.rows)
 
 
-def _of_sources(line: Timeline, follows: Bools | None, catalogue: Catalogue) -> Iterator[Fault]:
-    sources = catalogue.sources
+def _of_sources(line: Impressions, follows: Bools | None, posts: Posts) -> Iterator[Fault]:
+    sources = posts.sources
     if follows is None:
         unknown = line.source == sources.code_of.get(UNKNOWN, -1)
     else:
         unknown = ~follows[line.credited] & ~line.sponsored
-        if catalogue.assumed:
+        if posts.assumed:
             yield Fault("own_sources", int((sources.followed & ~follows).sum()), int(sources.followed.sum()))
     if unknown.any():
         counts = np.bincount(line.credited[unknown])
         names = sources.names.gather(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)])
-        yield Fault("unknown_sources", int(counts.sum()), len(line.row), listing(names, 3))
+        yield Fault("unknown_sources", int(counts.sum()), len(line), listing(names, 3))
 
 
-def _of_times(line: Timeline, lineup: Lineup | None, catalogue: Catalogue) -> Iterator[Fault]:
-    rows, snapshots, published = len(line.row), len(line.started), line.published
-    if catalogue.listed and len(catalogue.pool.time):
+def _of_times(line: Impressions, lineup: Lineup | None, posts: Posts) -> Iterator[Fault]:
+    rows, snapshots, published = len(line), len(line.started), line.published
+    if posts.listed and len(posts.pool.time):
         published = np.where(
-            (published == UNDATED) & (line.place >= 0), catalogue.pool.time[line.place], published
+            (published == UNDATED) & (line.place >= 0), posts.pool.time[line.place], published
         )
     if (early := published > line.seen).any():
         most = (published[early] - line.seen[early]).max() / MINUTE

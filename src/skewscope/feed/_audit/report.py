@@ -5,11 +5,13 @@ from typing import Any
 
 import polars as pl
 
+from skewscope.feed._audit.charts import AuditFigures
 from skewscope.feed._audit.measuring import Audit, Measured
 from skewscope.feed._audit.quality import CHECKS
-from skewscope.feed._audit.tables import BOOSTED, BURIED, CANNOT_TELL
-from skewscope.feed._load.loading import Feed
-from skewscope.report import Finding
+from skewscope.feed._audit.tables import BOOSTED, BURIED, CANNOT_TELL, audit_tables
+from skewscope.feed._audit.trend import Daily
+from skewscope.feed._load import Feed
+from skewscope.report import Finding, Report
 from skewscope.text import count, listing, percent, period, points, where
 
 Tables = dict[str, pl.DataFrame]
@@ -28,7 +30,7 @@ CAPTIONS = {
     "diversity": (
         "How concentrated the top K is, and how fast it changes. `low` and `high` bound `sponsored_share`."
     ),
-    "set_aside": "Ads, and posts of sources that are not followed, at any depth.",
+    "set_aside": "Ads, and posts of sources that are not followed, at any depth. A repost is its sharer's.",
     "quality": "Every fault that was found. A check that is not listed found none.",
     "viewers": "How much was recorded of each viewer, at any depth.",
 }
@@ -53,6 +55,23 @@ _OF_INPUTS = {
 
 def interval(low: float, high: float) -> str:
     return f"95% interval {points(low)} to {points(high)}"
+
+
+def audit_report(feed: Feed, audit: Audit, measured: list[Measured], daily: Daily | None) -> Report:
+    tables = audit_tables(feed, audit, measured, daily)
+    whose = dict.fromkeys(("exposure", "diversity"), audit.reposts or "author") | dict.fromkeys(
+        ("bias", "label_bias", "weekly_bias", "changes"), audit.reposts or "sharer"
+    )
+    return Report(
+        "Which sources does this feed boost or bury?" if "bias" in tables else "Who fills this feed?",
+        tables,
+        findings(tables, audit.method),
+        summary(feed, audit, tables),
+        warnings(audit, measured, tables),
+        AuditFigures(audit, tables).figures(),
+        method(audit, tables, feed.reading.timezone or "UTC"),
+        CAPTIONS | {name: f"{CAPTIONS[name]} A repost is its {who}'s." for name, who in whose.items()},
+    )
 
 
 def findings(tables: Tables, method: str) -> list[Finding]:
@@ -83,7 +102,7 @@ def summary(feed: Feed, audit: Audit, tables: Tables) -> list[str]:
         pl.min("first"), pl.max("last"), pl.sum("impressions", "snapshots")
     ).row(0)
     lines = [
-        f"{count(impressions, 'impression')} of {count((feed.catalogue.shown > 0).sum(), 'source')}, in "
+        f"{count(impressions, 'impression')} of {count((feed.posts.shown > 0).sum(), 'source')}, in "
         f"{count(snapshots, 'snapshot')} by {count(viewers.height, 'viewer')}, {period(first, last)}."
     ]
     if "bias" not in tables:
@@ -130,13 +149,17 @@ def quality_warnings(quality: pl.DataFrame) -> Iterator[str]:
         if (rows := by_check.get((check,))) is not None:
             rows = rows.sort("count", "viewer", descending=[True, False])
             who = listing(
-                (f"{viewer} {number:,}" for viewer, number in rows.select("viewer", "count").iter_rows()), 3
+                (
+                    f"viewer {viewer}: {number:,}"
+                    for viewer, number in rows.select("viewer", "count").iter_rows()
+                ),
+                3,
             )
-            detail = f"; for {rows['viewer'][0]}: {rows['detail'][0]}" if rows["detail"][0] else ""
+            detail = f"; for viewer {rows['viewer'][0]}: {rows['detail'][0]}" if rows["detail"][0] else ""
             scope = (
                 f"{who}{detail}"
                 if rows.height > 1
-                else ": ".join(filter(None, [rows["viewer"][0], rows["detail"][0]]))
+                else ": ".join(filter(None, [f"viewer {rows['viewer'][0]}", rows["detail"][0]]))
             )
             yield f"{count(rows['count'].sum(), noun)} {what} ({scope}). {handling}"
 
@@ -159,8 +182,8 @@ def method(audit: Audit, tables: Tables, timezone: str) -> list[str]:
     elif "bias" in tables:
         paragraphs.append(
             "Each recorded slot is paired with the post that a newest-first feed of the followed sources "
-            "held in that slot at that moment, after ads and other sources are taken out. A repost counts "
-            "for its sharer. The bias is the difference of the two shares, with a Bonett–Price interval at "
+            "held in that slot at that moment, after ads and other sources are taken out. "
+            "The bias is the difference of the two shares, with a Bonett–Price interval at "
             "the effective number of slots. Shares add up to one, so boosting one source lowers the "
             "others. A feed that hides posts at random reaches further back in the day, which shifts "
             "shares too, so p tests only the bias beyond that."
@@ -243,13 +266,13 @@ def _who_fills_it(tables: Tables, k: int) -> Iterator[str]:
 
 
 def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> Iterator[str]:
-    catalogue = audit.catalogue
+    posts = audit.posts
     if audit.method == "none":
         return
     if "bias" not in tables:
         yield (
-            catalogue.no_baseline
-            or catalogue.no_replay
+            posts.no_baseline
+            or posts.no_replay
             or (
                 "There is no bias table, because the pool of posts does not cover any slot of the top K. "
                 "Check that the posts were published before they were seen, and that any --posts has the "
@@ -259,7 +282,7 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
         return
     if without := [one.viewer.name for one in measured if not one.bias]:
         yield (
-            f"{listing(without)}: no bias table, because the feed has no followed sources or the pool does "
+            f"Viewers {listing(without)}: no bias table, because the feed has no followed sources or the pool does "
             "not cover it."
         )
     if audit.method == "paper":
@@ -271,7 +294,7 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
     elif few := [one for one in measured if one.bias and one.units < FEW_DAYS]:
         most = max(one.units for one in few)
         yield (
-            f"{listing((one.viewer.name for one in few), 3)}: at most {count(most, 'independent day')} of "
+            f"Viewers {listing((one.viewer.name for one in few), 3)}: at most {count(most, 'independent day')} of "
             "data. "
             + (
                 "An interval needs two, so nothing can be told."
@@ -279,7 +302,7 @@ def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> 
                 else "Only a large bias can be told from chance; `feed plan` says how many days it takes."
             )
         )
-    if not catalogue.listed:
+    if not posts.listed:
         yield (
             "The pool is every post that any viewer saw, so posts that were hidden from everyone are "
             "invisible to this audit, and a buried source may be buried more than it seems. Give all that "

@@ -8,18 +8,40 @@ import polars as pl
 
 from skewscope.feed._audit.bias import Bias
 from skewscope.feed._audit.measuring import Audit, Measured
-from skewscope.feed._audit.trend import Change, Daily, by_week
+from skewscope.feed._audit.quality import CHECKS, recording_faults
+from skewscope.feed._audit.trend import Change, Daily, by_week, find_changes
 from skewscope.feed._exposure import Exposure, fifo_model, gini
-from skewscope.feed._load.loading import Feed
+from skewscope.feed._load import Feed
 from skewscope.feed_data.identity import look_alikes
 from skewscope.stats.arrays import Ints, Numbers
 from skewscope.stats.corrections import benjamini_hochberg
+from skewscope.stats.intervals import ALPHA as LEVEL
+from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.tables.times import TIME
 
-LEVEL = 0.05
-BOOSTED, BURIED, CANNOT_TELL = "boosted", "buried", "cannot tell"
+BOOSTED, BURIED = "boosted", "buried"
 MOST_WITH_ZEROS, MOST_PAIRS = 1000, 100_000
 MOST_PROBLEMS = 1000
+
+
+def audit_tables(
+    feed: Feed, audit: Audit, measured: list[Measured], daily: Daily | None
+) -> dict[str, pl.DataFrame]:
+    overall = overall_p(measured)
+    tables = {
+        "viewers": viewers_table(measured),
+        "quality": quality_table(feed, measured),
+        "exposure": exposure_table(audit, measured),
+        "bias": bias_table(audit, measured, "source", overall),
+        "label_bias": bias_table(audit, measured, "label", overall),
+        "weekly_bias": weekly_table(audit, daily) if daily else None,
+        "changes": changes_table(audit, find_changes(daily, audit.seed)) if daily else None,
+        "diversity": diversity_table(audit, measured),
+        "set_aside": set_aside_table(audit, measured),
+    }
+    if (bias := tables["bias"]) is not None and tables["label_bias"] is None:
+        tables["label_bias"] = bias.clear().drop("side_effect").rename({"source": "label"})
+    return {name: table for name, table in tables.items() if table is not None}
 
 
 def has_zeros(viewers: int, sources: int) -> bool:
@@ -28,7 +50,7 @@ def has_zeros(viewers: int, sources: int) -> bool:
 
 
 def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
-    sources = audit.catalogue.sources
+    sources = audit.posts.sources
     few = has_zeros(len(measured), len(sources.names))
     parts = []
     for at, one in enumerate(measured):
@@ -61,13 +83,13 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
     Each depth is corrected on its own. So that they do not each add a chance of a false finding, no p is
     below the `overall` one.
     """
-    sources, parts = audit.catalogue.sources, []
-    names = sources.names.gather(audit.followed) if by == "source" else sources.label_names
+    sources, parts = audit.posts.sources, []
+    names = sources.names.gather(audit.columns) if by == "source" else sources.label_names
     for at, one in enumerate(measured):
         if by == "label" and one.label_bias:
             parts.append(_bias_rows(one.label_bias, np.arange(len(names)), at, audit.top))
         elif by == "source" and one.bias and one.follows is not None:
-            shown = np.flatnonzero(one.follows[audit.followed])
+            shown = np.flatnonzero(one.follows[audit.columns] | ~sources.followed[audit.columns])
             parts.append(_bias_rows(one.bias, shown, at, audit.top, side_effect=one.side_effects))
     if not parts:
         return None
@@ -89,7 +111,7 @@ def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: flo
 
 
 def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
-    rows, names = [], audit.catalogue.sources.names.to_list()
+    rows, names = [], audit.posts.sources.names.to_list()
     for one in measured:
         top, share = one.exposure, one.exposure.share
         for at, k in enumerate(audit.top):
@@ -127,7 +149,7 @@ def set_aside_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     viewer, source, reason, counts, total = np.concatenate(parts, axis=1)
     rows = {
         "viewer": _names(measured).gather(viewer),
-        "source": audit.catalogue.sources.names.gather(source),
+        "source": audit.posts.sources.names.gather(source),
         "reason": pl.Series(["sponsored", "not followed"]).gather(reason),
         "impressions": counts,
         "share": counts / total,
@@ -162,9 +184,13 @@ def viewers_table(measured: Sequence[Measured]) -> pl.DataFrame:
 
 def quality_table(feed: Feed, measured: Sequence[Measured]) -> pl.DataFrame:
     """Each viewer's faults, then those of the inputs as a whole, which have no viewer."""
-    sources = feed.catalogue.sources
+    sources = feed.posts.sources
+    recording = recording_faults([one.viewer for one in measured], [one.recording for one in measured])
     rows: list[tuple[Any, ...]] = [
-        (one.viewer.name, f.check, f.count, f.out_of, f.detail) for one in measured for f in one.faults
+        (one.viewer.name, f.check, f.count, f.out_of, f.detail)
+        for one, more in zip(measured, recording, strict=True)
+        for f in sorted([*one.faults, *more], key=lambda fault: list(CHECKS).index(fault.check))
+        if f.count
     ]
     rows += [
         (None, "unreadable", 1, None, f"{problem.place}: {problem.cause}")
@@ -176,14 +202,14 @@ def quality_table(feed: Feed, measured: Sequence[Measured]) -> pl.DataFrame:
         (None, "merged_spellings", 1, None, f'"{spelling}" is counted as "{name}"')
         for spelling, name in sources.merged
     ]
-    ranked = np.lexsort((-feed.catalogue.shown, ~sources.followed))
+    ranked = np.lexsort((-feed.posts.shown, ~sources.followed))
     listed = set(feed.tables["sources"].rows["source"]) if "sources" in feed.tables else set()
     pairs = [
         pair for pair in look_alikes(sources.names.gather(ranked).to_list()) if not listed.issuperset(pair)
     ]
     rows += [(None, "similar_names", 1, None, f'"{other}" may be "{name}"') for name, other in pairs]
-    if feed.catalogue.listed:
-        unlisted = sources.names.filter(sources.followed & (feed.catalogue.published == 0))
+    if feed.posts.listed:
+        unlisted = sources.names.filter(sources.followed & (feed.posts.published == 0))
         rows += [(None, "unlisted_sources", 1, None, name) for name in unlisted]
     schema = {
         "viewer": pl.String,
@@ -202,9 +228,7 @@ def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "week": pl.Series(np.repeat(monday, width)).cast(pl.Int32).cast(pl.Date),
-            "source": audit.catalogue.sources.names.gather(
-                np.tile(audit.followed[audit.over_time], len(weeks))
-            ),
+            "source": audit.posts.sources.names.gather(np.tile(audit.columns[audit.over_time], len(weeks))),
             "k": np.repeat(k, width),
             "days": np.repeat(days, width),
             "bias": np.concatenate([week.estimate for week in bias]),
@@ -215,7 +239,7 @@ def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
 
 
 def changes_table(audit: Audit, changes: Sequence[Change]) -> pl.DataFrame:
-    names = audit.catalogue.sources.names.gather(audit.followed[audit.over_time])
+    names = audit.posts.sources.names.gather(audit.columns[audit.over_time])
     rows = [
         (
             change.date,

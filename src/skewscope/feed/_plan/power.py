@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.tables import LEVEL
-from skewscope.feed._exposure import days_in_block
 from skewscope.feed._plan.setting import Setting
 from skewscope.feed._replay.pool import DAY, Pool
 from skewscope.feed._replay.thinning import kept_share, thinning_shifts
 from skewscope.feed._simulate import SECOND, Posts, publish, rank, schedule
 from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.blocks import days_in_block
 from skewscope.stats.clustered import merge_clusters, paired_interval
 from skewscope.stats.corrections import benjamini_hochberg
+from skewscope.stats.intervals import ALPHA
 from skewscope.stats.permutation import dispersion_weights, group_test, smallest_p
 from skewscope.text import percent
 
@@ -89,7 +89,7 @@ class Trial:
         ]
         # Calibrated on itself, the bank has the effect exactly, whatever its luck.
         factor, width = self._calibrate(contests), len(self.setting.rates)
-        newest = Pool(posts.time, posts.source).newest(moments, self.k)
+        newest = Pool(posts.time, posts.source, np.arange(len(posts.time))).newest(moments, self.k)
         offset = (np.arange(len(moments)) // self.per_day * width)[:, None]
         baseline = offset + posts.source[newest]
 
@@ -109,7 +109,7 @@ class Trial:
             age_ranks.append(np.where(shown >= 0, newest[:, :1] - shown + 1, 1).mean())
         kept = kept_share((self.k + 1) / 2, np.mean(age_ranks))
         thinning = thinning_shifts(newest[:, 0], posts.source, width, [self.k], [kept])[0]
-        block = days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY / kept)
+        block = days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY / kept / 2)
         treated_, control_, gained, lost = np.ascontiguousarray(np.transpose(counts, (1, 2, 0, 3)))
         return Bank(treated_, control_, gained, lost, thinning, block)
 
@@ -129,13 +129,13 @@ class Trial:
                 day.shape[1], viewers, -1
             )
             for own, sure in zip(p.reshape(right.shape), right[:, :, self.source], strict=True):
-                found += sure.any() and ((benjamini_hochberg(own)[:, self.source] < LEVEL) & sure).any()
+                found += sure.any() and ((benjamini_hochberg(own)[:, self.source] < ALPHA) & sure).any()
         return int(found)
 
     def found_by_compare(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
         """In how many of `STUDIES` the comparison of a treated half with the other half finds the source."""
         half, found = viewers // 2, 0
-        if not half or smallest_p(half, viewers - half) >= LEVEL:
+        if not half or smallest_p(half, viewers - half) >= ALPHA:
             return 0
         day, viewer = _draw(bank, viewers, days, STUDIES, random)
         for study in range(STUDIES):
@@ -144,7 +144,7 @@ class Trial:
             if (a[:, self.source].mean() - b[:, self.source].mean()) * self.effect > 0:
                 shares = np.vstack([a, b]) / (days * self.per_day * self.k)
                 weights = dispersion_weights(shares, shares)
-                found += group_test(a, b, 0, PERMUTATIONS, weights).adjusted[self.source] < LEVEL
+                found += group_test(a, b, 0, PERMUTATIONS, weights).adjusted[self.source] < ALPHA
         return int(found)
 
     def _world(self, snapshots: int, random: np.random.Generator) -> tuple[Posts, Ints]:
@@ -170,7 +170,7 @@ class Trial:
         factor = taste[posts.source] * (random.random(len(posts.source)) >= self.setting.hidden)
         own = posts.source == self.source
         best = np.hstack(
-            [rank(posts, factor * side, moments, self.k, reach=2 * self.k + 8) for side in (own, ~own)]
+            [rank(posts, factor * side, moments, self.k, window=2 * self.k + 8) for side in (own, ~own)]
         )
         age = moments[:, None] - posts.time[best] + SECOND
         return _Contest(best, np.where(best >= 0, age / taste[posts.source[best]], np.inf))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.feed._load.loading import Feed
-from skewscope.feed._load.timeline import Timeline
+from skewscope.feed._load import Feed, Impressions
 from skewscope.feed._replay.pool import DAY, HOUR
 from skewscope.feed._replay.replay import line_up
 from skewscope.feed._simulate import BUSY_DAYS, default_rates, default_rhythms, numbered
@@ -33,16 +32,16 @@ def default_setting(sources: int, posts_per_day: float) -> Setting:
 
 
 def pilot_setting(feed: Feed, k: int) -> Setting:
-    catalogue = feed.catalogue
-    if catalogue.no_baseline or catalogue.no_replay:
+    posts = feed.posts
+    if posts.no_baseline or posts.no_replay:
         raise InputError(
             "The pilot has no followed sources or no publication times, so it gives no rates. "
             "Add --posts, or leave the pilot out and state --source-count and --posts-per-day."
         )
-    width = len(catalogue.sources.names)
+    width = len(posts.sources.names)
 
-    def of_viewer(line: Timeline) -> tuple[Ints, Ints, int, int]:
-        lineup = line_up(line, catalogue)
+    def of_viewer(line: Impressions) -> tuple[Ints, Ints, int, int]:
+        lineup = line_up(line, posts)
         top = lineup.rank <= k
         post = lineup.post[top]
         newer = (
@@ -56,11 +55,11 @@ def pilot_setting(feed: Feed, k: int) -> Setting:
             line.started[-1],
         )
 
-    posts, kept, starts, ends = zip(*feed.each_viewer(of_viewer), strict=True)
+    seen, kept, starts, ends = zip(*feed.each_viewer(of_viewer), strict=True)
     # Whole days that end with the last snapshot, so that every hour of the day counts alike.
     days = max(1, int((max(ends) - min(starts)) // DAY))
-    within = (catalogue.pool.time > max(ends) - days * DAY) & (catalogue.pool.time <= max(ends))
-    time, source = catalogue.pool.time[within], catalogue.pool.source[within]
+    within = (posts.pool.time > max(ends) - days * DAY) & (posts.pool.time <= max(ends))
+    time, source = posts.pool.time[within], posts.pool.source[within]
     daily = np.bincount(source * days + (max(ends) - time) // DAY, minlength=width * days).reshape(
         width, days
     )
@@ -70,12 +69,12 @@ def pilot_setting(feed: Feed, k: int) -> Setting:
         raise InputError("The pilot holds too few posts to give rates. Run it for longer, or leave it out.")
     hourly = hourly[active] + 5 * hourly.sum(0) / hourly.sum()  # a rare source borrows the common rhythm
     return Setting(
-        catalogue.sources.names.gather(active).to_list(),
+        posts.sources.names.gather(active).to_list(),
         daily[active].mean(1),
         hourly / hourly.sum(1, keepdims=True),
         1 / max(_extra_variance(daily[active].T), 0.01) if days > 1 else BUSY_DAYS,
         float(np.clip(1 - np.median(np.concatenate(kept)), 0, 0.9)),
-        _taste(np.array(posts)[:, active]) if len(posts) > 1 else TASTE,
+        _taste(np.array(seen)[:, active]) if len(seen) > 1 else TASTE,
     )
 
 

@@ -27,6 +27,7 @@ class Pool:
 
     time: Ints
     source: Ints
+    rows: Ints  # in the table of all posts
     available: Ints | None = None  # None when every post was there from its `time` on
     removed: Ints | None = None
 
@@ -35,17 +36,18 @@ class Pool:
         """From rows with time, code, available and removed, sorted by time."""
         time, code = posts["time"].to_numpy(), posts["code"].to_numpy().astype(np.intp)
         if posts["available"].is_null().all() and posts["removed"].is_null().all():
-            return cls(time, code)
+            return cls(time, code, np.arange(len(time)))
         return cls(
             time,
             code,
+            np.arange(len(time)),
             posts["available"].fill_null(0).to_numpy(),
             posts["removed"].fill_null(NEVER).to_numpy(),
         )
 
     def only(self, kept: Bools) -> "Pool":
         window = [column[kept] for column in (self.available, self.removed) if column is not None]
-        return Pool(self.time[kept], self.source[kept], *window)
+        return Pool(self.time[kept], self.source[kept], self.rows[kept], *window)
 
     def exists(self, post: Ints, moment: Ints) -> Bools:
         """Whether the platform had each post at each moment, given that its time had come."""

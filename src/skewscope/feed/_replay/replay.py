@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skewscope.feed._load.catalogue import Catalogue
-from skewscope.feed._load.timeline import Timeline
+from skewscope.feed._load import Impressions, Posts
 from skewscope.feed._replay.clock import Clock, set_clock
 from skewscope.feed._replay.pool import Holders, Pool
 from skewscope.stats.arrays import Bools, Ints
@@ -29,9 +28,9 @@ class Lineup:
     outside: Bools  # for each impression: of a followed source, but not in the pool
     repeated: Bools  # for each impression: shown further up in the same snapshot
 
-    def only(self, line: Timeline, kept: Bools) -> "Lineup":
+    def only(self, line: Impressions, kept: Bools) -> "Lineup":
         """The lineup if the pool had only the posts in `kept`."""
-        own, out = kept[self.post], np.zeros(len(line.row), bool)
+        own, out = kept[self.post], np.zeros(len(line), bool)
         out[self.row[~own]] = True
         rank = self.rank - (line.position - line.ranks_without(out))[self.row]
         post = (np.cumsum(kept) - 1)[self.post[own]]
@@ -49,23 +48,23 @@ class Slots:
     newest: Ints  # for each usable snapshot, the top post of a newest-first feed
 
 
-def followed_by(line: Timeline, catalogue: Catalogue) -> Bools:
-    followed = catalogue.sources.followed
+def followed_by(line: Impressions, posts: Posts) -> Bools:
+    followed = posts.sources.followed
     if line.viewer.follows is not None:
         return np.isin(np.arange(len(followed)), line.viewer.follows)
-    if catalogue.assumed:
+    if posts.assumed:
         unseen = followed & (np.bincount(line.credited[~line.sponsored], minlength=len(followed)) == 0)
         many = unseen.sum() >= max(FEWEST_UNSEEN, MOST_UNSEEN * followed.sum())
-        if many and catalogue.published[unseen].sum() >= MOST_UNSEEN * catalogue.published.sum():
+        if many and posts.published[unseen].sum() >= MOST_UNSEEN * posts.published.sum():
             return followed & ~unseen
     return followed
 
 
-def line_up(line: Timeline, catalogue: Catalogue) -> Lineup:
+def line_up(line: Impressions, posts: Posts) -> Lineup:
     """Take out what a newest-first feed could not have held, and close the ranks."""
-    pool, follows = catalogue.pool, followed_by(line, catalogue)
+    pool, follows = posts.pool, followed_by(line, posts)
     place = np.where(line.sponsored, -1, line.place)
-    if not np.array_equal(follows, catalogue.sources.followed):
+    if not np.array_equal(follows, posts.sources.followed):
         own = follows[pool.source]
         pool, place = pool.only(own), np.append(np.where(own, np.cumsum(own) - 1, -1), -1)[place]
     row = np.flatnonzero(place >= 0)
@@ -77,7 +76,7 @@ def line_up(line: Timeline, catalogue: Catalogue) -> Lineup:
     pooled = place >= 0
     outside = ~pooled & ~line.sponsored & follows[line.credited]
     # When most of a snapshot is missing from the pool, the pool does not cover that time.
-    missing = outside & (catalogue.published > 0)[line.credited]
+    missing = outside & (posts.published > 0)[line.credited]
     covered = np.add.reduceat(missing, line.first, dtype=np.intp) <= np.add.reduceat(
         pooled, line.first, dtype=np.intp
     )
@@ -98,7 +97,7 @@ def line_up(line: Timeline, catalogue: Catalogue) -> Lineup:
     )
 
 
-def pair(line: Timeline, lineup: Lineup, depth: int) -> Slots:
+def pair(line: Impressions, lineup: Lineup, depth: int) -> Slots:
     """The slots down to `depth`. One that a newest-first feed would have left empty has no pair, and is left out."""
     top = np.flatnonzero(lineup.rank <= depth)
     snapshot, rank = line.snapshot[lineup.row[top]], lineup.rank[top]

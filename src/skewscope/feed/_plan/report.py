@@ -1,4 +1,4 @@
-"""Run `feed plan`, and say which design to take."""
+"""Simulate each design of `feed plan`, and say which design to take."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +10,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.report import where
 from skewscope.feed._plan.power import STUDIES, Trial
 from skewscope.feed._plan.setting import Setting
 from skewscope.options import Executor
 from skewscope.parallel import ordered_map
 from skewscope.report import Figure, Report, charts
 from skewscope.stats.intervals import clopper_pearson
-from skewscope.text import count, listing, percent, points
+from skewscope.text import count, listing, percent, points, where
 
 LIMITS = {"viewers": 500, "days": 365, "snapshots-per-day": 144, "top": 100}
 MOST_DESIGNS, MOST_SOURCES, MOST_POSTS_PER_DAY = 500, 2000, 200_000
