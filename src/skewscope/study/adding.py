@@ -10,6 +10,7 @@ import polars as pl
 from skewscope.feed_data import captures, rosters
 from skewscope.feed_data import read as feeds
 from skewscope.feed_data.feed_rows import FeedRows
+from skewscope.feed_data.identity import viewer_names
 from skewscope.feed_data.schema import INTERACTIONS
 from skewscope.options import Columns, Tables, column_map
 from skewscope.report import Participant, Report
@@ -35,8 +36,8 @@ def read_files(
     lookup = rosters.read_lookup(given["lookup"], column=column) if "lookup" in given else None
     options = {"column": column, "lookup": lookup and lookup.rows, **when}
     readers = {
-        "sources": lambda files: rosters.read_sources(files, column=column),
-        "viewers": lambda files: rosters.read_viewers(files, column=column),
+        "sources": lambda files: rosters.read_sources(files, column=column, details=True),
+        "viewers": lambda files: rosters.read_viewers(files, column=column, details=True),
         "posts": lambda files: feeds.read_posts(files, details=True, **options),
         "impressions": lambda files: feeds.read_impressions(
             files, viewer=viewer, coded=True, details=True, **options
@@ -134,12 +135,9 @@ def _with_known_spellings(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
     """`Anna` and `anna` are one viewer, with one pseudonym, as they are in an audit of the files."""
     if "viewer" not in rows.columns:
         return rows
-    spelling = {name.lower(): name for (name,) in db.execute("SELECT viewer FROM viewers")}
-    names = (
-        rows["viewer"].drop_nulls().value_counts().sort("count", "viewer", descending=[True, False])["viewer"]
-    )
-    others = {name: known for name in names if (known := spelling.setdefault(name.lower(), name)) != name}
-    return rows.with_columns(pl.col("viewer").replace(others)) if others else rows
+    known = (name for (name,) in db.execute("SELECT viewer FROM viewers"))
+    names = viewer_names(dict(rows["viewer"].drop_nulls().value_counts().iter_rows()), known)
+    return rows.with_columns(pl.col("viewer").replace(names))
 
 
 def _without_forgotten(db: Connection, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]:

@@ -10,7 +10,7 @@ from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS, merge_details
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, Schema, conform
 from skewscope.feed_data.secrets import clean_links
-from skewscope.feed_data.snapshots import PAUSE_MINUTES
+from skewscope.feed_data.snapshots import sittings
 from skewscope.study.posts import CONTENT, COUNTS, add_posts, merging
 from skewscope.study.store import Connection, as_json, insert, select
 from skewscope.tables.times import TIME
@@ -49,7 +49,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
         pl.col("feed").fill_null("")
     )
-    rows = _with_sittings(rows)
+    rows = rows.with_columns(sittings(rows, KEY))
     arriving = rows.group_by(SITTING, maintain_order=True).agg(pl.col("seen_at").min())
     add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
     snapshots = _match_snapshots(db, arriving)
@@ -86,16 +86,6 @@ def fill_snapshots(
         rows, conflict = _new_or_revised(db, rows, begun), merging(replace=STORED)
     rows = _with_entries(db, rows).select(*PLACE, "seen_at", cs.by_name(STORED, require_all=False))
     return insert(db, "impressions", rows.sort(PLACE).drop([] if repeated else ["copy"]), conflict)
-
-
-def _with_sittings(rows: pl.DataFrame) -> pl.DataFrame:
-    """An id that comes again after a pause, with the same positions, names another snapshot, as in an audit."""
-    reused = rows.select(pl.struct(*KEY, "position").is_duplicated()).to_series()
-    if not reused.any():
-        return rows.with_columns(sitting=0)
-    paused = pl.col("seen_at").diff().fill_null(timedelta()) > timedelta(minutes=PAUSE_MINUTES)
-    sitting = (paused & pl.col("reused").any()).cum_sum().over(KEY, order_by="seen_at")
-    return rows.with_columns(reused=reused).with_columns(sitting=sitting).drop("reused")
 
 
 def _viewer_id(db: Connection) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 from skewscope.clock import from_stored
 from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS
-from skewscope.feed_data.identity import identities, identity
+from skewscope.feed_data.identity import source_names
 from skewscope.feed_data.schema import SOURCES, conform
 from skewscope.study.posts import add_coverage, merging
 from skewscope.study.settings import Source
@@ -19,6 +19,7 @@ NOBODY = "(nobody)"  # the viewer of a source that none follows; a null would me
 # as after a trial before the accounts were prepared, that is too little to be found.
 TOLERATED = 0.05
 
+_HANDLES = "SELECT name, group_concat(handle, char(10)) FROM handles GROUP BY name"
 _PAIRS = {"source": pl.String(), "viewer": pl.String()}
 
 
@@ -67,7 +68,9 @@ def read_sources(db: Connection) -> pl.DataFrame:
     names = {"source": pl.String(), "label": pl.String(), "aliases": pl.String()}
     rows = select(db, "SELECT source, label, alias FROM sources LEFT JOIN aliases USING (source)", names)
     rows = pl.concat([rows, _aliases_by_handle(db, rows)])
-    grouped = rows.group_by("source").agg(pl.col("label").first(), pl.col("aliases").drop_nulls().sort())
+    grouped = rows.group_by("source").agg(
+        pl.col("label").first(), pl.col("aliases").drop_nulls().unique().sort()
+    )
     details = select(db, "SELECT source, details FROM sources", {"source": pl.String(), DETAILS: pl.String()})
     sources, follows = grouped.select(*SOURCES).join(details, on="source").sort("source"), _followers(db)
     return (
@@ -87,14 +90,15 @@ def _followers(db: Connection) -> pl.DataFrame:
 
 def _aliases_by_handle(db: Connection, listed: pl.DataFrame) -> pl.DataFrame:
     """A page that is listed by its handle goes by its name in the feed, so that name is an alias too."""
-    spellings = {name: row[:2] for row in listed.iter_rows() for name in (row[0], row[2]) if name}
-    owners = {word: owner for name, owner in spellings.items() for word in identities(name)}
-    found = {
-        name: (*owners[identity(handle)], name)
-        for name, handle in db.execute("SELECT name, handle FROM handles")
-        if identity(handle) in owners and identity(name) not in owners
-    }
-    return pl.DataFrame(list(found.values()), listed.schema, orient="row")
+    handles = {name: hints.split("\n") for name, hints in db.execute(_HANDLES)}
+    labels = dict(listed.select("source", "label").iter_rows())
+    sources = source_names(handles, listed.group_by("source").agg(pl.col("aliases").drop_nulls()))
+    found = [
+        (source, labels[source], name)
+        for name, source in sources.items()
+        if source in labels and name != source
+    ]
+    return pl.DataFrame(found, listed.schema, orient="row")
 
 
 def enrol_sources(db: Connection, sources: Sequence[Source]) -> None:
