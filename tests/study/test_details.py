@@ -68,3 +68,17 @@ def test_values_are_spelled_as_in_a_comparison_of_the_frame(study):
     skewscope.study.add(study, rows)
     kept = {column.name: column.head(2).to_list() for column in load(study).details}
     assert (kept["score"], kept["tags"]) == (["1", None], ["a|b", "a|b"])
+
+
+def test_every_column_of_the_lists_is_kept_and_exported(study, tmp_path):
+    posts = impressions(["anna"]).select(
+        "post", "source", "published_at", likes=3, counted_at="seen_at", topic=pl.lit("sport")
+    )
+    sources = pl.DataFrame({"source": ["The Post"], "credibility": [0.5]})
+    skewscope.study.add(study, impressions(), posts=posts, sources=sources)
+    skewscope.study.add(study, posts=posts.with_columns(topic=None, tone=pl.lit("calm")))
+    assert "Nothing changed" in skewscope.study.add(study, posts=posts, sources=sources).summary[0]
+    skewscope.study.export(study, tmp_path / "out")
+    for kept in (load(study).posts, pl.read_parquet(tmp_path / "out" / "posts.parquet")):
+        assert kept.select("counted_at", "topic", "tone").row(0) == (posts["counted_at"][0], "sport", "calm")
+    assert pl.read_parquet(tmp_path / "out" / "sources.parquet")["credibility"].to_list() == ["0.5"]

@@ -47,6 +47,7 @@ def write_folder(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".draft-") as draft:
         for name in written:
+            parts: Iterator[pl.DataFrame]
             if name == "impressions":
                 parts = (_unpacked(rows, details) for rows in read_impressions(db, tables))
             else:

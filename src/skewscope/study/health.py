@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from skewscope.feed_data.schema import Schema
-from skewscope.study.loading import read_coverage
+from skewscope.study.loading import fit_to_show, read_coverage
 from skewscope.study.pseudonyms import withdrawn
 from skewscope.study.schedule import unsettled
 from skewscope.study.settings import Plan
@@ -45,7 +45,7 @@ def check_health(db: Connection, plan: Plan, now: datetime, quiet_after: int) ->
         active = [viewer.name for viewer in plan.viewers if viewer.name not in gone]
         snapshots = _snapshots(db, plan, active, now)
         coverage = read_coverage(db)
-        lists = _lists(db, coverage)
+        lists, coverage = fit_to_show(db, {"lists": _lists(db, coverage), "coverage": coverage}).values()
         since = _expected_since(db, plan, now, quiet_after)
         everyone = select(db, "SELECT viewer, label FROM viewers", {"viewer": TEXT, "label": TEXT})
         posts, impressions = db.execute(

@@ -88,7 +88,7 @@ def read_tables(db: Connection) -> Tables:
         ),
         "coverage": read_coverage(db),
     }
-    return _fit_to_show(db, tables)
+    return fit_to_show(db, tables)
 
 
 def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
@@ -110,7 +110,7 @@ def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
             pl.when(~pl.col("source").str.starts_with("withdrawn-").fill_null(False)).then(DETAILS)
         )
         if rows[DETAILS].count() and _may_hold_anything_private(db, rows[DETAILS]):
-            details = _fit_to_show(db, {DETAILS: rows.select(DETAILS)})[DETAILS]
+            details = fit_to_show(db, {DETAILS: rows.select(DETAILS)})[DETAILS]
             rows = rows.with_columns(details.select(pl.struct(pl.all()).struct.json_encode().alias(DETAILS)))
         yield conform(rows, {**IMPRESSIONS, **_PACKED})
 
@@ -123,8 +123,8 @@ def _may_hold_anything_private(db: Connection, details: pl.Series) -> bool:
     return details.str.contains("=|%3[Dd]|@").any() or db.execute("SELECT count(*) FROM forgotten").get > 0
 
 
-def _fit_to_show(db: Connection, tables: Tables) -> Tables:
-    """Links are cleaned again, since a viewer whom one names may have joined after it was stored."""
+def fit_to_show(db: Connection, tables: Tables) -> Tables:
+    """Unpack details, hide whoever withdrew, and clean links again: a viewer may have joined since."""
     names = [name for row in db.execute("SELECT viewer, account FROM viewers") for name in row if name]
     for name, rows in tables.items():
         if DETAILS in rows.columns:
@@ -141,4 +141,4 @@ def _read_problems(db: Connection) -> pl.DataFrame:
         place=pl.format("viewer {}", "viewer"),
         cause=pl.format("did not follow {} throughout, so it is not in this viewer's baseline", "source"),
     )
-    return _fit_to_show(db, {"problems": pl.concat([stored, unfollowed])})["problems"]
+    return fit_to_show(db, {"problems": pl.concat([stored, unfollowed])})["problems"]

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate
 
 import polars as pl
@@ -27,10 +27,13 @@ _JOINERS = (" ", "", "_", ".", "-", "+", "%20")
 
 
 def participants(db: Connection, tables: Tables | None = None) -> list[Participant]:
-    """The study's viewers, with every name under which they are a source there or in `tables`."""
+    """The study's viewers, with every name under which they are a source there or in `tables`.
+
+    Loaded tables hide whoever withdrew. Without any, those who are still listed as sources are given too.
+    """
     rows = db.execute("SELECT viewer, account, account_id, pseudonym FROM viewers ORDER BY viewer")
     people = [Participant(name, tuple(filter(None, ids)), pseudonym) for name, *ids, pseudonym in rows]
-    return _with_source_names(db, people, tables or {})
+    return _with_source_names(db, people, tables or {}) + ([] if tables else withdrawn_in(db, {}))
 
 
 def withdrawn(db: Connection, names: Iterable[str]) -> set[str]:
@@ -85,14 +88,11 @@ def hide(tables: Tables, people: Sequence[Participant], prefix: str) -> Tables:
     posts = [
         rows.select("post", "source") for rows in tables.values() if {"post", "source"} <= {*rows.columns}
     ]
+    posts = posts or [pl.DataFrame(schema=dict.fromkeys(("post", "source"), pl.String))]
     telling = private | pl.col("post").str.contains(mention)
-    ids = (
-        pl.concat(rows.filter(telling)["post"] for rows in posts).drop_nulls().unique().sort()
-        if posts
-        else []
-    )
+    ids = _values({"ids": pl.concat(posts).filter(telling)}, _named(["post"])).sort()
     feeds = _values(tables, _named(["feed"])).sort()
-    renamed = {
+    renamed: dict[str, Mapping[str, str | None]] = {
         "post": {post: f"{prefix}-post-{n}" for n, post in enumerate(ids, 1)},
         "feed": {feed: f"feed {n}" for n, feed in enumerate(feeds.filter(feeds.str.contains(mention)), 1)},
         "source": names,

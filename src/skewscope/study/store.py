@@ -188,7 +188,7 @@ def select(db: Connection, sql: str, schema: Schema, bindings: Sequence[Any] = (
     names = [f"c{index}" for index in range(len(schema))]
     arrays = ", ".join(f"json_group_array({name})" for name in names)
     query = f"WITH found ({', '.join(names)}) AS ({sql}) SELECT {arrays} FROM found"
-    columns = db.execute(query, bindings).fetchall()[0]
+    columns: Any = db.execute(query, bindings).fetchall()[0]
     return pl.DataFrame(
         _decode(array, kind).alias(name) for array, (name, kind) in zip(columns, schema.items(), strict=True)
     )
