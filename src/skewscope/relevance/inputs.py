@@ -12,21 +12,20 @@ from skewscope.errors import InputError
 from skewscope.options import Columns, DateOrder, TableLike, Tables
 from skewscope.report import Participant
 from skewscope.report.pseudonyms import Pseudonyms
-from skewscope.study.interactions import ACTOR, POST, interaction_rows, one_of
+from skewscope.study.interactions import interaction_rows, one_of
 from skewscope.study.loading import is_study
 from skewscope.study.reader import newest_posts, read_interactions, read_posts
 from skewscope.study.settings import store_path
 from skewscope.study.store import open_store, reading
-from skewscope.tables.columns import check_renamed
+from skewscope.tables.columns import ACTOR, MOMENT, POST, PUBLISHED_AT, SOURCE, TEXT, VIEWER, check_renamed
 from skewscope.tables.files import expand
 from skewscope.tables.read import Table, read_table
 from skewscope.tables.times import TIME
 from skewscope.text import count, listing
 
-_SOURCE = ("source", "author", "author_id", "publisher", "user")
-_PUBLISHED = ("published_at", "created_at", "timestamp", "time", "date")
-_TEXT = ("text", "message", "content", "body", "full_text", "caption", "title")
-_READER = ("reader", "viewer", "reader_id", "rater", "participant", "person", *ACTOR)
+_SOURCE = (*SOURCE, "author_id", "user")
+_PUBLISHED = (*PUBLISHED_AT, *MOMENT)
+_READER = ("reader", "reader_id", "rater", "person", *VIEWER, *ACTOR)
 _LABEL = ("label", "relevant", "rating")
 
 _COLUMNS = {
@@ -75,7 +74,7 @@ def read_inputs(
     published = published.with_columns(_spelled_as(published["source"], actors))
     reposts = reposts.with_columns(_spelled_as(reposts["actor"], actors))
     done = pl.concat([done, reposts.join(done, on=["actor", "post", "kind"], how="anti")])
-    if not tables[0].find(*_TEXT):
+    if not tables[0].find(*TEXT):
         warnings.append(f"{tables[0].name} has no text, so no filter read any. Try --column text=NAME.")
     people = pl.concat([done["actor"], published["source"]]).unique()
     rater = tables[2].find(*_READER) if given is not None else None
@@ -164,7 +163,7 @@ def _posts(table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
             "source": table.ids(table.require(*_SOURCE), required=True),
             "published_at": table.times(table.require(*_PUBLISHED), required=True),
             "type": _text(table, "type"),
-            "text": _text(table, *_TEXT),
+            "text": _text(table, *TEXT),
             "link": _text(table, "link"),
         }
     )

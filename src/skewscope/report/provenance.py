@@ -166,9 +166,6 @@ def digest_frame(frame: pl.DataFrame) -> dict[str, Any]:
     return {"rows": frame.height, "sha256": digest.hexdigest()}
 
 
-digest_in_order = digest_frame  # TEMPORARY
-
-
 def _items(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else [value]
 
