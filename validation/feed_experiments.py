@@ -286,7 +286,9 @@ def check_the_drivers_that_explain_names():
 def check_the_interval_of_explains_gain():
     study = feed.simulate(viewers=1, days=410, snapshots_per_day=4, video=2, hidden=0.3)
     loaded = load_feed(study.impressions, {"posts": study.posts}, keep=["type"])
-    rows = gather_candidates(loaded, 10, 0).rows.with_columns(day=pl.col("date").rank("dense") - 11.0)
+    rows = gather_candidates(loaded, 10, "sharer", 0).rows.with_columns(
+        day=pl.col("date").rank("dense") - 11.0
+    )
     earlier, later = rows.filter(pl.col("day") < 0), rows.filter(pl.col("day") >= 0)
     models = Model.fit(earlier, []), Model.fit(earlier, ["type"])
     truth = validate(*models, later)["gain"].item()

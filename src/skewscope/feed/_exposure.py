@@ -50,10 +50,10 @@ def measure_exposure(line: Impressions, top: tuple[int, ...], credit: Ints) -> E
     )
 
 
-def count_top(line: Impressions, top: tuple[int, ...], width: int) -> Ints:
-    """Impressions, snapshots present and distinct posts, each by depth and source. A repost is its sharer's."""
+def count_top(line: Impressions, top: tuple[int, ...], width: int, credited: Ints) -> Ints:
+    """Impressions, snapshots present and distinct posts, each by depth and the source that is `credited`."""
     rows = np.flatnonzero(line.position <= top[-1])
-    source, band = line.credited[rows], bands(line.position[rows], top)
+    source, band = credited[rows], bands(line.position[rows], top)
     showings = _Showings(line, rows, source, band)
     return np.array(
         [count_by_depth(band, source, top, width), showings.present(top, width), showings.unique(top, width)]

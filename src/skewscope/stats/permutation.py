@@ -25,22 +25,27 @@ class GroupTest:
     exact: bool
 
 
-def smallest_p(a: int, b: int) -> float:
+def smallest_p(a: int, b: int, paired: bool = False) -> float:
     """The least p that groups of these sizes can give. Equal groups can swap, so each split comes twice."""
-    return (1 + (a == b)) / comb(a + b, a)
+    return 2 * 0.5**a if paired else (1 + (a == b)) / comb(a + b, a)
 
 
 def group_test(
-    a: Floats, b: Floats, seed: int, resamples: int = RESAMPLES, weights: Floats | None = None
+    a: Floats,
+    b: Floats,
+    seed: int,
+    resamples: int = RESAMPLES,
+    weights: Floats | None = None,
+    paired: bool = False,
 ) -> GroupTest:
-    """`a` and `b` have a row for each unit and a column for each measure.
+    """`a` and `b` have a row for each unit and a column for each measure. Pairs are swapped within themselves.
 
     Measures are corrected by Westfall and Young's step-down on the standardised difference of means. The overall
     test takes the more extreme of the largest difference and the sum of their squares, so that it sees both one
     large shift and many small ones. `weights` favour some measures, and must not depend on who is in which group.
     """
-    splits, exact = _splits(len(a), len(b), seed, resamples)
-    values = np.vstack([a, b])
+    splits, exact = _swaps(len(a), seed, resamples) if paired else _splits(len(a), len(b), seed, resamples)
+    values = np.vstack([a - b, b - a] if paired else [a, b])
     varied = np.flatnonzero(np.ptp(values, axis=0) > 1e-12)
     p, adjusted = np.ones(values.shape[1]), np.ones(values.shape[1])
     if not len(varied):
@@ -115,6 +120,16 @@ def _splits(a: int, b: int, seed: int, resamples: int) -> tuple[Floats, bool]:
     splits = np.tile(1.0 * (np.arange(a + b) < a), (resamples + 1, 1))
     np.random.default_rng(seed).permuted(splits[1:], axis=1, out=splits[1:])
     return splits, False
+
+
+def _swaps(pairs: int, seed: int, resamples: int) -> tuple[Floats, bool]:
+    """As `_splits`, where each pair has one unit in each group."""
+    if exact := 2**pairs <= MOST_ENUMERATED:
+        swapped = np.arange(2**pairs)[:, None] >> np.arange(pairs) & 1
+    else:
+        swapped = np.random.default_rng(seed).integers(2, size=(resamples + 1, pairs))
+        swapped[0] = 0
+    return np.hstack([1.0 - swapped, swapped]), exact
 
 
 def _as_large(statistic: Floats) -> Numbers:

@@ -131,3 +131,33 @@ def test_a_group_that_joins_late_does_not_differ_by_what_was_published_before():
     report = compared(study, impressions=study.impressions.filter(~late))
     assert report.tables["overall"]["p"].item() == 1
     assert any("leaves those days out" in warning for warning in report.warnings)
+
+
+def with_feeds(study, feeds):
+    return pl.concat(study.impressions.with_columns(feed=pl.lit(name)) for name in feeds)
+
+
+def test_the_feeds_of_one_account_are_one_viewer(study):
+    report = compared(study, impressions=with_feeds(study, "abc"), viewers=study.viewers[4:8])
+    overall = report.tables["overall"].row(0, named=True)
+    assert (overall["units_a"], overall["units_b"], overall["p"]) == (2, 2, pytest.approx(1 / 3))
+
+
+def test_two_feeds_of_the_same_accounts_are_paired(study):
+    swapped = pl.when(pl.col("feed") == "b", pl.col("position") == 1).then(pl.lit("new")).otherwise("source")
+    rows = with_feeds(study, "ab").with_columns(
+        source=swapped, post=pl.col("feed") + pl.col("post") + swapped
+    )
+    report = feed.compare(rows, groups=("a", "b"), top=10)
+    assert report.tables["overall"].select("units_a", "p").row(0) == (12, pytest.approx(2 / 2**12))
+    assert verdict(report, "new") == "more in B"
+
+
+def test_a_repost_is_its_authors_or_its_sharers(study):
+    rows = study.impressions.with_columns(
+        shared_by=pl.when(pl.col("source") == "source 04").then(pl.lit("source 01"))
+    )
+    for reposts, value in (("author", "source 04"), ("sharer", "source 01")):
+        report = compared(study, impressions=rows, reposts=reposts)
+        assert verdict(report, value) == "more in A"
+        assert f"its {reposts}'s" in report.captions["differences"]

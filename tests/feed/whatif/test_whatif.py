@@ -86,3 +86,11 @@ def test_a_repost_is_its_sharers_both_in_the_feed_and_among_the_published_posts(
     )
     for column in ("occupancy", "measured_occupancy"):
         assert reposted[column].to_list() == plain[column].to_list()
+
+
+@pytest.mark.parametrize(("reposts", "credited"), [("author", "source 04"), ("sharer", "source 01")])
+def test_a_repost_is_its_authors_or_its_sharers(reposts, credited):
+    rows = small().impressions.with_columns(source=pl.lit("source 04"), shared_by=pl.lit("source 01"))
+    report = feed.whatif(rows, top=5, rule="fifo", reposts=reposts)
+    assert set(report.tables["whatif"].filter(measured_occupancy=5)["source"]) == {credited}
+    assert f"its {reposts}'s" in report.captions["whatif"]

@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.tables import CANNOT_TELL, LEVEL, MOST_WITH_ZEROS
 from skewscope.feed._compare.counts import Seen, count_by
 from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.blocks import days_in_block, days_on_show
+from skewscope.stats.intervals import mean_interval
 from skewscope.stats.permutation import GroupTest, difference_of_means, dispersion_weights, group_test
+from skewscope.stats.verdicts import verdicts
 
+MOST_WITH_ZEROS = 1000  # values; of more, those that neither side saw get no row
 UNEVEN = 1.15  # the ratio of the sides' snapshots in a unit, past which they are evened for the test
 LOPSIDED = 0.5  # the gap in the groups' shares of viewers recorded, past which a day is left out of the test
 
@@ -104,7 +107,10 @@ class Counter:
         both = [at for at in range(len(self.viewers)) if np.ptp(self._after(at, split)) > 0]
         if not both:
             raise InputError("No viewer has snapshots both before and after the split. Check its date.")
-        block = max(1, round(7 * np.mean([_days_on_show(self.viewers[at]) for at in both])))
+        stays = [
+            days_on_show(seen.date[seen.snapshot], seen.post) for seen in map(self.viewers.__getitem__, both)
+        ]
+        block = days_in_block(float(np.mean(stays)))
         first = min(self.viewers[at].date[self._after(at, split) > 0][0] for at in both)
         days = {at: (self.viewers[at].date - first) // block * 2 + self._after(at, split) for at in both}
         dates = np.unique(np.concatenate(list(days.values())))
@@ -146,14 +152,16 @@ def contrast(
     top: tuple[int, ...],
     seed: int,
     evened: tuple[Side, Side] | None = None,
+    paired: bool = False,
 ) -> tuple[pl.DataFrame, GroupTest]:
     """The `differences` table, with one correction over all values and depths. The test is on `evened`, if given."""
     x, y = evened or (a, b)
     weights = dispersion_weights(np.vstack([x.values, y.values]), np.vstack([x.shares, y.shares]))
-    test = group_test(x.rows, y.rows, seed, weights=weights)
+    test = group_test(x.rows, y.rows, seed, weights=weights, paired=paired)
     bounds = difference_of_means(a.rows, b.rows, (a.least.ravel(), b.least.ravel()))
-    reach = 1 if np.array_equal(a.values, a.shares) else 2  # a change can itself be −1 to 1
-    verdict = (test.adjusted < LEVEL) * ((bounds.low > 0) + 2 * (bounds.high < 0))
+    if paired:
+        bounds = mean_interval(a.rows - b.rows)
+    limit = 1 if np.array_equal(a.values, a.shares) else 2  # a change can itself be −1 to 1
     rows = pl.DataFrame(
         {
             "value": pl.concat([values] * len(top)),
@@ -161,14 +169,14 @@ def contrast(
             "share_a": a.shares.mean(0).ravel(),
             "share_b": b.shares.mean(0).ravel(),
             "difference": bounds.estimate,
-            "low": np.maximum(bounds.low, -reach),
-            "high": np.minimum(bounds.high, reach),
+            "low": np.maximum(bounds.low, -limit),
+            "high": np.minimum(bounds.high, limit),
             "p_adjusted": test.adjusted,
-            "verdict": pl.Series([CANNOT_TELL, "more in A", "more in B"]).gather(verdict),
+            "verdict": verdicts(bounds, ("more in A", "more in B"), p=test.adjusted),
             "p": test.p,
         }
     )
-    if reach == 2:
+    if limit == 2:
         before = {
             name: (side.shares - side.values).mean(0).ravel()
             for name, side in (("before_a", a), ("before_b", b))
@@ -184,13 +192,6 @@ def halves(side: Side, seed: int) -> tuple[Side, Side]:
     order = np.random.default_rng(seed).permutation(len(side.values))
     first, second = np.sort(order[: len(order) // 2]), np.sort(order[len(order) // 2 :])
     return side.part(f"half of {side.name}", first), side.part("the other half", second)
-
-
-def _days_on_show(seen: Seen) -> float:
-    """How many days ago, on average, the post of an impression was first shown."""
-    date = seen.date[seen.snapshot]
-    _, first, post = np.unique(seen.post, return_index=True, return_inverse=True)
-    return float(divide((date - date[first][post]).sum(), len(date), 0))
 
 
 def _side(name: str, counts: Floats) -> Side:

@@ -29,10 +29,10 @@ class Seen:
     deepest: int  # of all positions
 
 
-def seen_by(line: Timeline, by: str, depth: int) -> Seen:
+def seen_by(line: Timeline, by: str, depth: int, reposts: str) -> Seen:
     rows = np.flatnonzero(line.position <= depth)
     if by in ("source", "label"):
-        value = pl.Series(line.source[rows])
+        value = pl.Series((line.credited if reposts == "sharer" else line.source)[rows])
     elif by in line.table.columns:
         value = line.column(by).gather(rows).cast(pl.String).fill_null(NONE)
     else:
@@ -46,6 +46,29 @@ def seen_by(line: Timeline, by: str, depth: int) -> Seen:
         line.started,
         line.date,
         int(line.position.max()),
+    )
+
+
+def pooled(feeds: list[Seen]) -> Seen:
+    """Several feeds of one account as one, because the account is the independent unit."""
+    if len(feeds) == 1:
+        return feeds[0]
+    started = np.concatenate([seen.started for seen in feeds])
+    in_time = np.argsort(started, kind="stable")
+    firsts = np.cumsum([0, *(len(seen.started) for seen in feeds[:-1])])
+    snapshot = np.argsort(in_time)[
+        np.concatenate([seen.snapshot + at for seen, at in zip(feeds, firsts, strict=True)])
+    ]
+    order = np.argsort(snapshot, kind="stable")
+    return Seen(
+        feeds[0].viewer,
+        pl.concat([seen.value for seen in feeds]).gather(order),
+        np.concatenate([seen.post for seen in feeds])[order],
+        np.concatenate([seen.position for seen in feeds])[order],
+        snapshot[order],
+        started[in_time],
+        np.concatenate([seen.date for seen in feeds])[in_time],
+        max(seen.deepest for seen in feeds),
     )
 
 

@@ -8,12 +8,13 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._compare.contrast import Counter, Side, contrast, halves
-from skewscope.feed._compare.counts import Seen, encode, seen_by
+from skewscope.feed._compare.counts import Seen, encode, pooled, seen_by
 from skewscope.feed._compare.overlap import mean_overlap
 from skewscope.feed._compare.telling import Comparison
 from skewscope.feed._load.loading import Feed
 from skewscope.feed._load.roster import Viewer
 from skewscope.feed_data.feed_rows import extra_name
+from skewscope.options import check_choice
 from skewscope.report import Report
 from skewscope.tables.cells import CellError
 from skewscope.tables.times import to_times
@@ -23,7 +24,13 @@ MOST_OVERLAPPED = 1000  # viewers; the table grows with their square
 
 
 def compare_feeds(
-    top: tuple[int, ...], feed: Feed, groups: Sequence[str] | None, by: str, split: str | None, seed: int
+    top: tuple[int, ...],
+    feed: Feed,
+    groups: Sequence[str] | None,
+    by: str,
+    split: str | None,
+    reposts: str,
+    seed: int,
 ) -> Report:
     if (groups is None and split is None) or (
         groups is not None and (isinstance(groups, str) or len(groups) != 2)
@@ -31,6 +38,7 @@ def compare_feeds(
         raise InputError(
             "Say what to compare: two groups of viewers with --groups A B, or two periods with --split DATE."
         )
+    check_choice("--reposts", reposts, ("author", "sharer"))
     column = _column(feed, by)
     names = (
         [_members(feed.viewers, group) for group in groups]
@@ -39,12 +47,13 @@ def compare_feeds(
     )
     if len(names) == 2 and names[0] != names[1] and (both := names[0] & names[1]):
         raise InputError(f"Viewer {min(both)} is in both groups. Give groups that do not overlap.")
-    viewers = feed.only(set().union(*names)).each_viewer(partial(seen_by, by=column, depth=top[-1]))
+    seeing = partial(seen_by, by=column, depth=top[-1], reposts=reposts)
+    feeds = feed.only(set().union(*names)).each_viewer(seeing)
+    viewers, members, paired = _accounts(feeds, names)
     values, codes = encode(viewers, column, feed.catalogue.sources)
     if values.is_empty():
         raise InputError(f"No impression is in the top {top[-1]}. Give a deeper --top.")
     counter, moment = Counter(viewers, codes, len(values), top), _moment(split, feed)
-    members = [[at for at, seen in enumerate(viewers) if seen.viewer.name in group] for group in names]
 
     def sides(counter: Counter) -> tuple[Side, Side]:
         if not groups:
@@ -59,11 +68,12 @@ def compare_feeds(
     common = counter.on_common_days(members, moment) if groups else None
     evened = (common or counter).evened(members if groups else None, moment, seed)
     tested = evened or common
-    differences, test = contrast(a, b, values, top, seed, sides(tested) if tested else None)
+    differences, test = contrast(a, b, values, top, seed, sides(tested) if tested else None, paired)
     overall = {
         "a": a.name,
         "b": b.name,
         "unit": "viewer" if groups else "day",
+        "paired": paired,
         "units_a": len(a.values),
         "units_b": len(b.values),
     }
@@ -73,15 +83,35 @@ def compare_feeds(
     }
     if groups and names[0] != names[1]:
         tables["aa_check"] = _aa_checks((a, b), values, top, seed)
-    if 1 < len(viewers) <= MOST_OVERLAPPED:
-        tables["overlap"] = _overlap_table(viewers, top[-1])
+    if 1 < len(feeds) <= MOST_OVERLAPPED:
+        tables["overlap"] = _overlap_table(feeds, top[-1])
     warnings = list(_warnings(feed, viewers, members, top[-1], common is not None))
     if evened:
         warnings.append(
             "One side has many more snapshots, and so steadier shares. The test uses a like number from "
             "each, drawn at random; the shares use all."
         )
-    return feed.completed(Comparison(tables, by, top, changes=bool(groups and split)).report(warnings))
+    return feed.completed(
+        Comparison(tables, by, top, reposts, changes=bool(groups and split)).report(warnings)
+    )
+
+
+def _accounts(feeds: list[Seen], names: list[set[str]]) -> tuple[list[Seen], list[list[int]], bool]:
+    """Each account's feeds in a group as one unit, the units of each group, and whether they come in pairs."""
+    sides: list[dict[str, list[Seen]]] = []
+    for group in names[: 1 if names[0] == names[-1] else 2]:
+        sides.append({})
+        for seen in feeds:
+            if seen.viewer.name in group:
+                sides[-1].setdefault(seen.viewer.account, []).append(seen)
+    if paired := len(sides) == 2 and bool(both := sides[0].keys() & sides[1].keys()):
+        if lacking := sides[0].keys() ^ sides[1].keys():
+            raise InputError(
+                f"{min(both)} has both feeds and {min(lacking)} has one. Give only accounts with both, or none."
+            )
+    units = [pooled(side[account]) for side in sides for account in sorted(side)]
+    first = list(range(len(sides[0])))
+    return units, [first, list(range(len(first), len(units))) or first][: len(names)], paired
 
 
 def _column(feed: Feed, by: str) -> str:
@@ -102,7 +132,7 @@ def _column(feed: Feed, by: str) -> str:
 
 def _members(viewers: Sequence[Viewer], group: str) -> set[str]:
     """The viewers with this label, or the viewer or the feeds of this name."""
-    for own in (lambda v: v.label, lambda v: v.name, lambda v: v.feed):
+    for own in (lambda v: v.label, lambda v: v.name, lambda v: v.account, lambda v: v.feed):
         if found := {
             viewer.name for viewer in viewers if (own(viewer) or "").casefold() == str(group).casefold()
         }:

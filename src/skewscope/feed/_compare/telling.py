@@ -7,16 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from skewscope.feed._audit.report import interval, where
-from skewscope.feed._audit.tables import CANNOT_TELL, LEVEL
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.report.charts import Chart
 from skewscope.stats.permutation import smallest_p
-from skewscope.text import count, percent, points
+from skewscope.stats.verdicts import CANNOT_TELL, significant
+from skewscope.text import count, interval, percent, points, where
 
 SHOWN, MAPPED = 12, 16
-FEWEST = next(size for size in range(1, 9) if smallest_p(size, size) < LEVEL)
+FEWEST = next(size for size in range(1, 9) if significant(smallest_p(size, size)))
+FEWEST_PAIRS = next(size for size in range(1, 9) if significant(smallest_p(size, size, paired=True)))
 VERDICTS = {"more in A": charts.BLUE, "more in B": charts.ORANGE, CANNOT_TELL: charts.GREY}
+BY_SOURCE = ("overall", "differences", "aa_check")
 CAPTIONS = {
     "overall": "One test of whether the two sides differ at all, at any depth.",
     "differences": "Each value's share of the top K on each side. `p` is before the correction.",
@@ -32,6 +33,7 @@ class Comparison:
     tables: dict[str, pl.DataFrame]
     by: str
     top: tuple[int, ...]
+    reposts: str
     changes: bool  # the groups are compared by how they changed
 
     @cached_property
@@ -64,7 +66,7 @@ class Comparison:
             [*self._limits(), *warnings],
             figures,
             self._method(),
-            CAPTIONS,
+            CAPTIONS | {name: f"{CAPTIONS[name]} A repost is its {self.reposts}'s." for name in BY_SOURCE},
         )
 
     def _sentence(self, row: dict[str, Any]) -> str:
@@ -84,7 +86,7 @@ class Comparison:
         bounded = min(self.overall["units_a"], self.overall["units_b"]) > 1
         return (
             f"{name} filled {shares} ({gap}{points(row['difference'])} points, "
-            f"{interval(row['low'], row['high']) if bounded else 'with no interval'})."
+            f"{interval(points(row['low']), points(row['high'])) if bounded else 'with no interval'})."
         )
 
     def _findings(self) -> Iterator[Finding]:
@@ -93,7 +95,7 @@ class Comparison:
             "value", keep="first", maintain_order=True
         )
         yield from (Finding("difference", self._sentence(row)) for row in told.iter_rows(named=True))
-        if self.overall["p"] < LEVEL and told.is_empty():
+        if significant(self.overall["p"]) and told.is_empty():
             text = f"The feeds differ (p = {self.overall['p']:.2g}), though no single {self.by} stands out. "
             yield Finding("feeds_differ", text + f"The largest difference: {self._sentence(self._largest)}")
 
@@ -110,7 +112,7 @@ class Comparison:
         sides = self.overall
         verdict = (
             "differ"
-            if sides["p"] < LEVEL
+            if significant(sides["p"])
             else "cannot be told apart, which does not show that they are the same"
         )
         yield (
@@ -118,7 +120,7 @@ class Comparison:
             f"({count(sides['units_b'], sides['unit'])}). By {self.by}, their feeds {verdict} (p = "
             f"{sides['p']:.2g})."
         )
-        if sides["p"] >= LEVEL:
+        if not significant(sides["p"]):
             yield f"The largest difference: {self._sentence(self._largest)}"
         for row in self.tables["aa_check"].iter_rows(named=True) if "aa_check" in self.tables else ():
             yield (
@@ -128,10 +130,10 @@ class Comparison:
 
     def _limits(self) -> Iterator[str]:
         a, b, unit = (self.overall[name] for name in ("units_a", "units_b", "unit"))
-        if smallest_p(a, b) >= LEVEL:
+        if not significant(smallest_p(a, b, self.overall["paired"])):
             yield (
                 f"{count(a, unit)} against {b} is too few: the differences are measured, but cannot be told "
-                f"from chance however large they are. It takes at least {FEWEST} {unit}s a side; `feed "
+                f"from chance however large they are. It takes at least {FEWEST_PAIRS if self.overall['paired'] else FEWEST} {unit}s a side; `feed "
                 "plan` says how many a given effect needs."
             )
         if unit == "day":
@@ -150,7 +152,13 @@ class Comparison:
         return [
             f"The unit is the {unit}: each gives one number for each {self.by} and depth, {measure}, and "
             "all count equally. Several days count as one where posts stay on show that long. Ads count "
-            "like other posts. Intervals are Welch's.",
+            "like other posts. The feeds of one account are one viewer. "
+            + (
+                "Intervals are those of a paired t test."
+                if self.overall["paired"]
+                else "Intervals are Welch's, but a side's variance is at least what counting its slots as "
+                "independent draws would give, which widens them where viewers get much the same feed."
+            ),
             f"The {unit}s are dealt to the two sides "
             f"{'in every possible way' if self.overall['exact'] else '9,999 times at random'}. p-values are "
             "corrected over all values and depths by Westfall and Young's step-down, and are never below "

@@ -13,6 +13,7 @@ from skewscope.feed._load.loading import Feed
 from skewscope.feed._load.timeline import Timeline
 from skewscope.feed._replay.pool import HOUR
 from skewscope.feed._replay.replay import line_up
+from skewscope.options import check_choice
 from skewscope.tables.cells import as_text
 
 MOST_ROWS, MOST_CANDIDATES, MOST_CATEGORIES = 80_000, 400, 250
@@ -28,7 +29,8 @@ class Candidates:
     warnings: list[str]
 
 
-def gather_candidates(feed: Feed, k: int, seed: int) -> Candidates:
+def gather_candidates(feed: Feed, k: int, reposts: str, seed: int) -> Candidates:
+    check_choice("--reposts", reposts, ("author", "sharer"))
     catalogue = feed.catalogue
     if why := catalogue.no_baseline or catalogue.no_replay:
         raise InputError(why.replace("There is no bias table", "The ranking cannot be explained"))
@@ -42,7 +44,7 @@ def gather_candidates(feed: Feed, k: int, seed: int) -> Candidates:
     window = int(np.clip(np.quantile(top["newer"], 0.97) + 1, 3 * k, max(MOST_CANDIDATES, 3 * k)))
     kept = MOST_ROWS / (window * top.select("viewer", "moment").n_unique())
     rows = pl.concat(feed.each_viewer(lambda line: _candidates(line, catalogue, k, window, kept, seed)))
-    rows, warnings = _with_features(rows, sightings, feed, seed)
+    rows, warnings = _with_features(rows, sightings, feed, reposts, seed)
     varied: list[str] = [
         name
         for name in ("type", "label", "engagement", "source", "leaning")
@@ -101,10 +103,10 @@ def _candidates(
 
 
 def _with_features(
-    rows: pl.DataFrame, sightings: pl.DataFrame, feed: Feed, seed: int
+    rows: pl.DataFrame, sightings: pl.DataFrame, feed: Feed, reposts: str, seed: int
 ) -> tuple[pl.DataFrame, list[str]]:
     catalogue, warnings = feed.catalogue, []
-    source = catalogue.pool.source[rows["place"].to_numpy()]
+    source = catalogue.table["code" if reposts == "sharer" else "source"].gather(rows["place"])
     rows = rows.with_columns(
         source=catalogue.sources.names.gather(source), label=catalogue.sources.labels.gather(source)
     )

@@ -7,15 +7,14 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.report import where
-from skewscope.feed._audit.tables import CANNOT_TELL
 from skewscope.feed._explain.candidates import AGE, Candidates, gather_candidates
 from skewscope.feed._explain.learning import LEAST_GAIN, Model, confirm_features, select_features
 from skewscope.feed._load.loading import Feed
 from skewscope.model import influence
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.stats.intervals import mean_interval
-from skewscope.text import count, listing, percent, points
+from skewscope.stats.verdicts import CANNOT_TELL
+from skewscope.text import count, listing, percent, points, where
 
 FEWEST_DAYS, FEWEST_HELD_OUT, EXPLAINED_ROWS = 6, 3, 600
 CLEAR_GAIN = 0.1
@@ -29,8 +28,8 @@ MEANINGS = {
 }
 
 
-def explain_feed(feed: Feed, k: int, seed: int) -> Report:
-    candidates = gather_candidates(feed, k, seed)
+def explain_feed(feed: Feed, k: int, reposts: str, seed: int) -> Report:
+    candidates = gather_candidates(feed, k, reposts, seed)
     rows, dates = candidates.rows, candidates.rows["date"].unique().sort()
     if len(dates) < FEWEST_DAYS:
         raise InputError(
@@ -62,7 +61,7 @@ def explain_feed(feed: Feed, k: int, seed: int) -> Report:
         if not (gain >= LEAST_GAIN and (low > 0 or worst >= CLEAR_GAIN)):
             chosen, full = [], by_age
         table = _influence(full, later, chosen, candidates.features, seed)
-    return feed.completed(_report(table, validation, candidates, feed, k))
+    return feed.completed(_report(table, validation, candidates, feed, k, reposts))
 
 
 def validate(by_age: Model, full: Model, later: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +95,7 @@ def _influence(
 
 
 def _report(
-    table: pl.DataFrame, validation: pl.DataFrame, candidates: Candidates, feed: Feed, k: int
+    table: pl.DataFrame, validation: pl.DataFrame, candidates: Candidates, feed: Feed, k: int, reposts: str
 ) -> Report:
     drivers, check = table.filter(verdict=DRIVES), validation.row(0, named=True)
     if drivers.height:
@@ -147,7 +146,7 @@ def _report(
         {
             "influence": (
                 "Drivers first, then age. A feature that did not help on later days is not in the model, "
-                "and has 0."
+                f"and has 0. A repost is its {reposts}'s."
             ),
             "validation": "Log loss on the held-out days, and the model's gain over age alone.",
         },

@@ -10,7 +10,6 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._audit.exposure import count_top
-from skewscope.feed._audit.tables import has_zeros
 from skewscope.feed._load.loading import Feed
 from skewscope.feed._load.timeline import Timeline
 from skewscope.feed._replay.replay import followed_by
@@ -20,7 +19,8 @@ from skewscope.options import Names, as_names, check_choice
 from skewscope.report import Report
 from skewscope.stats.arrays import Floats, divide
 
-CELLS_AT_ONCE = 200_000
+CELLS_AT_ONCE = 200_000  # viewers × sources
+MOST_SOURCES, MOST_ROWS = 1000, 100_000  # in a larger table, a source that a viewer never saw gets no row
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +51,15 @@ class Scenario:
         return factors
 
 
-def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, alpha: float) -> Report:
+def predict(
+    top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, alpha: float, reposts: str
+) -> Report:
     rules = [check_choice("rule", name.lower(), RULES) for name in dict.fromkeys(as_names(rule))]
     catalogue, factors = feed.catalogue, scenario.factors(feed)
     if not alpha > 0 or not rules or (scenario.new_top is not None and scenario.new_top < 1):
         raise InputError("Give at least one --rule, an --alpha above 0, and a --new-top from 1 up.")
+    if check_choice("--reposts", reposts, ("author", "sharer")) == "author" and scenario.unfiltered:
+        raise InputError("Reposts enter an unfiltered feed as their sharers'. Leave out --reposts author.")
     if scenario.unfiltered and catalogue.no_baseline:
         raise InputError(
             "--unfiltered needs a feed of followed sources. Give --sources, and --posts if you have them."
@@ -63,8 +67,11 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
     names, weights = catalogue.sources.names, np.ones(len(catalogue.sources.names))
     weights[list(factors)] = list(factors.values())
 
+    with_zeros = len(names) <= MOST_SOURCES and len(feed.viewers) * len(names) <= MOST_ROWS
+
     def of_viewer(line: Timeline) -> Floats:
-        counts = count_top(line, top, len(names)).swapaxes(0, 1) / len(line.started)
+        credited = line.credited if reposts == "sharer" else line.source
+        counts = count_top(line, top, len(names), credited).swapaxes(0, 1) / len(line.started)
         return np.concatenate([*counts, [catalogue.published * followed_by(line, catalogue)]])
 
     # Viewers are taken a few at a time, so that thousands of them with thousands of sources fit in memory.
@@ -82,7 +89,7 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
                     rates = divide(
                         published * rates.sum(1, keepdims=True), published.sum(1, keepdims=True), 0
                     )
-                shown = np.nonzero((measured[0] + rates > 0) | has_zeros(len(feed.viewers), len(names)))
+                shown = np.nonzero((measured[0] + rates > 0) | with_zeros)
                 keys = pl.DataFrame({"viewer": viewers.gather(shown[0]), "source": names.gather(shown[1])})
                 for name in rules:
                     columns = _rule_columns(name, measured, rates * weights, k, scenario.new_top or k, alpha)
@@ -105,7 +112,9 @@ def predict(top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, a
     )
     table, fit = pl.concat(tables), pl.concat(fits)
     changes = {names[code]: factor for code, factor in factors.items()}
-    return feed.completed(whatif_report(table, fit, changes, scenario.unfiltered, catalogue.listed, alpha))
+    return feed.completed(
+        whatif_report(table, fit, changes, scenario.unfiltered, catalogue.listed, alpha, reposts)
+    )
 
 
 def _with_fit(rows: pl.DataFrame, k: int, rule: str) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from skewscope.feed._audit.report import where
 from skewscope.report import Figure, Report, charts
 from skewscope.report.charts import Chart
-from skewscope.text import count, listing, percent
+from skewscope.text import count, listing, percent, where
 
 SHOWN, POINTS, POOR_FIT = 12, 1000, 0.8
 NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
@@ -29,6 +28,7 @@ def whatif_report(
     unfiltered: bool,
     listed: bool,
     alpha: float,
+    reposts: str,
 ) -> Report:
     k, new_k = table.select("k", "new_k").sort("k").row(-1)
     changes = [
@@ -70,7 +70,7 @@ def whatif_report(
         ],
         method=[
             "A source's rate λ is its distinct posts in the top K per snapshot, and a repost counts for "
-            "its sharer. FIFO: N = Kλ/Σλ and π = 1 "
+            f"its {reposts}. FIFO: N = Kλ/Σλ and π = 1 "
             "− (1 − λ/Σλ)^K. Time to live: N = λT and π = 1 − exp(−λT), with T fitted to the measured "
             f"total and scaled with K. α-fair (α = {alpha:g}): each slot goes to a source with a chance in "
             "proportion to λ^(1/α); under equal shares, to every source with λ above 0 alike. Removing the "
@@ -78,7 +78,7 @@ def whatif_report(
             "These are predictions of simple models that ignore the time of day. Their error is in the "
             "fit, so they have no intervals.",
         ],
-        captions=CAPTIONS,
+        captions={name: f"{text} A repost is its {reposts}'s." for name, text in CAPTIONS.items()},
     )
 
 
