@@ -9,10 +9,9 @@ from scipy import stats
 from skewscope import feed
 from skewscope.feed._compare.overlap import overlaps
 from skewscope.feed._explain.candidates import gather_candidates
-from skewscope.feed._explain.learning import Model
-from skewscope.feed._explain.run import validate
-from skewscope.feed._load.loading import load_feed
-from skewscope.feed._whatif.rules import apply_rule
+from skewscope.feed._explain.learning import Model, validate
+from skewscope.feed._load import load_feed
+from skewscope.feed._whatif.prediction import apply_rule
 from skewscope.stats.permutation import difference_of_means, group_test
 from validation.check import Check
 
@@ -285,7 +284,7 @@ def check_the_drivers_that_explain_names():
 
 def check_the_interval_of_explains_gain():
     study = feed.simulate(viewers=1, days=410, snapshots_per_day=4, video=2, hidden=0.3)
-    loaded = load_feed(study.impressions, {"posts": study.posts}, keep=["type"])
+    loaded = load_feed(study.impressions, posts=study.posts, optional=["type"])
     rows = gather_candidates(loaded, 10, "sharer", 0).rows.with_columns(
         day=pl.col("date").rank("dense") - 11.0
     )

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from skewscope.feed._audit.api import audit, demo, sample
+from skewscope.feed._compare.api import compare
+from skewscope.feed._explain.api import explain
 from skewscope.feed._plan.api import plan
-from skewscope.feed.api_experiments import compare, explain, whatif
+from skewscope.feed._whatif.api import whatif
 
 if TYPE_CHECKING:
     from skewscope.feed._simulate import simulate

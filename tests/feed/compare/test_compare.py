@@ -107,7 +107,7 @@ def test_identical_feeds_overlap_fully_and_feeds_of_other_times_have_no_overlap(
         ({"groups": None}, "Say what to compare"),
         ({"groups": ("treated", "placebo")}, "The labels are control and treated"),
         ({"groups": ("treated", "v01")}, "both groups"),
-        ({"by": "colour"}, 'no column "colour"'),
+        ({"by": "colour"}, 'column "colour"'),
         ({"by": "label", "sources": None}, "--sources"),
         ({"split": "soon"}, "not a date"),
         ({"split": "2030-01-01"}, "both before and after"),

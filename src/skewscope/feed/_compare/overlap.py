@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skewscope.feed._compare.counts import Seen
+from skewscope.feed._compare.contrast import Seen
 from skewscope.feed._replay.pool import MINUTE
 from skewscope.stats.arrays import Floats, Ints, divide
 

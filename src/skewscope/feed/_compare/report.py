@@ -133,7 +133,8 @@ class Comparison:
         if not significant(smallest_p(a, b, self.overall["paired"])):
             yield (
                 f"{count(a, unit)} against {b} is too few: the differences are measured, but cannot be told "
-                f"from chance however large they are. It takes at least {FEWEST_PAIRS if self.overall['paired'] else FEWEST} {unit}s a side; `feed "
+                f"from chance however large they are. It takes at least "
+                f"{FEWEST_PAIRS if self.overall['paired'] else FEWEST} {unit}s a side; `feed "
                 "plan` says how many a given effect needs."
             )
         if unit == "day":

@@ -1,7 +1,10 @@
-"""Run `feed whatif`: fit each rule to the measured feed, then change its inputs."""
+"""Fit rules that turn the sources' rates into occupancy and visibility, then change their inputs.
+
+Rates have a row for each viewer and a column for each source.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -9,18 +12,33 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._audit.exposure import count_top
-from skewscope.feed._load.loading import Feed
-from skewscope.feed._load.timeline import Timeline
+from skewscope.feed._exposure import count_top, fifo_model
+from skewscope.feed._load import Feed, Impressions
 from skewscope.feed._replay.replay import followed_by
-from skewscope.feed._whatif.rules import RULES, apply_rule
-from skewscope.feed._whatif.telling import whatif_report
 from skewscope.options import Names, as_names, check_choice
-from skewscope.report import Report
 from skewscope.stats.arrays import Floats, divide
 
+NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
 CELLS_AT_ONCE = 200_000  # viewers × sources
 MOST_SOURCES, MOST_ROWS = 1000, 100_000  # in a larger table, a source that a viewer never saw gets no row
+
+
+def time_to_live(rates: Floats, lifetime: Floats) -> tuple[Floats, Floats]:
+    """Each post stays for `lifetime`, so a source's posts on show are Poisson: N = λT and π = 1 − exp(−λT)."""
+    occupancy = rates * lifetime
+    return occupancy, -np.expm1(-occupancy)
+
+
+def alpha_fair(rates: Floats, k: int, alpha: float) -> tuple[Floats, Floats]:
+    """Each slot goes to a source with a chance in proportion to λ^(1/α): FIFO at α = 1, equal shares at α = ∞."""
+    scaled = rates / np.maximum(rates.max(-1, keepdims=True), 1e-300)
+    return fifo_model(np.where(rates > 0, scaled ** (1 / alpha), 0), k)
+
+
+def apply_rule(rule: str, rates: Floats, k: int, lifetime: Floats, alpha: float) -> tuple[Floats, Floats]:
+    if rule == "ttl":
+        return time_to_live(rates, lifetime)
+    return alpha_fair(rates, k, {"fifo": 1, "equal": np.inf}.get(rule, alpha))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,40 +65,42 @@ class Scenario:
                 raise InputError(
                     f'--rate takes SOURCE=FACTOR, such as "The Post=2", but was given "{name}={factor}".'
                 )
-            factors[feed.catalogue.sources.find(name)] = number
+            factors[feed.posts.sources.find(name)] = number
         return factors
 
 
 def predict(
     top: tuple[int, ...], feed: Feed, scenario: Scenario, rule: Names, alpha: float, reposts: str
-) -> Report:
-    rules = [check_choice("rule", name.lower(), RULES) for name in dict.fromkeys(as_names(rule))]
-    catalogue, factors = feed.catalogue, scenario.factors(feed)
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, float]]:
+    """The tables `whatif` and `fit`, and the factor of each source that was changed."""
+    rules = [check_choice("rule", name.lower(), list(NAMES)) for name in dict.fromkeys(as_names(rule))]
+    posts, factors = feed.posts, scenario.factors(feed)
     if not alpha > 0 or not rules or (scenario.new_top is not None and scenario.new_top < 1):
         raise InputError("Give at least one --rule, an --alpha above 0, and a --new-top from 1 up.")
     if check_choice("--reposts", reposts, ("author", "sharer")) == "author" and scenario.unfiltered:
         raise InputError("Reposts enter an unfiltered feed as their sharers'. Leave out --reposts author.")
-    if scenario.unfiltered and catalogue.no_baseline:
+    if scenario.unfiltered and posts.no_baseline:
         raise InputError(
             "--unfiltered needs a feed of followed sources. Give --sources, and --posts if you have them."
         )
-    names, weights = catalogue.sources.names, np.ones(len(catalogue.sources.names))
+    names, weights = posts.sources.names, np.ones(len(posts.sources.names))
     weights[list(factors)] = list(factors.values())
 
     with_zeros = len(names) <= MOST_SOURCES and len(feed.viewers) * len(names) <= MOST_ROWS
 
-    def of_viewer(line: Timeline) -> Floats:
-        credited = line.credited if reposts == "sharer" else line.source
-        counts = count_top(line, top, len(names), credited).swapaxes(0, 1) / len(line.started)
-        return np.concatenate([*counts, [catalogue.published * followed_by(line, catalogue)]])
+    def of_viewer(impressions: Impressions) -> Floats:
+        credited = impressions.credited if reposts == "sharer" else impressions.source
+        counts = count_top(impressions, top, len(names), credited).swapaxes(0, 1) / len(impressions.started)
+        return np.concatenate([*counts, [posts.published * followed_by(impressions, posts)]])
 
     # Viewers are taken a few at a time, so that thousands of them with thousands of sources fit in memory.
-    def of_batch(lines: Iterator[Timeline]) -> list[pl.DataFrame]:
+    def of_batch(batch: Impressions) -> list[pl.DataFrame]:
+        lines = iter(batch)
         parts = []
         while group := list(islice(lines, max(1, CELLS_AT_ONCE // len(names)))):
             stacked, viewers = (
                 np.stack(list(map(of_viewer, group)), axis=1),
-                pl.Series([line.viewer.name for line in group]),
+                pl.Series([impressions.viewer.name for impressions in group]),
             )
             for depth, k in enumerate(top):
                 measured, published = stacked[3 * depth : 3 * depth + 3], stacked[-1]
@@ -110,11 +130,7 @@ def predict(
         *(_with_fit(pl.concat(parts[at::each]), *pair) for at, pair in enumerate(product(top, rules))),
         strict=True,
     )
-    table, fit = pl.concat(tables), pl.concat(fits)
-    changes = {names[code]: factor for code, factor in factors.items()}
-    return feed.completed(
-        whatif_report(table, fit, changes, scenario.unfiltered, catalogue.listed, alpha, reposts)
-    )
+    return pl.concat(tables), pl.concat(fits), {names[code]: factor for code, factor in factors.items()}
 
 
 def _with_fit(rows: pl.DataFrame, k: int, rule: str) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -7,12 +7,10 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._compare.contrast import Counter, Side, contrast, halves
-from skewscope.feed._compare.counts import Seen, encode, pooled, seen_by
+from skewscope.feed._compare.contrast import Counter, Seen, Side, contrast, encode, halves, pooled, seen_by
 from skewscope.feed._compare.overlap import mean_overlap
-from skewscope.feed._compare.telling import Comparison
-from skewscope.feed._load.loading import Feed
-from skewscope.feed._load.roster import Viewer
+from skewscope.feed._compare.report import Comparison
+from skewscope.feed._load import Feed, Viewer
 from skewscope.feed_data.feed_rows import extra_name
 from skewscope.options import check_choice
 from skewscope.report import Report
@@ -39,7 +37,9 @@ def compare_feeds(
             "Say what to compare: two groups of viewers with --groups A B, or two periods with --split DATE."
         )
     check_choice("--reposts", reposts, ("author", "sharer"))
-    column = _column(feed, by)
+    column = (
+        by if by == "source" or (by == "label" and len(feed.posts.sources.label_names)) else extra_name(by)
+    )
     names = (
         [_members(feed.viewers, group) for group in groups]
         if groups
@@ -50,7 +50,7 @@ def compare_feeds(
     seeing = partial(seen_by, by=column, depth=top[-1], reposts=reposts)
     feeds = feed.only(set().union(*names)).each_viewer(seeing)
     viewers, members, paired = _accounts(feeds, names)
-    values, codes = encode(viewers, column, feed.catalogue.sources)
+    values, codes = encode(viewers, column, feed.posts.sources)
     if values.is_empty():
         raise InputError(f"No impression is in the top {top[-1]}. Give a deeper --top.")
     counter, moment = Counter(viewers, codes, len(values), top), _moment(split, feed)
@@ -104,30 +104,14 @@ def _accounts(feeds: list[Seen], names: list[set[str]]) -> tuple[list[Seen], lis
         for seen in feeds:
             if seen.viewer.name in group:
                 sides[-1].setdefault(seen.viewer.account, []).append(seen)
-    if paired := len(sides) == 2 and bool(both := sides[0].keys() & sides[1].keys()):
-        if lacking := sides[0].keys() ^ sides[1].keys():
-            raise InputError(
-                f"{min(both)} has both feeds and {min(lacking)} has one. Give only accounts with both, or none."
-            )
+    both = sides[0].keys() & sides[-1].keys() if len(sides) == 2 else set()
+    if both and (lacking := sides[0].keys() ^ sides[1].keys()):
+        raise InputError(
+            f"{min(both)} has both feeds and {min(lacking)} has one. Give only accounts with both, or none."
+        )
     units = [pooled(side[account]) for side in sides for account in sorted(side)]
     first = list(range(len(sides[0])))
-    return units, [first, list(range(len(first), len(units))) or first][: len(names)], paired
-
-
-def _column(feed: Feed, by: str) -> str:
-    if by == "source" or (by == "label" and len(feed.catalogue.sources.label_names)):
-        return by
-    read = feed.tables["impressions"]
-    if extra_name(by) in read.rows.columns:
-        return extra_name(by)
-    if by == "label":
-        raise InputError("--by label needs the labels of the sources. Give them with --sources.")
-    known = (
-        f"Its columns are {listing(read.columns, 40)}."
-        if read.columns
-        else "A capture has the standard ones only."
-    )
-    raise InputError(f'{read.name} has no column "{by}" with values. {known} Give another with --by.')
+    return units, [first, list(range(len(first), len(units))) or first][: len(names)], bool(both)
 
 
 def _members(viewers: Sequence[Viewer], group: str) -> set[str]:

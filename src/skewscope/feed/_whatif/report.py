@@ -1,15 +1,15 @@
-"""The sentences and charts of `feed whatif`."""
+"""The sentences of `feed whatif`."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from skewscope.report import Figure, Report, charts
-from skewscope.report.charts import Chart
+from skewscope.feed._whatif.charts import fit_scatters, occupancy_bars
+from skewscope.feed._whatif.prediction import NAMES
+from skewscope.report import Figure, Report
 from skewscope.text import count, listing, percent, where
 
-SHOWN, POINTS, POOR_FIT = 12, 1000, 0.8
-NAMES = {"fifo": "FIFO", "ttl": "time to live", "equal": "equal shares", "alpha-fair": "α-fair shares"}
+POOR_FIT = 0.8  # a rule with a lower correlation leaves over a third of the variance unexplained
 CAPTIONS = {
     "fit": (
         "How well each rule reproduces the measured feed: correlation and root mean square error of "
@@ -21,7 +21,7 @@ CAPTIONS = {
 }
 
 
-def whatif_report(
+def build_report(
     table: pl.DataFrame,
     fit: pl.DataFrame,
     factors: dict[str, float],
@@ -60,12 +60,12 @@ def whatif_report(
                 "Occupancy under each rule",
                 f"Bars are the predicted posts in {where(new_k)}, and dots those measured in {where(k)}: "
                 "means over the viewers.",
-                lambda: _predictions(means, list(factors)),
+                lambda: occupancy_bars(means, list(factors)),
             ),
             Figure(
                 "Each rule against measurement",
                 f"Each point is a source and a viewer, at K = {k}.",
-                lambda: _fits(table.filter(k=k)),
+                lambda: fit_scatters(table.filter(k=k)),
             ),
         ],
         method=[
@@ -98,46 +98,3 @@ def _summary(
             f"{percent(row['visibility'])} of snapshots; measured in {where(k)}: "
             f"{row['measured_occupancy']:.2f} and {percent(row['measured_visibility'])}."
         )
-
-
-def _predictions(means: pl.DataFrame, named: list[str]) -> list[Chart]:
-    size = pl.max_horizontal("occupancy", "measured_occupancy")
-    chosen = (
-        means.sort(~pl.col("source").is_in(named), -size, "source")["source"]
-        .unique(maintain_order=True)
-        .head(SHOWN)
-    )
-    rows = means.filter(pl.col("source").is_in(chosen.implode())).sort(
-        -pl.col("measured_occupancy"), "source"
-    )
-    domain = 0, rows.select(size.max()).item() or 1
-    return [
-        charts.bars(
-            rows.filter(rule=rule),
-            "source",
-            "occupancy",
-            dot="measured_occupancy",
-            title=NAMES[rule],
-            axis="occupancy",
-            domain=domain,
-        )
-        for rule in means["rule"].unique(maintain_order=True)
-    ]
-
-
-def _fits(table: pl.DataFrame) -> list[Chart]:
-    panels = []
-    for (rule,), rows in table.group_by("rule", maintain_order=True):
-        cells = rows.select("measured_occupancy", "fitted_occupancy").unique().sort(pl.all(), descending=True)
-        cells = cells.gather_every(-(-cells.height // POINTS))
-        panels.append(
-            charts.scatter(
-                cells,
-                "measured_occupancy",
-                "fitted_occupancy",
-                diagonal=True,
-                title=NAMES[rule],
-                axes=("measured occupancy", "fitted occupancy"),
-            )
-        )
-    return panels

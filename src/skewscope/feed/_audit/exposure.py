@@ -1,3 +1,0 @@
-from skewscope.feed._exposure import count_top, fifo_model
-
-__all__ = ["count_top", "fifo_model"]
