@@ -23,6 +23,7 @@ TYPED_AS = {
     "TableLike": Path,
     "Tables": list[Path],
     "Names": list[str],
+    "Words": Annotated[list[str], Parameter(consume_multiple=True)],
     "Columns": list[str],
     "Factors": list[str],
     "Reference": str,
