@@ -139,26 +139,26 @@ def withhold(cells: Cells, counts: Ints, min_cell: int, *, total_known: bool = F
     down = small * (counts - np.where(few | either, nearest, sizes - furthest))
     up = small * (np.where(few & ~either, furthest, sizes - nearest) - counts)
 
-    # Complementary cells are taken in this order: the total, since no row prints it; the smallest groups
+    # Complementary cells are taken in this order: the total, since no row prints it; the smallest counts
     # with room; sums of known groups, which cost a whole column its estimates; then what cannot move.
-    rank = np.where(is_group, np.where(small, 3, np.where(few | most, 4, 1)), 2).astype(np.uint8)
+    rank = np.where(is_group, np.where(small, 3, np.where(few | most, 4, 1)), 2)
     rank[:, -1] = 5 if total_known else 0
+    cost = rank * (sizes.max() + 1) + counts
     step = max(TABLEAU_CELLS // cells.ties.size, 1)
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        _complement(cells, rank[part], small[part], down[part], up[part])
+        _complement(cells, cost[part], small[part], down[part], up[part])
     low[rows], high[rows] = np.maximum(counts - down, 0), np.minimum(counts + up, sizes)
     return Range(low, high)
 
 
-def _complement(cells: Cells, rank: Ints, small: Bools, down: Ints, up: Ints) -> None:
+def _complement(cells: Cells, cost: Ints, small: Bools, down: Ints, up: Ints) -> None:
     """Add to `down` and `up` how far the complementary cells move with the small ones.
 
-    Gauss–Jordan elimination solves each tie for its cell of the lowest `rank`, in all audiences at once.
+    Gauss–Jordan elimination solves each tie for its cell of the lowest `cost`, in all audiences at once.
     """
-    audiences = np.arange(len(rank))
-    cost = rank.astype(np.int32) * len(cells.sizes) + np.argsort(np.argsort(cells.sizes, kind="stable"))
-    ties, solved = np.repeat(cells.ties[None], len(rank), axis=0), []
+    audiences = np.arange(len(cost))
+    ties, solved = np.repeat(cells.ties[None], len(cost), axis=0), []
     for at in range(len(cells.ties)):
         pivot = np.where(np.abs(ties[:, at]) > 1e-4, cost, cost.max() + 1).argmin(1)
         factor = ties[audiences, at, pivot, None]
@@ -190,7 +190,10 @@ def withhold_partition(cells: Cells, counts: Ints, spans: Ints, min_cell: int) -
         return withhold(cells, totals, min_cell)
     moved = np.flatnonzero(shown.hidden.any(1))
     touched, down, up = shown.hidden[moved], (counts - shown.low)[moved], (shown.high - counts)[moved]
-    partner, clean = _partners(cells, counts, shown.hidden, spans[~single], min_cell)
+    edges = np.unique([0, *spans[~single].ravel(), len(counts)])
+    band = np.searchsorted(edges, np.arange(len(counts)), "right") - 1
+    in_small_band = withhold(cells, np.diff(sums[edges], axis=0), min_cell).hidden[band[moved]].sum(1) > 0
+    partner, clean = _partners(cells, counts, shown.hidden, band, in_small_band, min_cell)
     # A partner with small counts of its own, or without room, cannot mirror a move. It is rounded instead.
     crowded = touched & ~clean[:, None]
     rounded, falls, rises = np.zeros(counts.shape, np.bool_), counts - shown.low, shown.high - counts
@@ -200,28 +203,30 @@ def withhold_partition(cells: Cells, counts: Ints, spans: Ints, min_cell: int) -
     falls[moved] += crowded & (counts[moved] < min_cell)  # so that a count of 1 can fall, too
 
     rounded, falls, rises = rounded[spans[:, 0]], falls[spans[:, 0]], rises[spans[:, 0]]
-    small_cuts = withhold(cells, totals[~single], min_cell).hidden
-    for at, small in zip(np.flatnonzero(~single), small_cuts, strict=True):
+    for at in np.flatnonzero(~single):
         inside, partner_inside = ((spans[at, 0] <= rows) & (rows < spans[at, 1]) for rows in (moved, partner))
         leaving, entering = inside & ~partner_inside, partner_inside & ~inside
         falls[at] = down[leaving].sum(0) + up[entering].sum(0)
         rises[at] = up[leaving].sum(0) + down[entering].sum(0)
-        rounded[at] = small | crowded[leaving | entering].any(0)
+        rounded[at] = crowded[leaving | entering | in_small_band].any(0)
     floor = totals // min_cell * min_cell
     low = np.where(rounded, floor - min_cell, totals - falls)
     high = np.where(rounded, floor + 2 * min_cell - 1, totals + rises)
     return Range(np.maximum(low, 0), np.minimum(high, cells.sizes))
 
 
-def _partners(cells: Cells, counts: Ints, hidden: Bools, cuts: Ints, min_cell: int) -> tuple[Ints, Bools]:
+def _partners(
+    cells: Cells, counts: Ints, hidden: Bools, band: Ints, in_small_band: Bools, min_cell: int
+) -> tuple[Ints, Bools]:
     """For each value with a withheld count, the value that undoes its move, and whether it has the room.
 
-    Numbers take a neighbour, so that few cuts move. Otherwise it is the value that is most evenly common.
+    Categories take the value that is most evenly common. Numbers take a neighbour: in their own `band`
+    between two cuts, so that no cut moves, unless that band has a small count itself.
     """
     moved, sizes = np.flatnonzero(hidden.any(1)), cells.sizes
     large = sizes >= min(2 * min_cell, sizes.max())
     evenness = (counts[:, large] / sizes[large]).min(1)
-    if len(cuts):
+    if band.any():
         steps = np.arange(2, CANDIDATES + 2)
         candidates = (moved[:, None] + steps // 2 * np.where(steps % 2, 1, -1)).clip(0, len(counts) - 1)
     else:
@@ -229,8 +234,7 @@ def _partners(cells: Cells, counts: Ints, hidden: Bools, cuts: Ints, min_cell: i
     full = (counts < min_cell) | (sizes - counts < min_cell)
     lacking = (full[candidates] & hidden[moved, None]).sum(2)
     clean = (lacking == 0) & ~np.isin(candidates, moved)
-    band = np.searchsorted(np.unique(cuts), np.arange(len(counts)), "right")
-    crosses = band[candidates] != band[moved, None]
+    crosses = (band[candidates] != band[moved, None]) != in_small_band[:, None]
     keys = [-evenness[candidates] * ~clean, ~clean, lacking, crosses, candidates == moved[:, None]]
     best = np.lexsort(keys)[:, :1]
     return np.take_along_axis(candidates, best, 1)[:, 0], np.take_along_axis(clean, best, 1)[:, 0]

@@ -15,7 +15,8 @@ from skewscope.stats.verdicts import CANNOT_TELL
 
 BOTH = f"age{JOINER}gender"
 ADVERTISER, DELIVERY, EITHER = "excluded by the advertiser", "delivery", "targeting or delivery"
-OUTWEIGHED = "large ads outweigh the typical one"
+OUTWEIGHED = "a few large ads decide the baseline"
+LARGE = 3  # times the median reach: from here on, one ad can move the pooled share of a few others by itself
 _UNKNOWN = {"gender": UNKNOWN, "age": "unknown age", BOTH: "unknown age or gender"}
 
 # An ad reaches a small and unknown part of its audience, so its counts are treated as Poisson:
@@ -76,23 +77,24 @@ def delivery_rows(
     )
 
 
-def _outweighed(rows: pl.DataFrame, named: Named, threshold: float) -> pl.Expr:
-    """Whether a verdict against the other ads' pooled reach fails against the median ad.
+def _outweighed(rows: pl.DataFrame, named: Named, threshold: float) -> pl.Series:
+    """Whether a verdict against the other ads' pooled reach fails once the large ads are left out.
 
     One large ad can make up nearly all of that reach, and its skew would then be blamed on every other.
     """
-    if not named.baseline.of_peers:
-        return pl.lit(False)
-    peers, log_ratio = pl.lit(pl.Series(named.baseline.sets).gather(rows["at"])), pl.col("rep_ratio").log()
-    measured = (
-        (pl.col("low") > 0) & pl.col("high").is_finite() & pl.col("baseline").is_in(named.names.implode())
+    rivals, size, large = ("set", "sensitive", "group"), pl.col("size"), pl.col("large")
+    rows = rows.with_columns(
+        set=named.baseline.sets[rows["at"]], size=pl.sum("targeted").over("at", "sensitive")
     )
-    typical = pl.when(measured).then(log_ratio).median().over(peers, "sensitive", "group")
-    enough = measured.sum().over(peers, "sensitive", "group") > 2  # of two ads, neither is the typical one
-    gap, limit = log_ratio - typical, np.log(threshold)
-    against_median = pl.when(gap > limit).then(pl.lit(OVER)).when(gap < -limit).then(pl.lit(UNDER))
-    verdict = pl.col("verdict")
-    return enough & (verdict != CANNOT_TELL) & (verdict != against_median.otherwise(pl.lit(WITHIN)))
+    rows = rows.with_columns(large=size > LARGE * size.median().over(rivals))
+    log_ratio = pl.col("rep_ratio").log()
+    ordinary = ~large & log_ratio.is_finite() & pl.col("baseline").is_in(named.names.implode())
+    total, weight = (pl.when(ordinary).then(part).otherwise(0) for part in (size * log_ratio, size))
+    gap = log_ratio - (total.sum().over(rivals) - total) / (weight.sum().over(rivals) - weight)
+    limit, verdict = np.log(threshold), pl.col("verdict")
+    without = pl.when(gap > limit).then(pl.lit(OVER)).when(gap < -limit).then(pl.lit(UNDER))
+    differs = gap.is_not_nan() & (verdict != CANNOT_TELL) & (verdict != without.otherwise(pl.lit(WITHIN)))
+    return rows.select(~large & large.any().over(rivals) & differs).to_series() & named.baseline.of_peers
 
 
 def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, threshold: float) -> pl.DataFrame:

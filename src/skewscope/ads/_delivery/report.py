@@ -3,7 +3,7 @@
 import polars as pl
 
 from skewscope.ads._delivery.baselines import EVEN_SPLIT
-from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER, OUTWEIGHED
+from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER, LARGE, OUTWEIGHED
 from skewscope.people.ratios import OVER, STRENGTH, UNDER
 from skewscope.people.report import MOST_FINDINGS, MOST_ROWS, Row, ratio_caption, ratio_clause, ratio_panels
 from skewscope.report import Figure, Finding, Report
@@ -45,8 +45,8 @@ def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> R
         )
     if outweighed := rows.filter(cause=OUTWEIGHED)["ad"].n_unique():
         summary.append(
-            f"{count(outweighed, 'ad')} would get another verdict against the median ad than against all the "
-            'others together, in which large ads weigh most. These are "cannot tell".'
+            f"{count(outweighed, 'ad')} would get another verdict without the few large ads that make up "
+            'much of the baseline. These are "cannot tell".'
         )
     if skewed.height > MOST_FINDINGS:
         summary.append(f"The {MOST_FINDINGS} surest skews are findings; the table has them all.")
@@ -128,8 +128,8 @@ def _method(rows: pl.DataFrame, threshold: float, frequency: float) -> list[str]
         "The representation ratio is a group's reach over its part of the baseline, divided by the same "
         "for the other known groups. The baseline is cut down to the genders and ages that the ad was open "
         "to, and weighted by the ad's reach in each country. Another ad is part of a baseline only if it "
-        "was open to at least the same groups. Among three or more, a verdict must also agree with the "
-        "ratio to the median ad.",
+        "was open to at least the same groups. A verdict must also hold without the ads of over "
+        f"{LARGE} times the median reach.",
         "Intervals are 95% likelihood-ratio intervals that take people as independent, and include the "
         f"sampling error of a baseline made of ads. A skew needs its whole interval beyond {threshold:g} "
         f"or {1 / threshold:.3g}, and a false discovery rate of 5% over all rows (p_adjusted).",

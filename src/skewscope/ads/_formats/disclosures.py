@@ -25,7 +25,7 @@ from skewscope.people.columns import counts_in
 from skewscope.people.groups import NOT_KNOWN
 from skewscope.people.reading import Reading
 from skewscope.report.provenance import start_hashing
-from skewscope.tables import cells
+from skewscope.tables import cells, columns
 from skewscope.tables.cells import as_text, guarded
 from skewscope.tables.files import DATA_SUFFIXES, MB, expand, read_text, stem_of, suffix_of
 from skewscope.tables.read import Table
@@ -34,9 +34,9 @@ from skewscope.tables.sheet import coded_text
 ME = "me"
 _TEXT_SUFFIXES = (".txt", ".html", ".htm")
 
-AD, VIEWER = ("ad", "ad_id", "campaign"), ("viewer", "user", "user_id", "person")
+AD, VIEWER = ("ad", "ad_id", "campaign"), (*columns.VIEWER, "person")
 ATTRIBUTE, TYPE = ("attribute", "interest"), ("type", "kind", "attribute_type", "source")
-SEEN_AT = ("seen_at", "time", "timestamp", "date", "created_at", "snapshot_at")
+SEEN_AT = (*columns.SEEN_AT, "created_at")
 TEXT, REASON = ("text", "explanation", "html", "targeting"), ("reason", "explanation", "because", "why")
 PREVALENCE = ("prevalence", "audience_size")
 NAMES = (
