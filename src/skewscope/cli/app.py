@@ -1,6 +1,5 @@
 """The tree of commands, and the exit status."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -64,8 +63,4 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # The collector would otherwise walk the libraries' objects many times as they load, and again at exit.
-    gc.set_threshold(100_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))

@@ -21,14 +21,6 @@ def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     )
 
 
-def stable_order(codes: Ints) -> Ints:
-    """A stable argsort of codes from 0 up, in linear time: NumPy sorts by radix only up to 16 bits."""
-    order = np.argsort(codes.astype(np.uint16), kind="stable")
-    for shift in range(16, int(codes.max(initial=0)).bit_length(), 16):
-        order = order[np.argsort((codes[order] >> shift).astype(np.uint16), kind="stable")]
-    return order
-
-
 def run_starts(values: Numbers) -> Bools:
     """Where each run of equal neighbours begins."""
     new = np.ones(len(values), bool)

@@ -7,7 +7,7 @@ import numpy as np
 from skewscope.stats.arrays import Floats
 
 SHORTEST = 3  # rows on each side of a change
-PERMUTATIONS, AT_ONCE = 999, 37
+PERMUTATIONS, AT_ONCE = 999, 37  # in 27 rounds, so that a series with no change is given up early
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,8 +61,8 @@ def merge_blocks(counts: Numbers, days: Ints, blocks: Sequence[int]) -> Numbers:
     if max(blocks) == 1:
         return counts
     merged = np.zeros_like(counts)
-    for own, into, block in zip(counts, merged, blocks, strict=True):
-        rows = merge_clusters(own, days // block)
+    for problem, into, block in zip(counts, merged, blocks, strict=True):
+        rows = merge_clusters(problem, days // block)
         into[: len(rows)] = rows
     return merged
 

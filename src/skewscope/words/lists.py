@@ -56,7 +56,7 @@ def paper_tests() -> list[WordTest]:
     ]
 
 
-def chosen_tests(names: Any, **own: Names | None) -> list[WordTest]:
+def chosen_tests(names: Any, **given: Names | None) -> list[WordTest]:
     """The paper's tests that `names` picks, then the user's own. With neither, all of the paper's."""
     paper = paper_tests()
     known = {key(test.name): test for test in paper} | {str(n): test for n, test in enumerate(paper, start=1)}
@@ -67,11 +67,11 @@ def chosen_tests(names: Any, **own: Names | None) -> list[WordTest]:
                 f'There is no test "{name}". Choose from {", ".join(test.name for test in paper)}.'
             )
         tests[known[key(name)].name] = known[key(name)]
-    if lacking := [f"--{role}" for role, words in own.items() if words is None]:
-        if len(lacking) < len(own):
+    if lacking := [f"--{role}" for role, words in given.items() if words is None]:
+        if len(lacking) < len(given):
             raise InputError(f"A test of your own needs --x, --y, --a and --b. Add {listing(lacking)}.")
         return list(tests.values()) or paper
-    sets = opposed_sets(x=own["x"], y=own["y"], fewest=2) | opposed_sets(a=own["a"], b=own["b"])
+    sets = opposed_sets(x=given["x"], y=given["y"], fewest=2) | opposed_sets(a=given["a"], b=given["b"])
     return [*tests.values(), WordTest(OWN_TEST, sets)]
 
 

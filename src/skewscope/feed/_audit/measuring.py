@@ -78,9 +78,9 @@ class Audit:
     def __call__(self, lines: Impressions) -> tuple[list[Measured], Daily | None]:
         viewers, daily = [], None
         for line in lines:
-            measured, own = self._measure(line)
+            measured, of_viewer = self._measure(line)
             viewers.append(measured)
-            daily = add_daily(daily, own) if own else daily
+            daily = add_daily(daily, of_viewer) if of_viewer else daily
         return viewers, daily
 
     def _measure(self, line: Impressions) -> tuple[Measured, Daily | None]:
@@ -149,7 +149,7 @@ class Audit:
         rank, published = line.ranks_without(~counted), self.posts.published * follows
         keys = line.post.astype(np.int64) * len(follows) + line.credited
         distinct = (np.unique(keys[counted & (rank <= k)]) for k in self.top)
-        seen = np.array([np.bincount(own % len(follows), minlength=len(follows)) for own in distinct])
+        seen = np.array([np.bincount(key % len(follows), minlength=len(follows)) for key in distinct])
         measured.bias = paper_bias(seen[:, self.columns], published[self.columns], random)
         measured.side_effects = side_effects(measured.bias)
         if labels := len(sources.label_names):

@@ -44,9 +44,9 @@ class _Contest:
 
     def thresholds(self) -> Floats:
         """The source's i-th post is in the top K once its factor passes its age over that of the (K − i + 1)-th other."""
-        own, others = np.split(self.ages, 2, axis=1)
+        tested, others = np.split(self.ages, 2, axis=1)
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(own / others[:, ::-1], nan=np.inf, posinf=np.inf).ravel()
+            return np.nan_to_num(tested / others[:, ::-1], nan=np.inf, posinf=np.inf).ravel()
 
     def feed(self, factor: float) -> Ints:
         k = self.posts.shape[1] // 2
@@ -69,13 +69,13 @@ class Trial:
         posts, moments = self._world(CALIBRATION_SNAPSHOTS, random)
         pairs = zip(self._tastes(BANK_VIEWERS, random), np.array_split(moments, BANK_VIEWERS), strict=True)
         contests = []
-        for taste, own in pairs:
-            recent = slice(*np.searchsorted(posts.time, [own[0] - 30 * DAY, own[-1] + 1]))
+        for taste, times in pairs:
+            recent = slice(*np.searchsorted(posts.time, [times[0] - 30 * DAY, times[-1] + 1]))
             contests.append(
                 self._contest(
                     Posts(posts.time[recent], posts.source[recent], posts.video, posts.appeal),
                     taste,
-                    own,
+                    times,
                     random,
                 )
             )
@@ -128,8 +128,8 @@ class Trial:
             right = (bounds.low > 0 if self.effect > 0 else bounds.high < 0).reshape(
                 day.shape[1], viewers, -1
             )
-            for own, sure in zip(p.reshape(right.shape), right[:, :, self.source], strict=True):
-                found += sure.any() and ((benjamini_hochberg(own)[:, self.source] < ALPHA) & sure).any()
+            for cells, sure in zip(p.reshape(right.shape), right[:, :, self.source], strict=True):
+                found += sure.any() and ((benjamini_hochberg(cells)[:, self.source] < ALPHA) & sure).any()
         return int(found)
 
     def found_by_compare(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
@@ -168,9 +168,9 @@ class Trial:
 
     def _contest(self, posts: Posts, taste: Floats, moments: Ints, random: np.random.Generator) -> _Contest:
         factor = taste[posts.source] * (random.random(len(posts.source)) >= self.setting.hidden)
-        own = posts.source == self.source
+        tested = posts.source == self.source
         best = np.hstack(
-            [rank(posts, factor * side, moments, self.k, window=2 * self.k + 8) for side in (own, ~own)]
+            [rank(posts, factor * side, moments, self.k, window=2 * self.k + 8) for side in (tested, ~tested)]
         )
         age = moments[:, None] - posts.time[best] + SECOND
         return _Contest(best, np.where(best >= 0, age / taste[posts.source[best]], np.inf))

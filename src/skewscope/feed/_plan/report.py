@@ -176,7 +176,7 @@ def _chart(table: pl.DataFrame, power: float) -> list[charts.Chart]:
     rows = table.with_columns(length=pl.col("days").cast(pl.String) + " days")
     return [
         charts.lines(
-            own,
+            panel,
             "viewers",
             "power",
             low="low",
@@ -187,5 +187,5 @@ def _chart(table: pl.DataFrame, power: float) -> list[charts.Chart]:
             form="%",
             domain=(0, 1),
         )
-        for (per_day,), own in rows.group_by("snapshots_per_day", maintain_order=True)
+        for (per_day,), panel in rows.group_by("snapshots_per_day", maintain_order=True)
     ]

@@ -30,11 +30,11 @@ class Lineup:
 
     def only(self, line: Impressions, kept: Bools) -> "Lineup":
         """The lineup if the pool had only the posts in `kept`."""
-        own, out = kept[self.post], np.zeros(len(line), bool)
-        out[self.row[~own]] = True
+        stays, out = kept[self.post], np.zeros(len(line), bool)
+        out[self.row[~stays]] = True
         rank = self.rank - (line.position - line.ranks_without(out))[self.row]
-        post = (np.cumsum(kept) - 1)[self.post[own]]
-        return replace(self, pool=self.pool.only(kept), row=self.row[own], post=post, rank=rank[own])
+        post = (np.cumsum(kept) - 1)[self.post[stays]]
+        return replace(self, pool=self.pool.only(kept), row=self.row[stays], post=post, rank=rank[stays])
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +65,11 @@ def line_up(line: Impressions, posts: Posts) -> Lineup:
     pool, follows = posts.pool, followed_by(line, posts)
     place = np.where(line.sponsored, -1, line.place)
     if not np.array_equal(follows, posts.sources.followed):
-        own = follows[pool.source]
-        pool, place = pool.only(own), np.append(np.where(own, np.cumsum(own) - 1, -1), -1)[place]
+        followed = follows[pool.source]
+        pool, place = (
+            pool.only(followed),
+            np.append(np.where(followed, np.cumsum(followed) - 1, -1), -1)[place],
+        )
     row = np.flatnonzero(place >= 0)
     clock = set_clock(pool, place[row], line.seen[row], line.snapshot[row], line.started, line.day)
     moment = line.started + clock.correction
