@@ -115,7 +115,8 @@ def _collect_once(study: PathLike, *, unscheduled: bool) -> Report:
             return Report(
                 f"Collecting {session.store.name}", summary=["Another collector is at work on this study."]
             )
-        return round_report(session, Round(session, unscheduled=unscheduled).run())
+        (current := Round(session, unscheduled=unscheduled)).run()
+        return round_report(current)
 
 
 def _collect_on(study: PathLike, *, unscheduled: bool) -> Report:

@@ -175,8 +175,8 @@ class Listener:
 
     def _asks_for_more(self, request: Any) -> FeedRequest | None:
         domain = (urlsplit(self._server).hostname or "").removeprefix("www.")
-        own = f".{urlsplit(request.url).hostname}".endswith(f".{domain}")
-        if not own or request.resource_type not in ("xhr", "fetch"):
+        same_site = f".{urlsplit(request.url).hostname}".endswith(f".{domain}")
+        if not same_site or request.resource_type not in ("xhr", "fetch"):
             return None
         asked = self._site.request(request.url, (request.post_data_buffer or b"").decode(errors="replace"))
         if asked and (asked.feed or self._site.home_feed) != self._feed:

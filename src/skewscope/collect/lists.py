@@ -1,18 +1,15 @@
 """The lists of all that the sources published: reading them, and keeping the study's pool in step."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import partial
 
 from skewscope import clock
 from skewscope.clock import from_stored, to_stored
 from skewscope.collect.snapshots import item_frame
-from skewscope.http import Client, Patience, Refused
-from skewscope.platforms import Post, Unreadable, rss
+from skewscope.http import Refused
+from skewscope.platforms import Post, Unreadable
 from skewscope.platforms.account import Account, Cursor, Page, Profile, pages, sort_time
-from skewscope.platforms.graph import GraphClient
 from skewscope.study.posts import add_coverage, add_published
 from skewscope.study.settings import Plan
 from skewscope.study.sources import rename_source
@@ -55,26 +52,13 @@ def read_list(source: str, fetch: Callable[[Cursor], Page], since: datetime) -> 
     return listing
 
 
-def rss_list(source: str, address: str, patience: Patience) -> Listing:
-    with closing(Client(address, patience)) as client:
-        return read_list(source, lambda _: rss.parse(client.get("", redirects=True), source), clock.EPOCH)
-
-
-def graph_list(source: str, page_id: str, since: datetime, connect: Callable[[], GraphClient]) -> Listing:
-    with closing(connect()) as client:
-        return read_list(source, partial(client.posts, source, page_id), since)
-
-
 def platform_list(account: Account, source: str, aliases: Sequence[str], since: datetime) -> Listing:
-    try:
-        profile = account.profile(source, aliases)
-    except Refused as refusal:
-        return Listing(source, cause=str(refusal))
+    profile = account.profile(source, aliases)
     listing = read_list(source, lambda cursor: account.posts(profile, cursor), since)
     listing.profile = profile
     # A list can end while older posts exist. It has reached the first post only if the count agrees.
-    own = {post.post for post in listing.posts if not post.shared_by}
-    if listing.ended and not listing.cause and profile.posts in (len(own), len(listing.posts)):
+    written = {post.post for post in listing.posts if not post.shared_by}
+    if listing.ended and not listing.cause and profile.posts in (len(written), len(listing.posts)):
         listing.complete_from = clock.EPOCH
     return listing
 

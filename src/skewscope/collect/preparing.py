@@ -132,12 +132,12 @@ def _wanted(
         listing = read_list(name, partial(account.posts, profiles[name]), since)
         if listing.cause:
             preparation.faults.append(f"could not list all the posts of {name}: {listing.cause}")
-        own = {
+        written = {
             post.post: post
             for post in listing.posts
             if isinstance(post, Item) and post.source_id == profiles[name].id
         }
-        for item in reversed(own.values()):
+        for item in reversed(written.values()):
             fresh = not item.liked and item.published_at is not None and item.published_at >= since
             if fresh and is_liked(plan.seed, preparation.viewer.name, item.post, treatment.rate):
                 yield Action("like", name, item.post, partial(account.like, item))
@@ -148,15 +148,11 @@ def _record_assignments(session: Session, preparations: list[Preparation]) -> No
     with transaction(session.db):
         for one in preparations:
             if one.treatment and one.assigned != "earlier":
-                key, seed = (
-                    enrolled[one.viewer.name][0],
-                    session.plan.seed if one.assigned == "at random" else None,
-                )
+                key, treatment = enrolled[one.viewer.name][0], one.treatment.name
+                seed = session.plan.seed if one.assigned == "at random" else None
+                session.db.execute("INSERT INTO assignments VALUES (?, ?, ?, ?)", (key, treatment, seed, now))
                 session.db.execute(
-                    "INSERT INTO assignments VALUES (?, ?, ?, ?)", (key, one.treatment.name, seed, now)
-                )
-                session.db.execute(
-                    "UPDATE viewers SET label = ifnull(label, ?) WHERE id = ?", (one.treatment.name, key)
+                    "UPDATE viewers SET label = ifnull(label, ?) WHERE id = ?", (treatment, key)
                 )
 
 

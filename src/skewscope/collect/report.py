@@ -6,7 +6,7 @@ import polars as pl
 
 from skewscope import clock
 from skewscope.collect.preparing import Preparation
-from skewscope.collect.rounds import Outcome
+from skewscope.collect.rounds import Round
 from skewscope.collect.session import Session
 from skewscope.report import Report
 from skewscope.tables.times import TIME
@@ -27,7 +27,8 @@ VIEWERS = {"viewer": TEXT, "treatment": TEXT, "assigned": TEXT, "follows": pl.In
 ACTIONS = {"viewer": TEXT, "action": TEXT, "source": TEXT, "target": TEXT, "done": pl.Boolean()}
 
 
-def round_report(session: Session, outcome: Outcome) -> Report:
+def round_report(outcome: Round) -> Report:
+    session = outcome.session
     rows = sorted(
         (visit.viewer.name, feed, snapshot.status, len(snapshot.posts), snapshot.seen_at, snapshot.cause)
         for visit in outcome.visits
@@ -48,7 +49,7 @@ def round_report(session: Session, outcome: Outcome) -> Report:
     )
 
 
-def _summary(session: Session, outcome: Outcome, statuses: Counter[str]) -> list[str]:
+def _summary(session: Session, outcome: Round, statuses: Counter[str]) -> list[str]:
     schedule, lines = session.plan.schedule, []
     if statuses:
         when = f"for {schedule.local(outcome.slot)}" if outcome.slot else "outside the schedule"
@@ -71,7 +72,7 @@ def _summary(session: Session, outcome: Outcome, statuses: Counter[str]) -> list
     ]
 
 
-def _warnings(session: Session, outcome: Outcome) -> list[str]:
+def _warnings(session: Session, outcome: Round) -> list[str]:
     by_cause: dict[tuple[str, str], set[str]] = defaultdict(set)
     for visit in outcome.visits:
         for feed, snapshot in visit.snapshots.items():

@@ -1,21 +1,21 @@
 """One round of collection: every viewer's snapshots at the same moment, then the lists, then reactions."""
 
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 
 from skewscope import clock
 from skewscope.collect import lists, reactions
 from skewscope.collect.browser import browser_pages
-from skewscope.collect.lists import Listing
+from skewscope.collect.lists import Listing, read_list
 from skewscope.collect.session import API_THREADS, BROWSERS, Session
 from skewscope.collect.snapshots import Snapshot, api_pages, failed, record_snapshots, take_snapshot
 from skewscope.errors import InputError
-from skewscope.http import LONGEST_WAIT, Refused
-from skewscope.platforms import SITES, Post
-from skewscope.platforms.account import Account, Item, Profile
+from skewscope.http import LONGEST_WAIT, Client, Refused
+from skewscope.platforms import SITES, Post, rss
+from skewscope.platforms.account import Account, Item
 from skewscope.study.schedule import record_missed, taken
 from skewscope.study.settings import Source, Viewer, profile_path
 from skewscope.study.sources import record_unfollowed
@@ -31,17 +31,6 @@ class Visit:
     account: Account | None = None
 
 
-@dataclass(slots=True)
-class Outcome:
-    slot: datetime | None
-    missed: int = 0
-    visits: list[Visit] = field(default_factory=list)
-    listings: list[Listing] = field(default_factory=list)
-    new_posts: int = 0
-    interactions: int = 0
-    unfollowed: dict[str, list[str]] = field(default_factory=dict)  # sources, by viewer
-
-
 class Round:
     """Only the calling thread writes to the study. Each step commits on its own, so a kill costs one step."""
 
@@ -50,17 +39,21 @@ class Round:
         self.unscheduled = unscheduled
         self.began = clock.now()
         self.enrolled = session.enrol()
-        self.outcome = Outcome(None if unscheduled else self.plan.schedule.due(self.began))
+        self.slot = None if unscheduled else self.plan.schedule.due(self.began)
+        self.missed = self.new_posts = self.interactions = 0
+        self.visits: list[Visit] = []
+        self.listings: list[Listing] = []
+        self.unfollowed: dict[str, list[str]] = {}  # sources, by viewer
         self.accounts: dict[str, Account] = {}
         self.seen: list[tuple[Account, Post]] = []
 
-    def run(self) -> Outcome:
+    def run(self) -> None:
         streams = [
             (self.enrolled[v.name][0], feed) for v in self.session.viewers for feed in self.session.feeds
         ]
         with transaction(self.db):
-            self.outcome.missed = record_missed(self.db, self.plan.schedule, streams, self.began)
-        if self.unscheduled or self.outcome.slot:
+            self.missed = record_missed(self.db, self.plan.schedule, streams, self.began)
+        if self.unscheduled or self.slot:
             self._take_snapshots()
             self.session.patience.renew()
             self._fetch_lists()
@@ -68,10 +61,9 @@ class Round:
             self._check_follows()
             if self.plan.interactions:
                 self._gather_reactions()
-        return self.outcome
 
     def _take_snapshots(self) -> None:
-        slot, plan = self.outcome.slot, self.plan
+        slot, plan = self.slot, self.plan
         jobs = []
         for viewer in self.session.viewers:
             key = self.enrolled[viewer.name][0]
@@ -90,7 +82,7 @@ class Round:
                 record_snapshots(self.db, done, plan.platform, plan.depth, slot)
                 for visit in visits:
                     self._remember(visit)
-            self.outcome.visits += visits
+            self.visits += visits
 
     def _visit(self, job: tuple[Viewer, list[str]]) -> Visit:
         viewer, feeds = job
@@ -101,7 +93,7 @@ class Round:
         return Visit(viewer, {feed: self._snapshot(viewer, account, feed) for feed in feeds}, account)
 
     def _snapshot(self, viewer: Viewer, account: Account | None, feed: str) -> Snapshot:
-        slot, depth, address = self.outcome.slot, self.plan.depth, self.session.feeds[feed]
+        slot, depth, address = self.slot, self.plan.depth, self.session.feeds[feed]
         if slot and clock.now() > slot + self.plan.schedule.grace + timedelta(seconds=LONGEST_WAIT):
             return failed("its turn came too late", "missed")
         if account:
@@ -136,7 +128,7 @@ class Round:
             self.seen += [(account, post) for snapshot in visit.snapshots.values() for post in snapshot.posts]
 
     def _fetch_lists(self) -> None:
-        slot = self.outcome.slot
+        slot = self.slot
         sources = [
             source
             for source in self.plan.sources
@@ -144,17 +136,24 @@ class Round:
             if not (slot and lists.fetched_since(self.db, source.name, slot))
         ]
         lister = self._lister() if any(not (source.rss or source.graph) for source in sources) else None
-        jobs = [(source.name, self._list_job(source, lister)) for source in sources]
-        listings = [one for batch in self.session.together(_list, jobs, LIST_THREADS) for one in batch]
-        self.outcome.listings = sorted(listings, key=lambda listing: listing.source)
+        jobs = [
+            (
+                source,
+                lists.resume_from(self.db, source.name, self.plan.history_days),
+                lists.known_aliases(self.db, source.name),
+            )
+            for source in sources
+        ]
+        listings = self.session.all_of(lambda job: self._list(lister, *job), jobs, LIST_THREADS)
+        self.listings = sorted(listings, key=lambda listing: listing.source)
         with transaction(self.db):
-            self.outcome.new_posts = lists.record_lists(self.db, self.outcome.listings, self.plan, lister)
+            self.new_posts = lists.record_lists(self.db, self.listings, self.plan, lister)
         if lister:
             self.seen += [(lister, post) for listing in listings if listing.profile for post in listing.posts]
 
     def _lister(self) -> Account | None:
         """The first viewer who can log in reads the lists for all."""
-        tried = {visit.viewer.name for visit in self.outcome.visits}
+        tried = {visit.viewer.name for visit in self.visits}
         for viewer in self.session.viewers:
             if viewer.name in self.accounts:
                 return self.accounts[viewer.name]
@@ -165,22 +164,26 @@ class Round:
                     continue
         return None
 
-    def _list_job(self, source: Source, lister: Account | None) -> Callable[[], Listing]:
-        name, patience = source.name, self.session.patience
-        since = lists.resume_from(self.db, name, self.plan.history_days)
-        if source.rss:
-            return partial(lists.rss_list, name, source.rss, patience)
-        if source.graph:
-            return partial(lists.graph_list, name, source.graph, since, self.session.graph_client)
-        if lister is None:
-            return partial(Listing, name, cause="no viewer could log in to read it")
-        return partial(lists.platform_list, lister, name, lists.known_aliases(self.db, name), since)
+    def _list(self, lister: Account | None, source: Source, since: datetime, aliases: list[str]) -> Listing:
+        name = source.name
+        try:
+            if source.rss:
+                with closing(Client(source.rss, self.session.patience)) as client:
+                    return read_list(
+                        name, lambda _: rss.parse(client.get("", redirects=True), name), clock.EPOCH
+                    )
+            if source.graph:
+                with closing(self.session.graph_client()) as graph:
+                    return read_list(name, partial(graph.posts, name, source.graph), since)
+            if lister is None:
+                raise Refused("no viewer could log in to read it")
+            return lists.platform_list(lister, name, aliases, since)
+        except Exception as error:
+            return Listing(name, cause=_cause(error))
 
     def _check_follows(self) -> None:
         """A source that a viewer does not follow would pass for one that the feed buries."""
-        profiles: dict[str, Profile] = {
-            one.source: one.profile for one in self.outcome.listings if one.profile
-        }
+        profiles = {one.source: one.profile for one in self.listings if one.profile}
 
         def check(name: str) -> tuple[str, list[str]]:
             try:
@@ -188,35 +191,22 @@ class Round:
             except Refused:
                 return name, []
 
-        checked = (
-            pair
-            for batch in self.session.together(check, self.accounts if profiles else ())
-            for pair in batch
-        )
-        self.outcome.unfollowed = {name: sources for name, sources in sorted(checked) if sources}
+        checked = self.session.all_of(check, self.accounts if profiles else ())
+        self.unfollowed = {name: sources for name, sources in sorted(checked) if sources}
         with transaction(self.db):
-            record_unfollowed(self.db, self.outcome.unfollowed)
+            record_unfollowed(self.db, self.unfollowed)
 
     def _gather_reactions(self) -> None:
         evident = [one for account, post in self.seen for one in reactions.evident([post], account.me.handle)]
         items = [(account, post) for account, post in self.seen if isinstance(post, Item)]
         with transaction(self.db):
-            self.outcome.interactions += reactions.record_interactions(self.db, evident)
+            self.interactions += reactions.record_interactions(self.db, evident)
         questions = reactions.open_questions(
             items, reactions.known_interactions(self.db, {item.post for _, item in items})
         )
-        batches = self.session.together(reactions.ask, questions, LIST_THREADS)
-        answers = [one for batch in batches for answer in batch for one in answer]
+        answers = chain.from_iterable(self.session.all_of(reactions.ask, questions, LIST_THREADS))
         with transaction(self.db):
-            self.outcome.interactions += reactions.record_interactions(self.db, answers)
-
-
-def _list(job: tuple[str, Callable[[], Listing]]) -> Listing:
-    source, fetch = job
-    try:
-        return fetch()
-    except Exception as error:
-        return Listing(source, cause=_cause(error))
+            self.interactions += reactions.record_interactions(self.db, answers)
 
 
 def _cause(error: Exception) -> str:

@@ -142,6 +142,11 @@ class Session(ExitStack):
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def all_of(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], threads: int = API_THREADS
+    ) -> list[Result]:
+        return [result for batch in self.together(work, jobs, threads) for result in batch]
+
     def _feeds(self) -> dict[str, str]:
         """The address of each feed, by the name that it has in the study."""
         feeds: dict[str, str] = {}

@@ -82,7 +82,10 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
         )
     stored = listing(count(new, kind.removesuffix("s")) for kind, _, new in counts if new)
     renamed = [
-        (kind, name, own) for kind, part in read.items() for name, own in part.mapping.items() if own != name
+        (kind, name, column)
+        for kind, part in read.items()
+        for name, column in part.mapping.items()
+        if column != name
     ]
     return Report(
         f"Adding to {store.name}",
@@ -101,7 +104,7 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
             else "The study already has all of this. Nothing changed.",
             *dict.fromkeys(note for part in read.values() for note in part.notes),
             *(
-                [f"Columns: {', '.join(dict.fromkeys(f'{name}={own}' for _, name, own in renamed))}."]
+                [f"Columns: {', '.join(dict.fromkeys(f'{name}={column}' for _, name, column in renamed))}."]
                 if renamed
                 else []
             ),

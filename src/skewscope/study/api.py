@@ -162,9 +162,9 @@ def forget(study: PathLike, viewer: str) -> Report:
     from skewscope.study.store import open_store
 
     with open_store(store_path(study)) as db:
-        gone = forget_viewer(db, viewer)
-    removed = [count(gone.snapshots, "snapshot"), count(gone.impressions, "impression")]
-    removed.append(count(gone.replies, "raw reply", "raw replies"))
+        (snapshots, impressions, replies), wiped = forget_viewer(db, viewer)
+    removed = [count(snapshots, "snapshot"), count(impressions, "impression")]
+    removed.append(count(replies, "raw reply", "raw replies"))
     busy = "Another program is reading the study, so old pages are not wiped yet. Stop it and run this again."
     return Report(
         f"Forgot {viewer}",
@@ -172,7 +172,7 @@ def forget(study: PathLike, viewer: str) -> Report:
             f"Removed {listing(removed)}. This viewer will not be collected or added again.",
             f"Left to you: their lines in {settings_path(study)}, their secret, old exports and backups.",
         ],
-        warnings=[] if gone.scrubbed else [busy],
-        failed=not gone.scrubbed,
+        warnings=[] if wiped else [busy],
+        failed=not wiped,
         participants=[Participant(viewer, pseudonym="a participant")],
     )

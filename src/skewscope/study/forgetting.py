@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-from dataclasses import dataclass
 
 import apsw
 
@@ -23,16 +22,11 @@ DELETE FROM handles WHERE name NOT IN (SELECT source FROM posts WHERE source NOT
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Forgotten:
-    snapshots: int
-    impressions: int
-    replies: int
-    scrubbed: bool  # False when another program's reading kept old pages from being wiped
+def forget_viewer(db: Connection, name: str) -> tuple[tuple[int, int, int], bool]:
+    """Delete all that the study holds of one viewer, and what only their feed showed.
 
-
-def forget_viewer(db: Connection, name: str) -> Forgotten:
-    """Delete all that the study holds of one viewer, and what only their feed showed."""
+    Returns how many snapshots, impressions and replies went, and whether the old pages could be wiped.
+    """
     db.pragma("secure_delete", True)
     with transaction(db):
         people = {person.name: person for person in participants(db, read_tables(db))}
@@ -44,7 +38,7 @@ def forget_viewer(db: Connection, name: str) -> Forgotten:
                 f'The study has no viewer "{name}". Its viewers are: {listing(people, 20) or "none"}.'
             )
         counts = _delete(db, found) if found else (0, 0, 0)
-    return Forgotten(*counts, scrubbed=_wipe_free_pages(db))
+    return counts, _wipe_free_pages(db)
 
 
 def _delete(db: Connection, person: Participant) -> tuple[int, int, int]:

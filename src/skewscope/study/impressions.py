@@ -19,8 +19,8 @@ ENTRY: Schema = {name: kind for name, kind in POSTS.items() if name not in (*CON
 KEY = ["viewer", "feed", "snapshot"]
 SITTING = [*KEY, "sitting"]
 PLACE = ["snapshot", "position", "copy"]
-OWN = ["sponsored", *COUNTS, DETAILS]  # what an impression says besides its entry
-VALUES, STORED = [*ENTRY, *OWN], ["entry", *OWN]
+OBSERVED = ["sponsored", *COUNTS, DETAILS]  # what an impression says besides its entry
+VALUES, STORED = [*ENTRY, *OBSERVED], ["entry", *OBSERVED]
 
 # Files often number their snapshots from 1 again. A namesake that began this far away is another one.
 SAME_SITTING = timedelta(minutes=30)
@@ -58,14 +58,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     insert(
         db,
         "snapshots",
-        new.select(
-            "id",
-            _viewer_id(db),
-            "feed",
-            "seen_at",
-            snapshot="name",
-            status=pl.lit("ok"),
-        ),
+        new.select("id", _viewer_id(db), "feed", "seen_at", snapshot="name", status=pl.lit("ok")),
     )
     rows = rows.join(snapshots.select(*SITTING, "id"), on=SITTING, maintain_order="left").drop(SITTING)
     count = fill_snapshots(db, rows.rename({"id": "snapshot"}), snapshots.filter(~pl.col("new")))

@@ -13,6 +13,20 @@ from skewscope.tables.read import Table
 from skewscope.tables.sheet import Sheet
 
 KIND = "impressions"
+# Each column, with its keys in the JSON. A page's `publicKey` is left out: it opens the viewer's personal page.
+_OF_PAGE = {
+    "savingTime": "savingTime",
+    "pseudo": "pseudo watcher",
+    "metadataId": "id",
+    "query": "query",
+    "watchedId": "videoId",
+}
+_OF_VIDEO = {
+    "index": "index position",
+    "videoId": "videoId",
+    "authorName": "recommendedSource source authorName",
+    "title": "recommendedTitle title",
+}
 
 
 def _derive(rows: pl.DataFrame) -> pl.DataFrame:
@@ -87,36 +101,15 @@ def read(path: Path, keep: Keep) -> Capture:
         videos = listed(dig(page, "selected") or dig(page, "related") or dig(page, "results"))
         for number, video in enumerate(videos, start=1):
             places.append(f"{path}, page {page_number}, video {number}")
-            rows.append(_row(page, video))
-    names = [
-        "savingTime",
-        "pseudo",
-        "metadataId",
-        "query",
-        "watchedId",
-        "index",
-        "videoId",
-        "authorName",
-        "title",
-    ]
-    frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
-    return EXPORT.read(Table(Sheet(str(path), stem_of(path), names, frame, places.__getitem__)), keep)
+            rows.append(_fields(page, _OF_PAGE) | _fields(video, _OF_VIDEO))
+    frame = pl.DataFrame(rows, dict.fromkeys([*_OF_PAGE, *_OF_VIDEO], pl.String))
+    return EXPORT.read(Table(Sheet(str(path), stem_of(path), frame.columns, frame, places.__getitem__)), keep)
 
 
-def _row(page: Any, video: Any) -> list[str | None]:
-    """The page's `publicKey` is left out: it opens the viewer's personal page."""
-
-    def first(record: Any, *names: str) -> str | None:
-        return next((str(value) for n in names if type(value := dig(record, n)) in (str, int)), None)
-
-    return [
-        first(page, "savingTime"),
-        first(page, "pseudo", "watcher"),
-        first(page, "id"),
-        first(page, "query"),
-        first(page, "videoId"),
-        first(video, "index", "position"),
-        first(video, "videoId"),
-        first(video, "recommendedSource", "source", "authorName"),
-        first(video, "recommendedTitle", "title"),
-    ]
+def _fields(record: Any, fields: dict[str, str]) -> dict[str, str | None]:
+    return {
+        column: next(
+            (str(value) for key in keys.split() if type(value := dig(record, key)) in (str, int)), None
+        )
+        for column, keys in fields.items()
+    }
