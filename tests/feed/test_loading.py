@@ -185,8 +185,10 @@ def test_a_cut_off_last_line_is_counted_with_its_place(study, tmp_path):
         (lambda rows: rows.with_columns(pl.col("position") - 2), "not a position"),
         (lambda rows: rows.with_columns(post=pl.lit("1.23457E+18")), "rounded"),
         (
-            lambda rows: rows.with_columns(post=pl.col("post").rank("dense").over("source")),
-            "several sources and times",
+            lambda rows: rows.with_columns(
+                seen_at=pl.col("seen_at").shift(fill_value=datetime(9999, 12, 31, tzinfo=UTC))
+            ),
+            "line 2: .* cannot be when a feed was seen",
         ),
         (lambda rows: rows.with_columns(viewer=pl.lit("one")), "several posts in the same position"),
     ],

@@ -1,15 +1,15 @@
 """The columns of a table that are none of ours, carried along as one JSON object for each row."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import msgspec
 import polars as pl
 import polars.selectors as cs
 
 from skewscope.feed_data.schema import IMPRESSIONS
-from skewscope.feed_data.secrets import SECRET_NAME, without_signed_links
-from skewscope.tables.cells import to_text
+from skewscope.feed_data.secrets import SECRET_NAME, clean_links
+from skewscope.tables.cells import each_distinct, to_text
 from skewscope.tables.sheet import key
 from skewscope.text import listing
 
@@ -21,7 +21,11 @@ _SINGLE_VALUES |= cs.datetime() | cs.time() | cs.list(cs.string())
 
 
 def with_details(
-    rows: pl.DataFrame, frame: pl.DataFrame, used: Collection[str], notes: list[str]
+    rows: pl.DataFrame,
+    frame: pl.DataFrame,
+    used: Collection[str],
+    notes: list[str],
+    viewers: Iterable[str] = (),
 ) -> pl.DataFrame:
     """`rows`, with the columns of `frame` that are not `used`, as text. `notes` gets those not safe to keep."""
     others = frame.select(~cs.by_name(used))
@@ -31,11 +35,23 @@ def with_details(
     if not kept:
         return rows
     fields = (
-        without_signed_links(cs.by_name(name)).alias(f"own {name}" if key(name) in _OURS else name)
+        clean_links(cs.by_name(name), viewers).alias(f"own {name}" if key(name) in _OURS else name)
         for name in kept
     )
     texts = pl.DataFrame([to_text(others[name]) for name in kept])
     return rows.with_columns(texts.select(pl.struct(fields).struct.json_encode().alias(DETAILS)))
+
+
+def with_clean_links(rows: pl.DataFrame, viewers: Iterable[str] = ()) -> pl.DataFrame:
+    """`rows`, without secrets or tracking parameters in the links of any column of text."""
+
+    def cleaned(values: pl.Series) -> pl.Series:
+        return values.to_frame().select(clean_links(pl.first(), viewers)).to_series()
+
+    texts = rows.select(
+        cs.string(include_categorical=True) - cs.by_name("viewer", DETAILS, require_all=False)
+    )
+    return rows.with_columns(each_distinct(column, cleaned) for column in texts)
 
 
 def merge_details(old: str | None, new: str | None) -> str | None:

@@ -1,12 +1,14 @@
 """How to read the files of a feed, and the tidy rows that come of it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from skewscope.errors import InputError
+from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.options import Columns, DateOrder
 from skewscope.tables.cells import dictionary
@@ -27,12 +29,23 @@ class Reading:
     date_order: DateOrder | None = None
     timezone: str | None = None
     viewer: str | None = None  # for a file that names none
-    owners: Mapping[Path, str] = field(default_factory=dict)  # where files' names do not tell viewers apart
+    owners: Mapping[Path, str] = field(default_factory=dict)  # the viewer of each file, if it names none
+    twins: Mapping[Path, list[Path]] = field(default_factory=dict)  # for each file, those of its size
     lookup: pl.DataFrame | None = None  # url and source
     keep: Collection[str] | None = None  # the optional columns that are wanted; None is all
     extra: Sequence[str] = ()  # other columns to bring along, in any spelling
     details: bool = False  # bring all of a table's other columns along, in one
     coded: bool = False
+
+    def of(self, items: Sequence[object]) -> "Reading":
+        """For these files, whose names and sizes can only be judged together."""
+        sizes = {item: item.stat().st_size for item in items if isinstance(item, Path)}
+        by_size = defaultdict(list)
+        for file, size in sizes.items():
+            by_size[size].append(file)
+        return replace(
+            self, owners=owners_of(items), twins={file: by_size[size] for file, size in sizes.items()}
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,12 @@
 """A plain table of impressions or posts, column by column, as tidy rows."""
 
+import time
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
-from skewscope.feed_data.details import with_details
+from skewscope.feed_data.details import with_clean_links, with_details
 from skewscope.feed_data.feed_rows import FeedRows, Reading, other_columns
 from skewscope.feed_data.identity import registered_domain
 from skewscope.feed_data.repairs import filled_down, with_date
@@ -19,6 +21,8 @@ from skewscope.tables.times import TIME
 
 DEEPEST_POSITION = 1_000_000
 _DAY = 86_400_000_000
+_YEAR = 365 * _DAY
+_WEB, _NEVER = 21 * _YEAR, 1000 * _YEAR  # since 1970: no feed was seen before 1991, and 9999 is no real year
 _REQUIRED = {"viewer", "snapshot", "seen_at", "position"}
 _IDS = {"viewer", "snapshot", "post", "source", "source_id", "shared_by"}
 _PAID, _UNPAID = ("sponsored", "promoted", "ad", "paid"), ("organic",)
@@ -31,6 +35,7 @@ def table_rows(table: Table, kind: str, found: dict[str, str], reading: Reading)
     except BadCellError as error:
         sheet, cells = table.sheet, table.frame[error.column].cast(pl.String)
         if cells[error.row] == error.column:  # a file that was appended to has its header again
+            sheet = replace(sheet, notes=[*sheet.notes, "A header that comes again was passed over."])
             return table_rows(
                 replace(table, sheet=sheet.only(cells.ne_missing(error.column))), kind, found, reading
             )
@@ -56,22 +61,27 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
             raise table.missing(name)
     if table.frame.is_empty():
         return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
-    if seen and not wide:
-        table = filled_down(table, found)
-    rows = pl.DataFrame(_column(table, name, found).alias(name) for name in found)
-    rows = rows.with_columns(others := other_columns(table, found, reading))
-    if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
-        rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
     notes = list(table.sheet.notes)
+    if seen and not wide:
+        table = filled_down(table, found, notes)
+    rows = pl.DataFrame(_column(table, name, found, notes).alias(name) for name in found)
+    rows = rows.with_columns(others := other_columns(table, found, reading))
+    viewers = (
+        rows["viewer"].unique().cast(pl.String) if "viewer" in rows else [reading.viewer or table.sheet.stem]
+    )
+    rows = with_clean_links(rows, viewers)
+    if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
+        notes.append(f"The column {found['post']} numbers the rows, so it is not taken for the post's id.")
+        rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
     if reading.details:
-        rows = with_details(rows, table.frame, [*found.values(), *wide], notes)
+        rows = with_details(rows, table.frame, [*found.values(), *wide], notes, viewers)
     if wide:
         if "snapshot" not in found:
             rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
-        rows = lengthen(rows, table, wide)
+        rows = with_clean_links(lengthen(rows, table, wide), viewers)
         notes.append("Read as a wide table: one row for each snapshot, and one column for each position.")
     if not seen and others and "post" in found and not {"source", "published_at"} <= found.keys():
-        rows = rows.drop("source", strict=False)  # it says more about posts, and is no list of all of them
+        rows = rows.with_columns(listed=False)  # it says more about some posts, and is no list of them all
     else:
         rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
     return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
@@ -86,24 +96,38 @@ def _numbers_rows(rows: pl.DataFrame) -> bool:
     return posts.n_unique() < 0.95 * posts.height
 
 
-def _column(table: Table, name: str, found: dict[str, str]) -> pl.Series:
+def _column(table: Table, name: str, found: dict[str, str], notes: list[str]) -> pl.Series:
     column, required = found[name], name in _REQUIRED
     if name == "position":
-        return _positions(table, column, found.get("viewer"))
+        return _positions(table, column, found.get("viewer"), notes)
     if name in _IDS:
         return table.ids(column, required=required)
     kind = IMPRESSIONS.get(name, TIME)
     if kind == TIME:
-        times = with_date(table, name, column).times(column, required=required)
-        # The first of January 1970 is how many programs write that a time is unknown.
-        unknown = times.to_physical().abs() < _DAY
-        return times.set(unknown.fill_null(False), None) if not required and unknown.any() else times
+        return _times(with_date(table, name, column, notes), column, required, notes)
     if kind == pl.Boolean:
         return table.flags(column, yes=_PAID, no=_UNPAID)
     return table.integers(column) if kind == pl.Int64 else table.text(column)
 
 
-def _positions(table: Table, column: str, viewer: str | None) -> pl.Series:
+def _times(table: Table, column: str, required: bool, notes: list[str]) -> pl.Series:
+    times = table.times(column, required=required)
+    moments = times.to_physical()
+    ends = np.array([moments.min() or 0, moments.max() or 0])
+    now = time.time() * 1e6 + _DAY
+    if not moments.count() or (ends[0] > _WEB and ends[1] < now):
+        return times
+    if required:
+        far = ((moments - moments.median()).abs() > _YEAR) & ~moments.is_between(_WEB, now)
+        if (wrong := far | (moments > _NEVER) | (moments.abs() < _DAY)).any():
+            raise table.error(wrong.arg_true()[0], column, "cannot be when a feed was seen. Correct it.")
+    elif (unknown := (moments.abs() < _DAY) | (moments > _NEVER)).any():
+        notes.append(f"Times of {column} on 1 January 1970 or in the year 9999 were taken as unknown.")
+        return times.set(unknown.fill_null(False), None)
+    return times
+
+
+def _positions(table: Table, column: str, viewer: str | None, notes: list[str]) -> pl.Series:
     positions = table.integers(column, required=True)
     lowest, highest = positions.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
     if lowest < 0 or highest > DEEPEST_POSITION:
@@ -120,6 +144,7 @@ def _positions(table: Table, column: str, viewer: str | None) -> pl.Series:
         raise table.error(
             stray.arg_true()[0], column, ("counts from 0, but most snapshots count from 1. Make them agree.")
         )
+    notes.append("Positions that count from 0 were raised by 1.")
     return (positions + (rows["zeros"] > 0)).cast(pl.Int32)
 
 

@@ -29,6 +29,8 @@ _PLATFORMS = {
 }
 _BEFORE_THE_NAME = {"pg", "pages", "people", "profile", "channel", "user", "c", "groups"}
 _NOT_A_NAME = {"watch", "p", "reel", "i", "photo", "notes", "ads", "events", "share"}
+MOST_SHARED_IDS = 0.01  # a few ids may have two sources because a page was renamed, or a row mistyped
+IDS_BY_SOURCE = "Post ids are unique only within a source, so a post is told by its source and its id."
 MOST_COMPARED = 300  # sources that are compared pair by pair for a slip of the pen
 
 
@@ -68,6 +70,22 @@ def _claims(listed: pl.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
             for word in identities(alias):
                 claimants[word].add(name)
     return exact, {word: min(names) for word, names in claimants.items() if len(names) == 1}
+
+
+def ids_collide(posts: pl.DataFrame) -> bool:
+    """Whether sources number their own posts: many ids have several sources, and not one time of publication."""
+    time = pl.col("published_at") if "published_at" in posts else pl.col("time") if "time" in posts else None
+    distinct = posts.drop_nulls(["post", "source"])
+    again = distinct.filter(pl.col("post").is_duplicated())
+    differs = (pl.n_unique("source") > 1) & (True if time is None else time.drop_nulls().n_unique() != 1)
+    shared = again.group_by("post").agg(differs=differs)["differs"].sum()
+    return bool(shared and shared > MOST_SHARED_IDS * distinct["post"].n_unique())
+
+
+def keyed_by_source(posts: pl.DataFrame, sources: pl.Series) -> pl.DataFrame:
+    """`posts`, with each one's source before its id."""
+    post = posts["post"].cast(pl.String)
+    return posts.with_columns(post=(sources.cast(pl.String) + "/" + post).fill_null(post))
 
 
 def identity(name: str) -> str:

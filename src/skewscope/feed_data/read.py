@@ -1,6 +1,8 @@
 """Impressions and lists of posts, from any table or capture, as the tidy tables of `schema`."""
 
-from collections.abc import Iterator
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,31 @@ from skewscope.errors import InputError
 from skewscope.feed_data import captures
 from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name
 from skewscope.feed_data.feed_tables import table_rows
-from skewscope.feed_data.repairs import date_names, owners_of
+from skewscope.feed_data.repairs import date_names, is_copy, undated
 from skewscope.feed_data.schema import IMPRESSIONS
-from skewscope.feed_data.snapshots import RULE, derive_snapshots, position_columns
-from skewscope.options import Tables, column_map
+from skewscope.feed_data.snapshots import (
+    DERIVED,
+    RULE,
+    across_files,
+    derive_snapshots,
+    position_columns,
+    why_implausible,
+)
+from skewscope.options import Columns, Tables, column_map
 from skewscope.tables.cells import as_text
-from skewscope.tables.columns import IMPRESSION_NAMES, POST_NAMES, Aliases, every_name, match_columns
+from skewscope.tables.columns import (
+    IMPRESSION_NAMES,
+    POST_NAMES,
+    ROLES,
+    Aliases,
+    check_renamed,
+    every_name,
+    match_columns,
+)
 from skewscope.tables.files import stem_of, suffix_of
 from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
+from skewscope.text import listing
 
 ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 
@@ -27,8 +45,9 @@ ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 def read_impressions(source: Tables, **options: Any) -> FeedRows:
     """What viewers saw. `options` are those of `Reading`."""
     items = each_input(source)
-    reading = Reading(**options, owners=owners_of(items))
-    return combine([part for item in items for part in impression_parts(item, reading)])
+    reading = Reading(**options).of(items)
+    read = combine([part for item in items for part in impression_parts(item, reading)])
+    return replace(read, rows=across_files(read.rows))
 
 
 def read_posts(source: Tables, **options: Any) -> FeedRows:
@@ -40,28 +59,95 @@ def read_posts(source: Tables, **options: Any) -> FeedRows:
 
 def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
     """The impressions of one file or frame: one part for each sheet."""
-    for part, stem in _parts(item, "impressions", IMPRESSION_NAMES, reading):
+    parts = list(_parts(item, "impressions", IMPRESSION_NAMES, reading))
+    sheets = undated(stem for _, stem in parts)
+    for at, (part, stem) in enumerate(parts):
         rows, notes = part.rows, list(part.notes)
         if rows.is_empty():
             yield part
             continue
-        if "seen_at" not in rows.columns:
+        if "seen_at" not in rows:
             raise InputError(
                 f"{part.name} does not say when it was captured. Save the whole visit as a HAR file."
             )
-        if "viewer" not in rows.columns:
-            owner = reading.owners.get(item) if isinstance(item, Path) else None
-            name = pl.lit(reading.viewer or owner or stem)
-            rows = rows.with_columns(viewer=name.cast(coded_text() if reading.coded else pl.String))
-            if not reading.viewer:
-                whose = "its folder's" if owner else "its own"
-                notes.append(
-                    f"A file that names no viewer is the viewer of {whose} name. Name it with --viewer."
-                )
-        if "snapshot" not in rows.columns:
-            rows = rows.with_columns(derive_snapshots(rows))
+        if guessed := "viewer" not in rows and not reading.viewer:
+            _refuse_copy(item, reading)
+            notes.append(
+                "A file that names no viewer is the viewer of its own or its folder's name, less any date. "
+                "Name the viewer with --viewer, or its column with --column viewer=NAME."
+            )
+        if "viewer" not in rows:
+            of_file = reading.owners.get(item, stem) if isinstance(item, Path) else stem
+            name = reading.viewer or (sheets[stem] if len(parts) > 1 else None) or of_file
+            rows = rows.with_columns(viewer=pl.lit(name).cast(coded_text() if reading.coded else pl.String))
+        if derived := "snapshot" not in rows:
+            rows = rows.with_columns(derive_snapshots(rows), pl.lit(True).alias(DERIVED))
             notes.append(f"No column names the snapshot, so {RULE}.")
+        alone = guessed and len(reading.owners) <= 1 and bool(part.mapping)
+        if (guessed or derived) and (why := why_implausible(rows, derived=derived, alone=alone)):
+            whole, _ = list(
+                _parts(item, "impressions", IMPRESSION_NAMES, replace(reading, extra=part.columns))
+            )[at]
+            raise InputError(
+                f"{part.name} has no column for the {listing(['viewer'] * guessed + ['snapshot'] * derived)}, "
+                f"and without one {why}. {_likely_column(rows, whole, guessed=guessed, derived=derived)}"
+            )
         yield replace(part, rows=rows, notes=notes)
+
+
+def check_used(column: Columns, columns: Mapping[str, Iterable[str]]) -> None:
+    """Refuse a --column that no input takes. `columns` has those of the impressions, the posts and so on."""
+    renamed = column_map(column)
+    for name, other in ((name, other) for name, others in renamed.items() for other in others):
+        check_renamed({name: [other]}, (own for names in columns.values() for own in names))
+        having = [role for role, names in columns.items() if key(other) in map(key, names)]
+        if not any(name in ROLES.get(role, [name]) for role in having):
+            takers = " or ".join(role for role, names in ROLES.items() if name in names)
+            raise InputError(
+                f'--column {name}={other}: "{other}" is a column of the {listing(having)}, but {name} is read '
+                f"only from the {takers}. Leave it out; --by and --of take any column by its own name."
+            )
+
+
+def _refuse_copy(item: Any, reading: Reading) -> None:
+    """Two names for the same bytes would count one account twice. Numbered bots may really see the same."""
+    if not isinstance(item, Path) or item not in reading.owners:
+        return
+    for other in reading.twins.get(item, ()):
+        series = {re.sub(r"\d+", "0", reading.owners[file]) for file in (item, other)}
+        if len(series) > 1 and is_copy(item, other):
+            raise InputError(
+                f"{item} and {other} are the same file, and would count as two viewers. Leave one out or, "
+                "if two accounts did see the same, give the files a column `viewer`."
+            )
+
+
+def _likely_column(rows: pl.DataFrame, whole: FeedRows, *, guessed: bool, derived: bool) -> str:
+    """The option that mends an implausible guess: the coarsest column that was not used and does so."""
+    unused = [
+        name
+        for name in whole.columns
+        if name not in whole.mapping.values() and extra_name(name) in whole.rows
+    ]
+    columns = {name: whole.rows[extra_name(name)] for name in unused}
+    # A viewer or a snapshot has several rows.
+    columns = {name: column for name, column in columns.items() if 1 < column.n_unique() <= rows.height / 2}
+    otherwise = (
+        " If all rows are one account's, say so with --viewer NAME." if guessed and not derived else ""
+    )
+    for role in ["viewer"] * guessed + ["snapshot"] * derived:
+        for name in sorted(columns, key=lambda name: columns[name].n_unique()):
+            trial = rows.with_columns(columns[name].alias(role))
+            if derived and role == "viewer":
+                trial = trial.with_columns(derive_snapshots(trial))
+            if not columns[name].has_nulls() and not why_implausible(
+                trial, derived=True, alone=role == "viewer"
+            ):
+                return f"Try --column {role}={shlex.quote(name)}.{otherwise}"
+    return (
+        "Name the columns with --column viewer=NAME, --column snapshot=NAME or --column seen_at=NAME. "
+        f"Its columns are {listing(whole.columns, 25)}.{otherwise}"
+    )
 
 
 def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator[tuple[FeedRows, str]]:

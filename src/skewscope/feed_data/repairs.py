@@ -6,31 +6,57 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.tables.files import stem_of
+from skewscope.tables.files import MB, stem_of
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
+from skewscope.text import listing
 
 _DAYS = ("date", "day")
 # A workbook gives a date a time of midnight, and a time of day a date in 1899.
 _MIDNIGHT, _NO_DAY, _CLOCK = " 00:00:00", r"^1899-12-3\d ", r"^\d\d?:\d\d"
 _WHEN = re.compile(
-    r"(?i)20\d\d[-_.]?[01]\d[\d_.T-]*|\d\d?[-_.]\d\d?[-_.]\d{2,4}|(?<![a-z])(day|week|wave|round|run)[-_ ]?\d+"
+    r"(?i)(?<!\d)(20\d\d([-_.][01]\d|[01]\d[0-3]\d)[\d_.T:Z-]*|\d\d?[-_.]\d\d?[-_.](\d{4}|\d\d)(?!\d))"
+    r"( [\d_.:-]+)?|(?<![a-z])(day|week|wave|round|run|part|batch)[-_ ]?\d+"
 )
+_COPY = re.compile(r"(?i)^copy of |( ?\(\d+\)|[-_ ]+(copy|kopie|copia|copie)( \(?\d+\)?)?)$")
 
 
 def owners_of(items: Iterable[object]) -> dict[Path, str]:
-    """The viewer of each file, if several folders hold files of one name: `anna` for anna/2024-03-09.csv.
+    """The viewer of each file that names none: `anna` for anna.csv, anna-2024-03-09.csv and anna/feed.csv.
 
-    That is the folder's name, with the file's own if that varies too. A date names nobody.
+    A date names nobody. The folder's name counts where several folders hold files of one name.
     """
-    paths = {item: (item.parent.name, stem_of(item)) for item in items if isinstance(item, Path)}
-    if len(set(paths.values())) == len({stem for _, stem in paths.values()}):
-        return {}
-    names = {path: [_WHEN.sub("", part).strip("-_. ") for part in parts] for path, parts in paths.items()}
-    folders, stems = map(set, zip(*names.values(), strict=True))
-    if len(folders) == 1:
-        return {}
-    return {path: folder if len(stems) == 1 else f"{folder}/{stem}" for path, (folder, stem) in names.items()}
+    files = [item for item in items if isinstance(item, Path)]
+    stems = {file: stem_of(file) for file in files}
+    by_name = {(file.parent, stem): file for file, stem in stems.items()}
+    for file, stem in stems.items():
+        original = by_name.get((file.parent, _COPY.sub("", stem)), file)
+        if original != file and is_copy(original, file):
+            stems[file] = stem_of(original)
+    stem, folder = undated(stems.values()), undated(file.absolute().parent.name for file in files)
+    names = {file: (folder[file.absolute().parent.name], stem[stems[file]]) for file in files}
+    distinct = {name for _, name in names.values()}
+    if len(set(names.values())) == len(distinct):
+        return {file: name or folder or "viewer" for file, (folder, name) in names.items()}
+    return {
+        file: "/".join(filter(None, parts[: 1 + (len(distinct) > 1)])) or "viewer"
+        for file, parts in names.items()
+    }
+
+
+def undated(names: Iterable[str]) -> dict[str, str]:
+    """Each name without its date, if dates are all that tells some of them apart."""
+    plain = {name: _WHEN.sub("", name).strip("-_. []()") for name in names}
+    return plain if len(set(plain.values())) < len(plain) else {name: name for name in plain}
+
+
+def is_copy(one: Path, other: Path) -> bool:
+    """Whether the longer file begins with all of the shorter, as a second download of an export does."""
+    with one.open("rb") as first, other.open("rb") as second:
+        while (block := first.read(MB)) and (rival := second.read(MB)):
+            if block[: len(rival)] != rival[: len(block)]:
+                return False
+    return True
 
 
 def date_names(columns: list[str], renamed: Mapping[str, list[str]]) -> set[str]:
@@ -39,26 +65,28 @@ def date_names(columns: list[str], renamed: Mapping[str, list[str]]) -> set[str]
     return {*_DAYS, *map(key, named), *map(_twin, filter(lambda name: "time" in key(name), columns))}
 
 
-def with_date(table: Table, name: str, column: str) -> Table:
+def with_date(table: Table, name: str, column: str, notes: list[str]) -> Table:
     """The table with whole times in `column`, if the date and the time of day of `name` have a column each."""
     own = _parts(table, name, column)
     clock = next((part for part in own if _is_clock(table.frame[part])), None)
     date = next((part for part in own if part != clock), None)
     if clock is None or date is None:
         return table
+    notes.append(f"The date of {name} is from {date}, and its time of day from {clock}.")
     day = pl.col(date).cast(pl.String).str.strip_suffix(_MIDNIGHT)
     time = pl.col(clock).cast(pl.String).str.replace(_NO_DAY, "")
     joined = pl.when(time.str.contains(_CLOCK)).then(day + " " + time).otherwise(time)
     return table.with_frame(table.frame.with_columns(joined.alias(column)))
 
 
-def filled_down(table: Table, found: Mapping[str, str]) -> Table:
+def filled_down(table: Table, found: Mapping[str, str], notes: list[str]) -> Table:
     """Repeat a viewer, snapshot, date or time that stands only in its first row, as that of merged cells does."""
     columns = [found[name] for name in ("viewer", "snapshot") if name in found]
     columns += _parts(table, "seen_at", found["seen_at"])
     once = [name for name in columns if _heads_runs(table.frame[name])]
     if not once:
         return table
+    notes.append(f"Empty cells of {listing(once)} were filled with the value above them.")
     return table.with_frame(table.frame.with_columns(pl.selectors.by_name(once).forward_fill()))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from skewscope.feed_data.captures import read_source_list
-from skewscope.feed_data.details import with_details
+from skewscope.feed_data.details import with_clean_links, with_details
 from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, other_columns
 from skewscope.feed_data.feed_tables import domains
 from skewscope.feed_data.schema import SOURCES, VIEWERS, conform
@@ -86,7 +86,7 @@ def _read(
     if needed not in found:
         raise table.missing(needed)
     rows = pl.DataFrame(table.ids(own, required=name == needed).alias(name) for name, own in found.items())
-    rows = rows.with_columns(other_columns(table, found, reading))
+    rows = with_clean_links(rows.with_columns(other_columns(table, found, reading)))
     notes = list(table.sheet.notes)
     if reading.details:
         rows = with_details(rows, table.frame, found.values(), notes)

@@ -89,9 +89,6 @@ def _private_parameter() -> str:
     return rf"(?-u:(?:{names})=|{_SECRETS_IF_LONG}|{_PRIVATE_VALUES})"
 
 
-without_signed_links = clean_links
-
-
 def scrub(tree: Any, cookies: Collection[str] = (), depth: int = 0) -> Any:
     """A JSON document without secret fields, the parameters of links, opaque strings and cookies' values."""
     if depth > DEEPEST:

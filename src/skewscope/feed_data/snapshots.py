@@ -6,7 +6,10 @@ import polars as pl
 
 from skewscope.tables.read import Table
 
-PAUSE_MINUTES = 10
+DERIVED = "derived"  # marks the rows whose snapshot no column names
+# One account can now and then be recorded twice at once, by a retry or in a second tab, but not this often.
+_GUESSED_CLASHES, _MOST_OVERLAPS, _FEWEST_TO_TELL = 0.02, 0.25, 10
+PAUSE_MINUTES = 10  # longer than a scroll rests, and shorter than the usual wait between snapshots
 RULE = (
     "a viewer's next snapshot starts when a position comes up again, "
     f"or after a pause of over {PAUSE_MINUTES} minutes"
@@ -55,6 +58,40 @@ def derive_snapshots(rows: pl.DataFrame) -> pl.Series:
     named = moments.select(*owner, "seen_at", snapshot=began)
     keys = [*owner, "seen_at"]
     return rows[keys].join(named, on=keys, how="left", nulls_equal=True, maintain_order="left")["snapshot"]
+
+
+def across_files(rows: pl.DataFrame) -> pl.DataFrame:
+    """Derive the snapshots that no file named from all files together, since two may share a snapshot."""
+    if DERIVED not in rows:
+        return rows
+    derived = rows[DERIVED].is_not_null()
+    names = (
+        rows["snapshot"].cast(pl.String).scatter(derived.arg_true(), derive_snapshots(rows.filter(derived)))
+    )
+    return rows.drop(DERIVED).with_columns(names)
+
+
+def why_implausible(rows: pl.DataFrame, *, derived: bool, alone: bool) -> str | None:
+    """What shows that a guess of viewers or snapshots is wrong. `alone`: all rows were given to one viewer."""
+    owner = [name for name in ("viewer", "feed") if name in rows]
+    slots = rows.select(*owner, "snapshot", "seen_at", "position", "post").unique()
+    clashes = slots.height - slots.drop("post").n_unique()
+    if clashes > max(_GUESSED_CLASHES * slots.height, 5):
+        return f"{clashes:,} of {slots.height:,} rows share their position with another post"
+    snapshots = slots.group_by(*owner, "snapshot").agg(
+        size=pl.len(), top=pl.min("position"), start=pl.min("seen_at"), end=pl.max("seen_at")
+    )
+    total, topless = snapshots.height, (snapshots["top"] > slots["position"].min()).sum()
+    if total < _FEWEST_TO_TELL:
+        return None
+    if derived and 2 * topless > total:
+        single = " hold one post, and" if 2 * (snapshots["size"] == 1).sum() > total else ""
+        return f"most of the {total:,} snapshots{single} lack their top"
+    ended = pl.col("end").cum_max().shift().over(owner, order_by="start")
+    overlaps = snapshots.select((pl.col("start") <= ended).sum()).item()
+    if alone and overlaps > _MOST_OVERLAPS * total:
+        return f"{overlaps:,} of {total:,} snapshots begin before another has ended"
+    return None
 
 
 def sittings(rows: pl.DataFrame, key: list[str]) -> pl.Series:

@@ -82,7 +82,14 @@ LOOKUP_NAMES: Aliases = {
     "source": SOURCE,
     "target": _words("end_url final_url resolved_url expanded_url"),
 }
-KNOWN = {*IMPRESSION_NAMES, *POST_NAMES, *SOURCE_NAMES, *VIEWER_NAMES, *LOOKUP_NAMES}
+ROLES = {
+    "impressions": IMPRESSION_NAMES,
+    "posts": POST_NAMES,
+    "sources": SOURCE_NAMES,
+    "viewers": VIEWER_NAMES,
+    "lookup": LOOKUP_NAMES,
+}
+KNOWN = {name for names in ROLES.values() for name in names}
 
 
 def every_name(aliases: Aliases) -> list[str]:
@@ -95,7 +102,8 @@ def match_columns(columns: list[str], aliases: Aliases, renamed: Mapping[str, li
     found = {name: hit for name in aliases if (hit := find_column(columns, renamed.get(name, ()), keys))}
     for candidates in (lambda name: [name], lambda name: aliases[name]):
         for name in aliases:
-            free = {word: column for word, column in keys.items() if column not in found.values()}
+            taken = {column for other, column in found.items() if other != "snapshot" or other not in renamed}
+            free = {word: column for word, column in keys.items() if column not in taken}
             if name not in found and (hit := find_column(columns, candidates(name), free)):
                 found[name] = hit
     return {name: found[name] for name in aliases if name in found}

@@ -15,6 +15,7 @@ from skewscope.feed._load.posts import time_of
 from skewscope.feed._load.viewers import Viewer
 from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name, stack
 from skewscope.feed_data.read import ALWAYS, impression_parts
+from skewscope.feed_data.snapshots import DERIVED, across_files
 from skewscope.options import Executor
 from skewscope.parallel import ordered_map
 from skewscope.progress import progress
@@ -46,6 +47,7 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
     if sum(sizes) <= HELD_ROWS or len(items) == 1 or not all(isinstance(item, Path) for item in items):
         with progress("Reading the impressions", None):
             read = combine([_read(item, reading) for item in items])
+            read = replace(read, rows=_joined(read.rows)) if len(items) > 1 else read
             return Overview(*_count(read.rows, 0), read, [])
     viewers, reads, posts = [], [], pl.DataFrame()
     runs = [list(enumerate(items))[run] for run in _cut(sizes, BATCH_ROWS)]
@@ -95,7 +97,12 @@ def _run(
 ) -> Result:
     viewers, pieces = batch
     parts = (_read(piece, reading).rows for piece in pieces)
-    return work(viewers, stack([_of(rows, viewers) for rows in parts if rows.height]))
+    return work(viewers, _joined(stack([_of(rows, viewers) for rows in parts if rows.height])))
+
+
+def _joined(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = across_files(rows)
+    return rows.with_columns(as_coded(rows["snapshot"]))
 
 
 def _read(item: Any, reading: Reading) -> FeedRows:
@@ -104,7 +111,7 @@ def _read(item: Any, reading: Reading) -> FeedRows:
     if not any(part.rows.height for part in parts):
         return parts[0]
     read = combine(parts)
-    optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed"}
+    optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed", DERIVED}
     columns = [
         as_coded(column) if column.name in _CODED else column
         for column in read.rows

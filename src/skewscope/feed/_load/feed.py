@@ -15,10 +15,11 @@ from skewscope.feed._load.posts import Grouping, Posts, build_posts
 from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
 from skewscope.feed._options import FeedOptions
 from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
-from skewscope.options import Executor, Tables, column_map
+from skewscope.feed_data.identity import IDS_BY_SOURCE
+from skewscope.feed_data.read import check_used
+from skewscope.options import Executor, Tables
 from skewscope.report import Participant, Report
 from skewscope.tables.cells import as_text
-from skewscope.tables.columns import check_renamed
 from skewscope.tables.files import Problem
 from skewscope.tables.sheet import key
 from skewscope.tables.times import check_zone
@@ -103,6 +104,8 @@ class Feed:
             for role, mapping in renamed.items()
         ]
         report.notes += dict.fromkeys(note for table in self.tables.values() for note in table.notes)
+        if self.posts.ids_by_source:
+            report.notes.append(IDS_BY_SOURCE)
         if problems := self.problems:
             places = listing((f"{problem.place}: {problem.cause}" for problem in problems), 2)
             lost = count(len(problems), "line or post", "lines or posts")
@@ -139,7 +142,8 @@ def load_feed(
     overview = first_pass(inputs.impressions, inputs.reading, executor)
     tables = {"impressions": overview.read} | inputs.tables
     named = [name for table in tables.values() for name in table.columns]
-    check_renamed(column_map(reading.column), named)
+    from_files = {role: table for role, table in tables.items() if table.mapping or not inputs.stored}
+    check_used(reading.column, {role: table.columns for role, table in from_files.items()})
     rows = {role: table.rows for role, table in inputs.tables.items()}
     posts = build_posts(overview.posts, rows.get("posts"), rows.get("sources"))
     viewers = name_viewers(overview.viewers, rows, posts.sources, options.get("feed"))

@@ -205,6 +205,8 @@ def highest(codes: Ints, snapshot: Ints) -> Ints:
 
 def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, timezone: str) -> Impressions:
     """Sort the rows of `viewers`, and keep one for each position. Rows of other viewers are passed over."""
+    if posts.ids_by_source:
+        table = table.with_columns(as_coded(posts.sources.keyed(table)["post"]))
     owner = _owners(table, viewers)
     if not (ours := owner < len(viewers)).all():
         table, owner = table.filter(ours), owner[ours]

@@ -12,7 +12,6 @@ from skewscope.errors import InputError
 from skewscope.feed._options import DESCRIBING
 from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
 from skewscope.feed_data.read import read_posts
-from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.rosters import read_lookup, read_sources, read_viewers
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS
 from skewscope.options import Tables
@@ -81,7 +80,7 @@ def gather(impressions: Tables, reading: Reading, options: Mapping[str, Any]) ->
     lookup = read["lookup"].rows if "lookup" in read else None
     return replace(
         inputs,
-        reading=replace(inputs.reading, lookup=lookup, owners=owners_of(inputs.impressions)),
+        reading=replace(inputs.reading, lookup=lookup).of(inputs.impressions),
         tables=read,
     )
 

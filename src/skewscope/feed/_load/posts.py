@@ -10,7 +10,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._replay.pool import DAY, HOUR, Pool
-from skewscope.feed_data.identity import identity, source_names
+from skewscope.feed_data.identity import identity, ids_collide, keyed_by_source, source_names
 from skewscope.feed_data.schema import POSTS, conform
 from skewscope.stats.arrays import Bools, Ints
 from skewscope.text import listing, percent
@@ -23,8 +23,7 @@ OPEN_FEEDS |= {"trending", "trends", "discover", "whats-hot", "related", "recomm
 # stranger.
 MOST_STRANGERS, FEWEST_TO_TELL = 0.25, 15
 
-MOST_SHARED_IDS = 0.01
-_IDENTIFYING = ("post", "source", "source_id", "handle", "shared_by")
+_IDENTIFYING = ("post", "source", "source_id", "handle", "shared_by", "listed")
 _COLUMNS = ("entry", "post", "source", "code", "time", "available", "removed")
 
 NO_FOLLOWED_SOURCES = (
@@ -60,6 +59,13 @@ class Sources:
 
     def codes(self, spellings: pl.Series) -> pl.Series:
         return spellings.fill_null(UNKNOWN).replace_strict(self.code_of, default=-1, return_dtype=pl.Int32)
+
+    def keyed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """`rows`, with the name of each one's source before its id."""
+        names = {spelling: self.names[code] for spelling, code in self.code_of.items()}
+        return (
+            keyed_by_source(rows, rows["source"].cast(pl.String).replace(names)) if "source" in rows else rows
+        )
 
     def find(self, name: str) -> int:
         """The code of a source that the user names."""
@@ -97,6 +103,7 @@ class Posts:
     shown: Ints  # impressions of each source
     listed: bool  # the pool is a list of all that was published, not merely of what was seen
     assumed: bool  # nothing says which sources are followed, so those that were seen are taken to be
+    ids_by_source: bool  # ids were unique only within a source, so each now begins with its source
     no_baseline: str | None  # why no method can give a bias
     no_replay: str | None  # why the replay cannot
 
@@ -133,7 +140,7 @@ def time_of(rows: pl.DataFrame) -> pl.Expr:
 
 def build_posts(seen: pl.DataFrame, given: pl.DataFrame | None, followed: pl.DataFrame | None) -> Posts:
     """`seen` has the distinct posts of the impressions. `given` is --posts, and `followed` --sources."""
-    listed = _published(given) if given is not None and "source" in given.columns else None
+    listed = _published(given) if given is not None and _is_listed(given).any() else None
     assumed = listed is None and followed is None
     kinds = {"shared_by": pl.String(), "sponsored": pl.Boolean(), "feed": pl.String()}
     seen = conform(seen, {**seen.schema, **kinds, "available": pl.Int64(), "removed": pl.Int64()})
@@ -142,11 +149,25 @@ def build_posts(seen: pl.DataFrame, given: pl.DataFrame | None, followed: pl.Dat
         organic=~pl.col("sponsored").fill_null(False) & ~pl.col("feed").is_in(open_feeds).fill_null(False)
     )
     sources = _name_sources(_spellings(seen, listed), followed)
+    by_source = any(
+        ids_collide(
+            rows.select("post", "time", source=sources.codes(rows["source"])).filter(
+                rows["source"].is_not_null()
+            )
+        )
+        for rows in (seen, listed)
+        if rows is not None
+    )
+    if by_source:
+        seen, listed, given = (
+            sources.keyed(seen),
+            listed if listed is None else sources.keyed(listed),
+            given if given is None else sources.keyed(given),
+        )
     seen = _coded(seen, sources)
 
     candidates = seen.filter("organic").select(_COLUMNS) if listed is None else _coded(listed, sources)
     candidates = candidates.drop_nulls("post")
-    _refuse_shared_ids(candidates)
     candidates = _earliest(candidates.filter(sources.followed[candidates["code"].to_numpy()]))
     pooled = candidates.drop_nulls("time")
     others = seen.join(pooled, on="entry", how="anti")
@@ -164,21 +185,24 @@ def build_posts(seen: pl.DataFrame, given: pl.DataFrame | None, followed: pl.Dat
         np.bincount(seen["source"].to_numpy(), seen["rows"].to_numpy(), len(sources.names)).astype(np.int64),
         listed is not None,
         assumed,
+        by_source,
         _why_no_baseline(published, assumed, open_feeds),
         _why_no_replay(pool),
     )
 
 
+def _is_listed(given: pl.DataFrame) -> pl.Series:
+    """Which rows of --posts are from a list of what was published. The others only describe a post."""
+    marks = conform(given, {"listed": pl.Boolean(), "source": pl.String()})
+    return marks["listed"].is_null() & marks["source"].is_not_null()
+
+
 def _published(given: pl.DataFrame) -> pl.DataFrame:
-    posts = conform(given, {**given.schema, **POSTS})
-    return (
-        posts.filter(~pl.col("sponsored").fill_null(False))
-        .drop_nulls("source")
-        .with_columns(
-            time=time_of(posts),
-            available=pl.col("available_at").cast(pl.Int64),
-            removed=pl.col("removed_at").cast(pl.Int64),
-        )
+    posts = conform(given.filter(_is_listed(given)), {**given.schema, **POSTS})
+    return posts.filter(~pl.col("sponsored").fill_null(False)).with_columns(
+        time=time_of(posts),
+        available=pl.col("available_at").cast(pl.Int64),
+        removed=pl.col("removed_at").cast(pl.Int64),
     )
 
 
@@ -268,18 +292,6 @@ def _described(table: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
 def _first_values(rows: pl.DataFrame, key: str) -> pl.DataFrame:
     """Several files may each give some columns of one post or source."""
     return rows.group_by(key).agg(pl.all().first(ignore_nulls=True))
-
-
-def _refuse_shared_ids(posts: pl.DataFrame) -> None:
-    """An id with several sources and times stands for several posts, as where each source numbers its own."""
-    again = posts.filter(pl.col("entry").is_duplicated()).drop_nulls("entry")
-    spread = again.group_by("entry").agg(sources=pl.n_unique("code"), times=pl.n_unique("time"))
-    shared = spread.filter(pl.col("sources") > 1, pl.col("times") > 1)["entry"]
-    if len(shared) > max(2, MOST_SHARED_IDS * posts["entry"].n_unique()):
-        raise InputError(
-            f'{len(shared):,} post ids, such as "{shared.sort()[0]}", each belong to posts of several sources and times. '
-            "Name a column that is unique across sources, such as the link, with --column post=NAME."
-        )
 
 
 def _why_no_baseline(published: Ints, assumed: bool, open_feeds: list[str]) -> str | None:
