@@ -43,10 +43,6 @@ class Feed:
     participants: list[Participant]  # every account of the inputs, which a saved report must not name
 
     @property
-    def catalogue(self) -> Posts:
-        return self.posts
-
-    @property
     def problems(self) -> list[Problem]:
         return [problem for table in self.tables.values() for problem in table.problems]
 

@@ -65,18 +65,6 @@ class Impressions:
         duplicates, clashes = self.drops.sum(0).tolist()
         return duplicates, clashes
 
-    @property
-    def row(self) -> range:
-        return range(len(self))
-
-    @property
-    def duplicates(self) -> int:
-        return self.dropped[0]
-
-    @property
-    def clashes(self) -> int:
-        return self.dropped[1]
-
     @cached_property
     def snapshot(self) -> Ints:
         return np.repeat(np.arange(len(self.first)), np.diff(self.first, append=len(self)))

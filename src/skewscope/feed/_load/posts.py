@@ -107,10 +107,6 @@ class Posts:
     no_baseline: str | None  # why no method can give a bias
     no_replay: str | None  # why the replay cannot
 
-    @property
-    def posts(self) -> pl.DataFrame:
-        return self.table.head(len(self.pool.time))
-
     def has_baseline(self, feed: str | None) -> bool:
         return self.no_baseline is None and not (self.assumed and feed_kind(feed) in OPEN_FEEDS)
 

@@ -1,1 +1,0 @@
-from skewscope.feed._load.posts import Posts as Catalogue  # noqa: F401

@@ -1,1 +1,0 @@
-from skewscope.feed._load import UNKNOWN, Sources, Viewer  # noqa: F401
