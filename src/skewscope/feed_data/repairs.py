@@ -33,8 +33,8 @@ def owners_of(items: Iterable[object]) -> dict[Path, str]:
         original = by_name.get((file.parent, _COPY.sub("", stem)), file)
         if original != file and is_copy(original, file):
             stems[file] = stem_of(original)
-    stem, folder = undated(stems.values()), undated(file.absolute().parent.name for file in files)
-    names = {file: (folder[file.absolute().parent.name], stem[stems[file]]) for file in files}
+    plain, folders = undated(stems.values()), undated(file.absolute().parent.name for file in files)
+    names = {file: (folders[file.absolute().parent.name], plain[stems[file]]) for file in files}
     distinct = {name for _, name in names.values()}
     if len(set(names.values())) == len(distinct):
         return {file: name or folder or "viewer" for file, (folder, name) in names.items()}

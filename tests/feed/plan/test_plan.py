@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skewscope import InputError, feed
-from skewscope.feed._load.loading import load_feed
+from skewscope.feed._load import load_feed
 from skewscope.feed._plan.setting import pilot_setting
 from skewscope.feed._simulate import default_rates
 
@@ -44,7 +44,7 @@ def test_a_burial_is_planned_with_a_factor_below_one():
 
 def test_a_pilot_gives_back_the_rates_that_it_was_made_with():
     study = feed.simulate(viewers=20, days=90, hidden=0.5, taste=0.3, depth=10, snapshots_per_day=6)
-    setting = pilot_setting(load_feed(study.impressions, {"posts": study.posts}), 10)
+    setting = pilot_setting(load_feed(study.impressions, posts=study.posts), 10)
     assert np.corrcoef(setting.rates, default_rates(12, 300))[0, 1] > 0.95
     assert (setting.rates.sum(), setting.hidden, setting.taste, setting.busy) == pytest.approx(
         (300, 0.5, 0.3, 4), rel=0.3

@@ -48,7 +48,8 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
         with progress("Reading the impressions", None):
             read = combine([_read(item, reading) for item in items])
             read = replace(read, rows=_joined(read.rows)) if len(items) > 1 else read
-            return Overview(*_count(read.rows, 0), read, [])
+            who, what = _count(read.rows, 0)
+            return Overview(who, what, read, [])
     viewers, reads, posts = [], [], pl.DataFrame()
     runs = [list(enumerate(items))[run] for run in _cut(sizes, BATCH_ROWS)]
     with ThreadPoolExecutor(2) as threads, progress("Reading the impressions", len(runs)) as advance:

@@ -200,7 +200,8 @@ def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, timezo
         table, owner = table.filter(ours), owner[ours]
     ids, names = _codes(table["snapshot"])
     snapshot, owners, started = _number_snapshots(table, owner, owner * len(names) + ids)
-    order, drops = _by_slot(table, snapshot), np.zeros((len(viewers), 2), np.int64)
+    order = _by_slot(table, snapshot)
+    drops: Ints = np.zeros((len(viewers), 2), np.int64)
     if order is not None and _shares_slot(table, snapshot, order).any():
         sitting = sittings(table.select("position", "seen_at", id=snapshot), ["id"]).to_numpy()
         snapshot, owners, started = _number_snapshots(
@@ -284,7 +285,7 @@ def _one_for_each_slot(
         for out in (repeats, later & ~repeats)
     )
     distinct = np.bincount(owner) - duplicates
-    for at in np.flatnonzero(clashes > np.maximum(MOST_CLASHES * distinct, FORGIVEN_CLASHES)):
+    for at in np.flatnonzero(clashes > np.maximum(MOST_CLASHES * distinct, FORGIVEN_CLASHES)).tolist():
         raise InputError(
             f"Viewer {viewers[at].name} has several posts in the same position of a snapshot, in "
             f"{clashes[at]:,} of {distinct[at]:,} rows. The columns do not tell "
