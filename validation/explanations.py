@@ -9,8 +9,21 @@ import polars as pl
 from skewscope import ads
 from skewscope.ads._explanations.outcome import rate_bounds
 from skewscope.ads._formats import facebook_text
-from skewscope.ads._simulate.api import FAULTS
 from validation.check import Check
+
+# Each fault of the simulated platform, and the property that it breaks.
+FAULTS = {
+    "incorrect": "correctness",
+    "misleading": None,
+    "impersonal": "personalization",
+    "incomplete": "completeness",
+    "typed": "completeness",
+    "inconsistent": "consistency",
+    "erratic": "determinism",
+    "vague": "specificity",
+    "hidden": "snapshot_completeness",
+    "forgetful": "temporal_completeness",
+}
 
 SEEDS = range(3)
 

@@ -188,10 +188,8 @@ def _repeats(table: Table, person: str) -> bool:
 
 def _index(ids: pl.Series, everyone: pl.Series) -> Ints:
     """Where each of `ids` stands in `everyone`, or −1."""
-    runs = ids.cast(pl.String).rle().struct.unnest()  # a person's rows nearly always stand together
-    known = everyone.cast(pl.String).to_frame("value").with_row_index()
-    found = runs.join(known, on="value", how="left", maintain_order="left")["index"]
-    return np.repeat(found.cast(pl.Int64).fill_null(-1).to_numpy(), runs["len"].to_numpy())
+    places = pl.int_range(len(everyone), eager=True)
+    return ids.cast(pl.String).replace_strict(everyone.cast(pl.String), places, default=-1).to_numpy()
 
 
 def _one_row_each(table: Table, person: Ints, people: int, dropped: list[str]) -> Table:

@@ -15,14 +15,15 @@ from skewscope.people.ratios import (
     WITHIN,
     Standard,
 )
-from skewscope.report import charts
+from skewscope.report import Figure, charts
 from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.text import count, interval, percent
 
 Row = dict[str, Any]
 
 NAMED_GROUP = ~pl.col("group").is_in([UNKNOWN, SMALL])
-MOST_FINDINGS = 30
+BY_GROUP = pl.format("{}: {}", "sensitive", "group")
+MOST_FINDINGS = 30  # more are not read; the tables have them all
 MANY_ROWS = (
     "Among so many rows some intervals clear the threshold by chance, so a skew must also hold a false "
     "discovery rate of 5% (Benjamini–Hochberg, p_adjusted)."
@@ -106,17 +107,16 @@ def among(relevant: str | None, people: int) -> str:
     return f"{count(people, 'person', 'people')}" + (f" for whom {relevant}" if relevant else "")
 
 
-def ratio_panels(
-    rows: pl.DataFrame, *, panel: pl.Expr, label: pl.Expr, threshold: float
-) -> list[charts.Chart]:
-    """A panel for each value of `panel`, all on one scale."""
+def ratio_figure(title: str, rows: pl.DataFrame, panel: pl.Expr, label: str, standard: Standard) -> Figure:
+    """A panel for each value of `panel`, all on one logarithmic scale."""
+    threshold = standard.threshold
     rows = rows.drop_nulls("low").select("rep_ratio", "low", "high", "verdict", panel=panel, label=label)
     parts = [part.head(MOST_ROWS) for part in rows.partition_by("panel", maintain_order=True)[:MOST_PANELS]]
     drawn = pl.concat([rows.clear(), *parts])
     ends = pl.concat([drawn["low"], 1 / drawn["high"], drawn["rep_ratio"], 1 / drawn["rep_ratio"]])
     widest = max([threshold, *ends.filter(ends.is_finite())])
     limit = next((limit for limit in (2, 5, 10, 20, 50, 100) if limit > 1.1 * widest), 1000)
-    return [
+    panels = [
         charts.intervals(
             part,
             "label",
@@ -131,10 +131,8 @@ def ratio_panels(
         )
         for part in parts
     ]
-
-
-def ratio_caption(threshold: float) -> str:
-    return (
+    caption = (
         f"Dots are ratios and lines their 95% intervals. The upright lines mark {1 / threshold:.3g} and "
         f"{threshold:g}. A line without a dot has no single estimate."
     )
+    return Figure(title, caption, lambda: panels)

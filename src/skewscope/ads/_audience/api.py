@@ -59,8 +59,9 @@ def audience(
     needed = [*names_in(target), *names_in(relevant), *filter(None, (target, relevant)), *estimates.COLUMNS]
     table = open_people(people, columns, reading, needed, is_contact_column if list is not None else None)
     if list is None and estimates.holds_counts(table, target):
-        rounding = estimates.Rounding(digits, floor, total)
-        report = estimates.report_counts(table, columns, target, relevant, rounding, standard)
+        report = estimates.report_counts(
+            table, columns, target, relevant, standard, digits=digits, floor=floor, total=total
+        )
         return reading.completed(report)
     if target is None and list is None:
         raise InputError(

@@ -1,6 +1,5 @@
 """An audience that is known only from counts, or from a platform's rounded estimates of its reach."""
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -29,13 +28,6 @@ _ESTIMATE = ("value", "low", "high")
 _SETTING_ONLY = ("gender", "age", "location", "location_types", "publisher_platforms")
 
 
-@dataclass(frozen=True, slots=True)
-class Rounding:
-    digits: int | None
-    floor: int | None
-    total: int | None
-
-
 def holds_counts(table: Table, target: str | None) -> bool:
     """With a `target`, columns such as `group`, `relevant` and `targeted` describe people."""
     return (
@@ -50,21 +42,24 @@ def report_counts(
     sensitive: list[str],
     target: str | None,
     relevant: str | None,
-    rounding: Rounding,
     standard: Standard,
+    *,
+    digits: int | None,
+    floor: int | None,
+    total: int | None,
 ) -> Report:
-    if min(rounding.digits or 0, rounding.floor or 0) < 0:
+    if min(digits or 0, floor or 0) < 0:
         raise InputError("--digits and --floor must be 0 (the counts are exact) or more.")
     warnings: list[str] = []
     if social_watcher.is_social_watcher(table):
-        queries = social_watcher.read_queries(table, rounding.digits, rounding.floor)
+        queries = social_watcher.read_queries(table, digits, floor)
         (found, warnings), assumed = pair_queries(queries, sensitive, target, relevant), queries.assumed
     elif target or relevant:
         raise InputError(f"{table.name} holds counts, not people: leave out --target and --relevant.")
     elif estimates.is_overlaps(table):
-        found, assumed = estimates.read_overlaps(table, rounding.total), "given as ranges"
+        found, assumed = estimates.read_overlaps(table, total), "given as ranges"
     else:
-        found, assumed = estimates.read_counts(table, sensitive, rounding.digits, rounding.floor)
+        found, assumed = estimates.read_counts(table, sensitive, digits, floor)
         if sensitive and table.find("sensitive"):
             found = found.filter(
                 pl.col("sensitive").str.to_lowercase().is_in([name.lower() for name in sensitive])

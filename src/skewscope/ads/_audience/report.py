@@ -16,20 +16,20 @@ from skewscope.people.report import (
     MOST_FINDINGS,
     Row,
     among,
-    ratio_caption,
+    ratio_figure,
     ratio_method,
-    ratio_panels,
     skew_sentence,
     undecided,
     worth_saying,
 )
-from skewscope.report import Figure, Finding, Report
+from skewscope.report import Finding, Report
 from skewscope.stats.arrays import Bools
 from skewscope.tables.read import Table
 from skewscope.text import count, interval, listing, percent
 
 TITLE = "Whom does this audience favour?"
-MANY_GROUPS = 20
+FIGURE = "How much likelier is each group to be targeted?"
+MANY_GROUPS = 20  # from here on, one interval in the table is expected to miss by chance
 CAPTION = "Each group's share that is targeted, against that of the other known groups."
 
 
@@ -56,7 +56,7 @@ def report_target(
             *_no_skew(skewed, standard),
             *undecided(rows, standard),
         ],
-        figures=[_figure(rows, pl.col("sensitive"), standard)],
+        figures=[ratio_figure(FIGURE, rows, pl.col("sensitive"), "group", standard)],
         method=ratio_method(standard) + [MANY_ROWS] * (rows.height > MANY_GROUPS),
         captions={"audience": CAPTION},
     )
@@ -146,13 +146,14 @@ def report_estimates(rows: pl.DataFrame, assumed: str, standard: Standard) -> Re
     panel = pl.concat_str(
         "rule", pl.col("relevant").replace("everyone", None), separator=" | ", ignore_nulls=True
     )
+    panel = panel if several > 1 else pl.col("sensitive")
     drawn = order.head(8).join(rows, on=["rule", "relevant"], maintain_order="left_right")
     return Report(
         TITLE,
         {"audience": rows},
         findings,
         summary=[*summary, *_no_skew(skewed, standard), *undecided(rows, standard)],
-        figures=[_figure(drawn, panel if several > 1 else pl.col("sensitive"), standard)],
+        figures=[ratio_figure(FIGURE, drawn, panel, "group", standard)],
         method=[
             *ratio_method(standard),
             "Each count stands for a range, and the interval holds wherever in their ranges the counts "
@@ -169,12 +170,4 @@ def _finding(subject: str, row: Row) -> Finding:
 def _no_skew(skewed: pl.DataFrame, standard: Standard) -> list[str]:
     return (
         [] if skewed.height else [f"No group is shown to be beyond the threshold of {standard.threshold:g}."]
-    )
-
-
-def _figure(rows: pl.DataFrame, panel: pl.Expr, standard: Standard) -> Figure:
-    return Figure(
-        "How much likelier is each group to be targeted?",
-        ratio_caption(standard.threshold),
-        lambda: ratio_panels(rows, panel=panel, label=pl.col("group"), threshold=standard.threshold),
     )

@@ -66,5 +66,5 @@ def delivery(
     rows = delivery_rows(
         ads, baseline, fallback, breakdowns(found, as_names(sensitive), intersect), standard.threshold
     )
-    report = report_delivery(rows, threshold, frequency)
+    report = report_delivery(rows, standard, frequency)
     return reading.completed(report, found.warnings)

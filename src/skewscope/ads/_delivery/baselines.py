@@ -36,6 +36,7 @@ class Baseline:
     cube: Cube
     sets: Ints  # the set of each owner
     wanted: Ints
+    names: pl.Series  # what the baseline is called, for each ad
     openness: Openness | None = None  # given when the owners are the ads themselves
 
     @property
@@ -64,7 +65,9 @@ def expect(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) ->
     pooled = np.bincount(ads.owner, weight * ~apart, count)[ads.owner]
     variance = np.bincount(ads.owner, divide(weight * np.where(apart, weight, pooled), totals, 0), count)
     sizes = sum_by(ads.owner, local, count)
-    return Expected(shares, divide(1, variance, 0), np.where(sizes.any(1, keepdims=True), sizes, anywhere))
+    # A count of a whole population has no sampling error.
+    effective = np.full(count, np.inf) if baseline.openness is None else divide(1, variance, 0)
+    return Expected(shares, effective, np.where(sizes.any(1, keepdims=True), sizes, anywhere))
 
 
 def _baselines(ads: Cube, openness: Openness, baseline: Baseline, sensitive: str) -> tuple[Floats, Floats]:
@@ -106,52 +109,28 @@ def _lookup(keys: Ints, values: Floats, asked: Ints) -> Floats:
     return sum_by(index[: len(keys)], values, len(distinct))[index[len(keys) :]]
 
 
-@dataclass(frozen=True, slots=True)
-class Named:
-    """A baseline, with its name for each ad. `sampled` is false for a count of a whole population."""
-
-    baseline: Baseline
-    names: pl.Series
-    sampled: bool
-
-
-def other_ads(ads: Ads) -> Named:
+def other_ads(ads: Ads) -> Baseline:
     """The rest of an ad's campaign, where it has one; otherwise all ads that have none to compare within."""
-    campaign = pl.col("campaign")
-    sets = ads.about.select(pl.when(pl.len().over("campaign") > 1).then(campaign))["campaign"]
+    sets = ads.about.select(pl.when(pl.len().over("campaign") > 1).then("campaign"))["campaign"]
     code = sets.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
-    names = ads.about.select(
-        pl.when(sets.is_null())
-        .then(pl.lit("the other ads"))
-        .otherwise(pl.lit("the other ads of its campaign"))
-    ).to_series()
-    return Named(Baseline(ads.cube, code, code, ads.seen_open), names, sampled=True)
+    names = pl.Series(["the other ads", "the other ads of its campaign"]).gather(code.clip(max=1))
+    return Baseline(ads.cube, code, code, names, ads.seen_open)
 
 
-def paired_ad(ads: Ads, name: str) -> Named:
+def paired_ad(ads: Ads, name: str) -> Baseline:
     names = ads.about["ad"]
     lower, wanted = names.str.to_lowercase(), name.strip().lower()
-    found = next(
-        (
-            at
-            for at in (
-                (names == name).arg_true(),
-                (lower == wanted).arg_true(),
-                lower.str.contains(wanted, literal=True).arg_true(),
-            )
-            if len(at)
-        ),
-        None,
-    )
+    matches = (names == name, lower == wanted, lower.str.contains(wanted, literal=True))
+    found = next((names.filter(match) for match in matches if match.any()), None)
     if found is None or len(found) > 1:
-        choices = listing(names if found is None else names.gather(found), 8)
+        choices = listing(names if found is None else found, 8)
         raise InputError(f'--paired "{name}" must name one ad. Choose from {choices}.')
-    sets = (np.arange(len(names)) != found[0]).astype(np.int64)
-    label = pl.repeat(f"the paired ad {names[found[0]]}", len(names), eager=True)
-    return Named(Baseline(ads.cube, sets, np.zeros_like(sets), ads.seen_open), label, sampled=True)
+    sets = (names != found[0]).cast(pl.Int64).to_numpy()
+    label = pl.repeat(f"the paired ad {found[0]}", len(names), eager=True)
+    return Baseline(ads.cube, sets, np.zeros_like(sets), label, ads.seen_open)
 
 
-def counted_people(ads: Ads, people: pl.DataFrame, name: str, warnings: list[str]) -> Named:
+def counted_people(ads: Ads, people: pl.DataFrame, name: str, warnings: list[str]) -> Baseline:
     """A population, or an eligible audience. One that has an `ad` column gives each ad its own."""
     people, count = _in_bands(people, ads.ages), ads.about.height
     owner: Ints = np.zeros(people.height, np.int64)
@@ -179,15 +158,15 @@ def counted_people(ads: Ads, people: pl.DataFrame, name: str, warnings: list[str
     cube = cube_of(
         people, owner, [*ads.countries, *sorted(set(people["country"]) - set(ads.countries))], ads.ages
     )
-    return Named(Baseline(cube, np.arange(count), wanted), pl.repeat(name, count, eager=True), sampled=False)
+    return Baseline(cube, np.arange(count), wanted, pl.repeat(name, count, eager=True))
 
 
-def even_split(ads: Ads) -> Named:
+def even_split(ads: Ads) -> Baseline:
     reach = np.zeros((1, len(ads.ages) + SPARE, len(GENDERS) + SPARE))
     reach[0, -1, : len(GENDERS)] = 1
     first, count = np.zeros(1, np.int64), ads.about.height
-    baseline = Baseline(Cube(first, first, reach), first, np.zeros(count, np.int64))
-    return Named(baseline, pl.repeat(EVEN_SPLIT, count, eager=True), sampled=False)
+    names = pl.repeat(EVEN_SPLIT, count, eager=True)
+    return Baseline(Cube(first, first, reach), first, np.zeros(count, np.int64), names)
 
 
 def _in_bands(people: pl.DataFrame, bands: list[str]) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from skewscope.ads._delivery.baselines import Expected, Named, expect
+from skewscope.ads._delivery.baselines import Baseline, Expected, expect
 from skewscope.ads._delivery.cube import GENDERS, Ads, Openness, margin
 from skewscope.ads._formats.demographics import Deliveries
 from skewscope.errors import InputError
@@ -16,6 +16,7 @@ from skewscope.stats.verdicts import CANNOT_TELL
 BOTH = f"age{JOINER}gender"
 ADVERTISER, DELIVERY, EITHER = "excluded by the advertiser", "delivery", "targeting or delivery"
 OUTWEIGHED = "a few large ads decide the baseline"
+SMALLEST_COUNT = 100  # a population's numbers below this are shares or thousands, not people
 LARGE = 3  # times the median reach: from here on, one ad can move the pooled share of a few others by itself
 _UNKNOWN = {"gender": UNKNOWN, "age": "unknown age", BOTH: "unknown age or gender"}
 
@@ -42,14 +43,14 @@ def breakdowns(found: Deliveries, asked: list[str], intersect: bool) -> list[str
 
 
 def delivery_rows(
-    ads: Ads, named: Named, fallback: Named | None, sensitives: list[str], threshold: float
+    ads: Ads, baseline: Baseline, fallback: Baseline | None, sensitives: list[str], threshold: float
 ) -> pl.DataFrame:
-    """`fallback` is for the gender of ads that `named` has nothing to say about."""
+    """`fallback` is for the gender of ads that `baseline` has nothing to say about."""
     rows = pl.concat(
-        _rows(ads, named, fallback if name == "gender" else None, name, threshold) for name in sensitives
+        _rows(ads, baseline, fallback if name == "gender" else None, name, threshold) for name in sensitives
     )
     rows = judge(rows, threshold, corrected=True).sort("at", maintain_order=True)
-    rows = rows.with_columns(outweighed=_outweighed(rows, named, threshold))
+    rows = rows.with_columns(outweighed=_outweighed(rows, baseline, threshold))
     closed = pl.col("open") == 0
     about = ads.about[rows["at"]]
     is_count = pl.lit(about["measure"] != "share")
@@ -77,27 +78,27 @@ def delivery_rows(
     )
 
 
-def _outweighed(rows: pl.DataFrame, named: Named, threshold: float) -> pl.Series:
+def _outweighed(rows: pl.DataFrame, baseline: Baseline, threshold: float) -> pl.Series:
     """Whether a verdict against the other ads' pooled reach fails once the large ads are left out.
 
     One large ad can make up nearly all of that reach, and its skew would then be blamed on every other.
     """
     rivals, size, large = ("set", "sensitive", "group"), pl.col("size"), pl.col("large")
-    rows = rows.with_columns(
-        set=named.baseline.sets[rows["at"]], size=pl.sum("targeted").over("at", "sensitive")
-    )
+    rows = rows.with_columns(set=baseline.sets[rows["at"]], size=pl.sum("targeted").over("at", "sensitive"))
     rows = rows.with_columns(large=size > LARGE * size.median().over(rivals))
     log_ratio = pl.col("rep_ratio").log()
-    ordinary = ~large & log_ratio.is_finite() & pl.col("baseline").is_in(named.names.implode())
+    ordinary = ~large & log_ratio.is_finite() & pl.col("baseline").is_in(baseline.names.implode())
     total, weight = (pl.when(ordinary).then(part).otherwise(0) for part in (size * log_ratio, size))
     gap = log_ratio - (total.sum().over(rivals) - total) / (weight.sum().over(rivals) - weight)
     limit, verdict = np.log(threshold), pl.col("verdict")
     without = pl.when(gap > limit).then(pl.lit(OVER)).when(gap < -limit).then(pl.lit(UNDER))
     differs = gap.is_not_nan() & (verdict != CANNOT_TELL) & (verdict != without.otherwise(pl.lit(WITHIN)))
-    return rows.select(~large & large.any().over(rivals) & differs).to_series() & named.baseline.of_peers
+    return rows.select(~large & large.any().over(rivals) & differs).to_series() & baseline.of_peers
 
 
-def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, threshold: float) -> pl.DataFrame:
+def _rows(
+    ads: Ads, baseline: Baseline, fallback: Baseline | None, sensitive: str, threshold: float
+) -> pl.DataFrame:
     groups = {"gender": GENDERS, "age": ads.ages}.get(sensitive) or [
         a + JOINER + g for a in ads.ages for g in GENDERS
     ]
@@ -106,13 +107,11 @@ def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, thresh
         ads.stated_open.of(sensitive),
         ads.seen_open.of(sensitive),
     )
-    expected, baselines = _expected(ads, named, sensitive), named.names
+    expected, baselines = _expected(ads, baseline, sensitive), baseline.names
     if fallback is not None:
         spare, lacking = _expected(ads, fallback, sensitive), expected.shares.sum(1) == 0
-        expected.shares[lacking], expected.effective[lacking] = (
-            spare.shares[lacking],
-            spare.effective[lacking],
-        )
+        expected.shares[lacking] = spare.shares[lacking]
+        expected.effective[lacking] = spare.effective[lacking]
         baselines = fallback.names.zip_with(pl.Series(lacking), baselines)
     counted = (seen > 0) & (expected.shares > 0)
     measures = skew(margin(ads.people(), sensitive), expected.shares, expected.effective, counted, threshold)
@@ -124,11 +123,7 @@ def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, thresh
     unknown = np.round(within - reach.sum(1), 9)
     has_rows = (within > 0) | ((ads.reach.sum((1, 2)) == 0) & (sensitive != BOTH))
     at = np.repeat(np.arange(len(reach)), len(groups))
-    sizes = (
-        np.where(expected.sizes >= 100, expected.sizes, np.nan)
-        if not named.sampled
-        else np.full(reach.shape, np.nan)
-    )
+    sizes = np.where((expected.sizes >= SMALLEST_COUNT) & (baseline.openness is None), expected.sizes, np.nan)
     known = pl.DataFrame(
         {
             "at": at,
@@ -164,7 +159,7 @@ def _rows(ads: Ads, named: Named, fallback: Named | None, sensitive: str, thresh
     return rows.with_columns(sensitive=pl.lit(sensitive))
 
 
-def _expected(ads: Ads, named: Named, sensitive: str) -> Expected:
+def _expected(ads: Ads, baseline: Baseline, sensitive: str) -> Expected:
     """On the other axis, an ad is held to the groups that it is seen to have been open to."""
     assumed, seen = ads.assumed_open, ads.seen_open
     ages = np.where(seen.ages.any(1, keepdims=True), seen.ages, 1) if sensitive == "gender" else assumed.ages
@@ -173,10 +168,7 @@ def _expected(ads: Ads, named: Named, sensitive: str) -> Expected:
         if sensitive == "age"
         else assumed.genders
     )
-    found = expect(ads.cube, Openness(ages, genders), named.baseline, sensitive)
-    if not named.sampled:
-        found.effective[:] = np.inf
-    return found
+    return expect(ads.cube, Openness(ages, genders), baseline, sensitive)
 
 
 def _could_be_targeting(ads: Ads, sensitive: str) -> Bools:

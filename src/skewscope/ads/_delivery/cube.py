@@ -29,11 +29,12 @@ def age_bands(cells: pl.DataFrame) -> list[str]:
 
 def index_of(values: pl.Series, names: list[str], missing: int = -1) -> Ints:
     """Where each value stands in `names`."""
-    values, known = values.cast(pl.Categorical), pl.Series(names, dtype=pl.String).cast(pl.Categorical)
-    codes, places = (side.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() for side in (values, known))
-    lookup = np.full(max(codes.max(initial=0), places.max(initial=0)) + 2, missing)
-    lookup[places] = np.arange(len(names))
-    return lookup.take(codes)
+    places = pl.int_range(len(names), eager=True)
+    return (
+        values.cast(pl.String)
+        .replace_strict(pl.Series(names, dtype=pl.String), places, default=missing)
+        .to_numpy()
+    )
 
 
 def cube_of(cells: pl.DataFrame, owner: Ints, countries: list[str], ages: list[str]) -> Cube:

@@ -4,17 +4,16 @@ import polars as pl
 
 from skewscope.ads._delivery.baselines import EVEN_SPLIT
 from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER, LARGE, OUTWEIGHED
-from skewscope.people.ratios import OVER, STRENGTH, UNDER
-from skewscope.people.report import MOST_FINDINGS, MOST_ROWS, Row, ratio_caption, ratio_clause, ratio_panels
-from skewscope.report import Figure, Finding, Report
-from skewscope.report.charts import Chart
+from skewscope.people.ratios import OVER, STRENGTH, UNDER, Standard
+from skewscope.people.report import MOST_FINDINGS, MOST_ROWS, Row, ratio_clause, ratio_figure
+from skewscope.report import Finding, Report
 from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.text import count, listing, percent
 
 _PEOPLE = {"female": "women", "male": "men"}
 
 
-def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> Report:
+def report_delivery(rows: pl.DataFrame, standard: Standard, frequency: float) -> Report:
     skewed = _headlines(rows)
     excluded = rows.filter(cause=ADVERTISER).filter(pl.col("sensitive").is_in(["gender", "age"]))
     findings = [
@@ -64,9 +63,9 @@ def report_delivery(rows: pl.DataFrame, threshold: float, frequency: float) -> R
         findings,
         summary=summary,
         figures=[
-            Figure("Reach against the baseline", ratio_caption(threshold), lambda: _panels(rows, threshold))
+            ratio_figure("Reach against the baseline", _drawn(rows), pl.col("panel"), "label", standard)
         ],
-        method=_method(rows, threshold, frequency),
+        method=_method(rows, standard.threshold, frequency),
         captions={
             "delivery": "share is the group's part of the reach among known groups, and expected its part "
             "of the baseline. open is the part of the group that the advertiser allowed, where the file says."
@@ -107,7 +106,7 @@ def _skew_sentence(row: Row) -> str:
     )
 
 
-def _panels(rows: pl.DataFrame, threshold: float) -> list[Chart]:
+def _drawn(rows: pl.DataFrame) -> pl.DataFrame:
     """Women against men for the largest ads, then the ages of the most skewed."""
     rows = rows.drop_nulls("low").with_columns(size=pl.col("reach").sum().over("ad", "sensitive"))
     women = rows.filter(sensitive="gender", group="female").sort("size", descending=True, maintain_order=True)
@@ -119,8 +118,7 @@ def _panels(rows: pl.DataFrame, threshold: float) -> list[Chart]:
     )
     ages = rows.filter(sensitive="age").sort(-STRENGTH.max().over("ad"), maintain_order=True)
     ages = ages.filter(pl.col("ad").is_in(ages["ad"].unique(maintain_order=True).head(6).to_list()))
-    drawn = pl.concat([women, ages.with_columns(panel="ad", label="group")])
-    return ratio_panels(drawn, panel=pl.col("panel"), label=pl.col("label"), threshold=threshold)
+    return pl.concat([women, ages.with_columns(panel="ad", label="group")])
 
 
 def _method(rows: pl.DataFrame, threshold: float, frequency: float) -> list[str]:

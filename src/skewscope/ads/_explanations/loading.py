@@ -83,9 +83,9 @@ def load(
     elif owners.to_list() == [ME] and len(viewers := seen["viewer"].unique()) == 1:
         page = page.with_columns(viewer=pl.lit(viewers[0], pl.String))
         pages = replace(pages, lists=pages.lists.with_columns(viewer=pl.lit(viewers[0], pl.String)))
-    own = CAMPAIGNS.to_frame() if campaigns is None else read_campaigns(campaigns, reading)
+    tests = CAMPAIGNS.to_frame() if campaigns is None else read_campaigns(campaigns, reading)
     reading.check(NAMES)
-    return Loaded(assemble(seen, own, page), ads, pages, reading.notes)
+    return Loaded(assemble(seen, tests, page), ads, pages, reading.notes)
 
 
 def load_person(archive: Tables) -> tuple[Study, Disclosures]:

@@ -57,26 +57,16 @@ def rate_bounds(cases: pl.DataFrame) -> tuple[float, float]:
 
 
 def properties_table(outcomes: list[Outcome]) -> pl.DataFrame:
-    rows: list[tuple[object, ...]] = []
+    rows = []
     for outcome in outcomes:
-        if assessed := outcome.cases.height:
-            held = int(outcome.cases["held"].sum())
-            verdict = HOLDS if held == assessed else FAILS
-            rows.append(
-                (
-                    outcome.name,
-                    assessed,
-                    held,
-                    held / assessed,
-                    *rate_bounds(outcome.cases),
-                    verdict,
-                    outcome.unit,
-                    None,
-                )
-            )
+        assessed, held = outcome.cases.height, int(outcome.cases["held"].sum())
+        row = {"property": outcome.name, "assessed": assessed, "held": held, "unit": outcome.unit}
+        if assessed:
+            (low, high), verdict = rate_bounds(outcome.cases), HOLDS if held == assessed else FAILS
+            rows.append(row | {"rate": held / assessed, "low": low, "high": high, "verdict": verdict})
         else:
-            rows.append((outcome.name, 0, 0, None, None, None, NOT_ASSESSED, outcome.unit, outcome.missing))
-    return pl.DataFrame(rows, PROPERTIES, orient="row")
+            rows.append(row | {"verdict": NOT_ASSESSED, "missing": outcome.missing})
+    return pl.DataFrame(rows, PROPERTIES)
 
 
 def counterexamples(study: Study, outcomes: list[Outcome]) -> pl.DataFrame:

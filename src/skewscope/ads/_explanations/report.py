@@ -95,7 +95,7 @@ def report_explanations(study: Study, found: Disclosures, categories: pl.Series)
 
 def _lead(study: Study) -> str:
     shown = study.shown
-    own = shown["ad"].is_in(study.targeting["ad"].unique().implode()).sum()
+    tests = shown["ad"].is_in(study.targeting["ad"].unique().implode()).sum()
     viewers = shown["viewer"].drop_nulls().n_unique()
     silent = shown.height - study.said["explanation"].set_sorted().n_unique()
     return (
@@ -104,7 +104,7 @@ def _lead(study: Study) -> str:
         + f", with {count(int(study.said['stated'].sum()), 'stated attribute')} and "
         f"{(~study.said['stated']).sum():,} potential."
         + (f" {count(silent, 'gives', 'give')} no attribute." if silent else "")
-        + (f" {count(int(own), 'is', 'are')} of your own ads." if study.targeting.height else "")
+        + (f" {count(int(tests), 'is', 'are')} of your own ads." if study.targeting.height else "")
     )
 
 

@@ -5,11 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from skewscope.errors import InputError
-from skewscope.options import (
-    Names,
-    PathLike,
-    as_names,
-)
+from skewscope.options import Names, PathLike, as_names
 from skewscope.report import Report, command
 
 TOKEN = "META_ACCESS_TOKEN"

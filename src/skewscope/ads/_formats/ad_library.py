@@ -196,35 +196,18 @@ def _band(text: str) -> str:
 
 
 def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:
-    chosen = pl.DataFrame(
-        [
-            (
-                name,
-                ad.target_gender and (gender_of(ad.target_gender) or ad.target_gender),
-                min(ad.target_ages or [-1]),
-                max(ad.target_ages or [-1]),
-            )
-            for name, ad in ads.items()
-        ],
-        {"ad": pl.String, "gender": pl.String, "youngest": pl.Int64, "oldest": pl.Int64},
-        orient="row",
-    )
-    rows: list[tuple[object, ...]] = []
-    for settings in chosen.drop("ad").unique().iter_rows():
-        gender, youngest, oldest = settings
-        if gender:
-            rows += [
-                (*settings, "gender", one, float(gender != other))
-                for one, other in (("female", "male"), ("male", "female"))
-            ]
-        if youngest >= 0:
-            limits = (youngest, math.inf if oldest >= OLDEST else oldest)
-            rows += [
-                (*settings, "age", band, part_within(span, limits))
-                for band in META_AGES
-                if (span := age_span(band))
-            ]
-    opened = pl.DataFrame(rows, dict(chosen.drop("ad").schema) | dict([*TARGETING.items()][1:]), orient="row")
-    return chosen.join(opened, on=["gender", "youngest", "oldest"], nulls_equal=True).select(
-        TARGETING.names()
-    )
+    rows = [
+        (name, *row) for name, ad in ads.items() for row in _open(ad.target_gender, *ad.target_ages or ())
+    ]
+    return pl.DataFrame(rows, TARGETING, orient="row")
+
+
+@cache
+def _open(gender: str | None, *ages: int) -> list[tuple[str, str, float]]:
+    """The part of each group that an ad with this targeting is open to."""
+    pairs = (("female", "male"), ("male", "female"))
+    rows = [("gender", one, float(gender_of(gender) != other)) for one, other in pairs] if gender else []
+    if ages:
+        limits = (min(ages), math.inf if max(ages) >= OLDEST else max(ages))
+        rows += [("age", band, part_within(span, limits)) for band in META_AGES if (span := age_span(band))]
+    return rows

@@ -142,8 +142,8 @@ def _archive_page(members: list[archives.Member], viewer: str, found: Evidence) 
     """An archive does not date its profile page: it is as of the last ad, or else of the day it was saved."""
     listed, explained = len(found.listed), len(found.explained)
     archives.read_archive(members, viewer, found)
-    times = [at for *_, at in found.explained[explained:] if at]
-    taken = pl.lit(max(times)).cast(TIME) if times else pl.lit(max(member.saved for member in members), TIME)
+    times = [at for *_, at, _ in found.explained[explained:] if at]
+    taken = pl.lit(max(times or [member.saved for member in members]), TIME)
     rows = [(*row, None, None, None) for row in dict.fromkeys(found.listed[listed:])]
     return pl.DataFrame(rows, PAGE, orient="row").with_columns(seen_at=taken)
 

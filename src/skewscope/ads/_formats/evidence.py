@@ -4,11 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
-from operator import itemgetter
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 STATED, POTENTIAL = "stated", "potential"
@@ -55,8 +52,7 @@ class Reason(NamedTuple):
 class Evidence:
     """Rows as a reader finds them. `unread` counts (place, wording) for whatever it did not understand."""
 
-    explained: list[tuple[Any, ...]] = field(default_factory=list)  # ad, viewer, by, whole, time
-    reasons: list[Sequence[tuple[str | None, ...]]] = field(default_factory=list)  # of each explanation
+    explained: list[tuple[Any, ...]] = field(default_factory=list)  # ad, viewer, by, whole, time, reasons
     listed: list[tuple[str, str, str]] = field(default_factory=list)  # viewer, attribute, type
     lists: list[tuple[str, str, str]] = field(default_factory=list)
     engagements: list[tuple[str, str, str]] = field(default_factory=list)
@@ -72,25 +68,15 @@ class Evidence:
         whole: bool = True,
     ) -> None:
         """Add one explanation. `by` is the advertiser's name and handle."""
-        self.explained.append((ad, viewer, *by, whole, at and round(at.timestamp() * 10**6)))
-        self.reasons.append(reasons or [(None, None, None)])
+        self.explained.append((ad, viewer, *by, whole, at, reasons))
 
     def explanations(self) -> pl.DataFrame:
-        heads = _columns(self.explained, ["ad", "viewer", "advertiser", "handle", "whole", "seen_at"])
-        serial = np.repeat(np.arange(heads.height), np.array([*map(len, self.reasons)], int))
-        reasons = _columns([*chain.from_iterable(self.reasons)], ["attribute", "type", "role"])
-        return (
-            heads[serial]
-            .hstack(reasons)
-            .with_columns(serial=pl.Series(serial + 1))
-            .select(EXPLANATIONS.names())
-        )
-
-
-def _columns(rows: Sequence[Sequence[Any]], names: list[str]) -> pl.DataFrame:
-    return pl.DataFrame(
-        [pl.Series(name, [*map(itemgetter(at), rows)], EXPLANATIONS[name]) for at, name in enumerate(names)]
-    )
+        rows = [
+            (ad, viewer, advertiser, handle, *reason, at, serial, whole)
+            for serial, (ad, viewer, advertiser, handle, whole, at, reasons) in enumerate(self.explained, 1)
+            for reason in reasons or [(None, None, None)]
+        ]
+        return pl.DataFrame(rows, EXPLANATIONS, orient="row")
 
 
 def folded(names: pl.Series) -> pl.Series:

@@ -2,13 +2,7 @@
 
 from collections.abc import Sequence
 
-from skewscope.options import (
-    SEED,
-    Columns,
-    Names,
-    TableLike,
-    as_names,
-)
+from skewscope.options import SEED, Columns, Names, TableLike, as_names
 from skewscope.people import MIN_CELL, THRESHOLD
 from skewscope.report import Report, command
 

@@ -108,31 +108,19 @@ def carriers(
 
     `public` says, by attribute and group, which shares may be printed.
     """
-    counts, sizes, known = (
-        attributes.matrix.counts(grouping.codes, len(grouping.names)),
-        grouping.sizes,
-        grouping.known,
-    )
+    sizes, known = grouping.sizes, grouping.known
+    counts = attributes.matrix.counts(grouping.codes, len(sizes))
     within, others = divide(counts, sizes, 0), divide(of_others(counts, known), of_others(sizes, known), 0)
     parts = weights[:, None] * (within - others)
-    rows = []
+    towards = (parts * np.sign(parts.sum(0))).clip(min=0)
+    shares, rows = divide(towards, towards.sum(0), 0), []
     for group in np.flatnonzero(known & (sizes > 0)):
-        gap = parts[:, group].sum()
-        towards = parts[:, group] * np.sign(gap)
-        for at in np.argsort(-towards, kind="stable")[:best]:
-            if towards[at] > 0:
-                share = towards[at] / towards[towards > 0].sum()
-                held = np.array([within[at, group], others[at, group]])
-                rates = (held if weights[at] > 0 else 1 - held) if public[at, group] else (None, None)
-                share = share if public[at, group] else round(share, 1)
-                rows.append(
-                    (
-                        grouping.sensitive,
-                        grouping.names[group],
-                        attributes.names[at] if weights[at] > 0 else attributes.sql(at, negated=True),
-                        share,
-                        abs(weights[at]),
-                        *rates,
-                    )
-                )
+        for at in np.argsort(-shares[:, group], kind="stable")[
+            : min(best, np.count_nonzero(shares[:, group]))
+        ]:
+            share, held = shares[at, group], np.array([within[at, group], others[at, group]])
+            name = attributes.names[at] if weights[at] > 0 else attributes.sql(at, negated=True)
+            held = held if weights[at] > 0 else 1 - held
+            share, rates = (share, held) if public[at, group] else (round(share, 1), (None, None))
+            rows.append((grouping.sensitive, grouping.names[group], name, share, abs(weights[at]), *rates))
     return pl.DataFrame(rows, schema=CARRIERS, orient="row")

@@ -20,16 +20,16 @@ from skewscope.people.people import People
 from skewscope.people.predicates import names_in
 from skewscope.people.ratios import UNDER, Standard, disclose
 from skewscope.people.report import (
+    BY_GROUP,
     MOST_FINDINGS,
     NAMED_GROUP,
-    ratio_caption,
+    ratio_figure,
     ratio_method,
-    ratio_panels,
     skew_sentence,
     undecided,
     worth_saying,
 )
-from skewscope.report import Figure, Finding, Report
+from skewscope.report import Finding, Report
 from skewscope.text import count, listing, percent
 
 STAND_IN = (
@@ -116,17 +116,11 @@ def report_lookalike(
             text = skew_sentence(
                 f"The {'observed' if observed else 'modelled'} look-alike audience of {row['audience']}", row
             )
-            text += (
-                f" So {'does' if grown.height == 2 else 'do'} {count(grown.height - 1, 'smaller one')}."
-                if grown.height > 1
-                else ""
-            )
-            findings.append(
-                Finding(
-                    "lookalike_skew",
-                    text + (f" The skew is carried most by {listing(names)}." if len(names) else ""),
-                )
-            )
+            if smaller := grown.height - 1:
+                text += f" So {'does' if smaller == 1 else 'do'} {count(smaller, 'smaller one')}."
+            if len(names):
+                text += f" The skew is carried most by {listing(names)}."
+            findings.append(Finding("lookalike_skew", text))
     order = (
         pl.concat([skewed, rows.filter(NAMED_GROUP)]).select("sensitive", "group").unique(maintain_order=True)
     )
@@ -140,18 +134,7 @@ def report_lookalike(
             *([] if findings else ["No audience is shown to be skewed."]),
             *undecided(rows, standard),
         ],
-        figures=[
-            Figure(
-                "From the source to its expansions",
-                ratio_caption(standard.threshold),
-                lambda: ratio_panels(
-                    drawn,
-                    panel=pl.format("{}: {}", "sensitive", "group"),
-                    label=pl.col("audience"),
-                    threshold=standard.threshold,
-                ),
-            )
-        ],
+        figures=[ratio_figure("From the source to its expansions", drawn, BY_GROUP, "audience", standard)],
         method=[
             OBSERVED if observed else STAND_IN,
             *ratio_method(standard),

@@ -134,40 +134,23 @@ def find_chains(
     """
     graph = sparse.csr_matrix((np.ones(edges.shape[1]), tuple(edges)), shape=(len(names), len(names)))
     found = []
-    for part in rows.partition_by("sensitive", "group", maintain_order=True):
-        origins = starts or part.filter(pl.col("verdict") == WITHIN)["at"].to_list()
-        if not origins:
+    for part in rows.with_row_index("row").partition_by("sensitive", "group", maintain_order=True):
+        if not (origins := starts or part.filter(verdict=WITHIN)["at"].to_list()):
             continue
-        steps, previous, origin = dijkstra(
+        steps, previous, _ = dijkstra(
             graph, indices=origins, return_predecessors=True, unweighted=True, limit=LONGEST, min_only=True
         )
         ratios = dict(part.select("at", "rep_ratio").iter_rows())
         reached = pl.col("at").is_in(np.flatnonzero(np.isfinite(steps) & (steps > 0)))
         ends = part.filter(SKEWED & reached).sort(STRENGTH, descending=True, maintain_order=True).head(best)
-        paths = [_path(previous, end) for end in ends["at"]]
-        found.append(
-            ends.with_columns(
-                chain=pl.Series([" → ".join(names[at] for at in path) for path in paths], dtype=pl.String),
-                steps=pl.Series([len(path) - 1 for path in paths], dtype=pl.Int64),
-                start_ratio=pl.Series([ratios.get(origin[end]) for end in ends["at"]], dtype=pl.Float64),
-            )
-        )
-    empty = rows.clear().with_columns(
-        chain=pl.lit(None, pl.String), steps=pl.lit(None, pl.Int64), start_ratio=pl.lit(None, pl.Float64)
-    )
-    return pl.concat([empty, *found]).select(
-        "sensitive",
-        "group",
-        "chain",
-        "steps",
-        "start_ratio",
-        "rule",
-        "recall",
-        "rep_ratio",
-        "low",
-        "high",
-        "verdict",
-    )
+        for row, end in ends.select("row", "at").iter_rows():
+            path = _path(previous, end)
+            found.append((row, " → ".join(names[at] for at in path), len(path) - 1, ratios.get(path[0])))
+    schema = {"row": pl.Int64, "chain": pl.String, "steps": pl.Int64, "start_ratio": pl.Float64}
+    chains = pl.DataFrame(found, schema, orient="row")
+    ends = rows[chains["row"]]
+    measures = ends.select("rule", "recall", "rep_ratio", "low", "high", "verdict")
+    return ends.select("sensitive", "group").hstack(chains.drop("row")).hstack(measures)
 
 
 def _path(previous: Ints, end: int) -> list[int]:

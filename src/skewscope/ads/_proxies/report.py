@@ -6,19 +6,19 @@ import polars as pl
 from skewscope.ads._proxies.scan import POOL, Scan, allowed_rows, ban_table
 from skewscope.people.ratios import OVER, SKEWED
 from skewscope.people.report import (
+    BY_GROUP,
     MANY_ROWS,
     MOST_FINDINGS,
     NAMED_GROUP,
     among,
     group_name,
-    ratio_caption,
     ratio_clause,
+    ratio_figure,
     ratio_method,
-    ratio_panels,
     skew_sentence,
     undecided,
 )
-from skewscope.report import Figure, Finding, Report
+from skewscope.report import Finding, Report
 from skewscope.stats.arrays import Bools
 from skewscope.text import count, percent
 
@@ -55,19 +55,11 @@ def report_proxies(scan: Scan, allowed: Bools, relevant: str | None) -> Report:
         },
     )
     if strongest.height:
-        panel = pl.format("{}: {}", "sensitive", "group")
         drawn = strongest.sort(
             pl.int_range(pl.len()).min().over("sensitive", "group"), "low", descending=[False, True]
         )
-        report.figures.append(
-            Figure(
-                "The most inclusive and exclusive rules",
-                ratio_caption(scan.standard.threshold),
-                lambda: ratio_panels(
-                    drawn, panel=panel, label=pl.col("rule"), threshold=scan.standard.threshold
-                ),
-            )
-        )
+        title = "The most inclusive and exclusive rules"
+        report.figures.append(ratio_figure(title, drawn, BY_GROUP, "rule", scan.standard))
     if len(best) > 1:
         ban = report.tables["ban"] = ban_table(best[1], best[0])
         report.captions["ban"] = "The strongest rule before the ban, and the strongest that the ban leaves."

@@ -2,46 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from skewscope.ads._design.api import design
 from skewscope.errors import InputError
 from skewscope.options import SEED, PathLike, TableLike, as_names, check_choice
 from skewscope.report import Report, command
 
-# Each fault of the simulated platform, and the property that it breaks.
-FAULTS = {
-    "incorrect": "correctness",
-    "misleading": None,
-    "impersonal": "personalization",
-    "incomplete": "completeness",
-    "typed": "completeness",
-    "inconsistent": "consistency",
-    "erratic": "determinism",
-    "vague": "specificity",
-    "hidden": "snapshot_completeness",
-    "forgetful": "temporal_completeness",
-}
+Fault = Literal[
+    "incorrect", "misleading", "impersonal", "incomplete", "typed",  # of one explanation
+    "inconsistent", "erratic",  # between explanations
+    "vague", "hidden", "forgetful",  # of the profile page
+]  # fmt: skip
 
 
 @command("ads simulate", inputs=("campaigns",))
 def simulate(
     folder: PathLike | None = None,
     *,
-    fault: Sequence[
-        Literal[
-            "incorrect",
-            "misleading",
-            "impersonal",
-            "incomplete",
-            "typed",
-            "inconsistent",
-            "erratic",
-            "vague",
-            "hidden",
-            "forgetful",
-        ]
-    ] = (),
+    fault: Sequence[Fault] = (),
     campaigns: TableLike | None = None,
     viewers: int = 40,
     days: int = 7,
@@ -67,7 +46,7 @@ def simulate(
     from skewscope.people.reading import Reading
     from skewscope.text import count, listing
 
-    faults = [check_choice("--fault", name, list(FAULTS)) for name in as_names(fault)]
+    faults = [check_choice("--fault", name, get_args(Fault)) for name in as_names(fault)]
     if min(viewers, days) < 1 or viewers * days > 1_000_000:
         raise InputError("--viewers and --days must be 1 or more, and their product at most 1,000,000.")
     rng = np.random.default_rng(seed)
@@ -82,13 +61,9 @@ def simulate(
         "profiles": profiles,
         "page": platform.profile_page(has, faults),
     }
-    kind = (
-        f"a platform with the {count(len(faults), 'fault').partition(' ')[2]} {listing(faults, 10)}"
-        if faults
-        else "an honest platform"
-    )
+    kind = f"a platform with the fault{'s' * (len(faults) > 1)} {listing(faults, 10)}"
     summary = [
-        f"{count(viewers, 'viewer')} for {count(days, 'day')} on {kind}, with "
+        f"{count(viewers, 'viewer')} for {count(days, 'day')} on {kind if faults else 'an honest platform'}, with "
         f"{count(tests['ad'].n_unique(), 'test campaign')}."
     ]
     if folder is not None:
