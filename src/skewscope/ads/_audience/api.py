@@ -1,5 +1,7 @@
 """The public function of `ads audience`."""
 
+from __future__ import annotations
+
 from skewscope.errors import InputError
 from skewscope.options import SEED, Columns, Names, TableLike, as_names
 from skewscope.people import MIN_CELL, THRESHOLD

@@ -1,5 +1,7 @@
 """The public function of `ads design`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from skewscope.errors import InputError

@@ -1,5 +1,7 @@
 """The public function of `ads explanations`."""
 
+from __future__ import annotations
+
 from skewscope.options import SEED, Columns, DateOrder, Names, TableLike, Tables, as_names
 from skewscope.report import Report, command
 

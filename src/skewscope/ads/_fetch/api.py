@@ -1,5 +1,7 @@
 """The public function of `ads fetch`."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from typing import Literal

@@ -1,5 +1,7 @@
 """The public function of `ads lookalike`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from skewscope.options import SEED, Columns, Names, TableLike, as_names

@@ -1,5 +1,7 @@
 """The public function of `ads me`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 from skewscope.options import SEED, TableLike, Tables

@@ -1,5 +1,7 @@
 """The public function of `ads profile`."""
 
+from __future__ import annotations
+
 from skewscope.options import SEED, Columns, DateOrder, TableLike, Tables
 from skewscope.report import Report, command
 

@@ -1,5 +1,7 @@
 """The public function of `ads proxies`."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from skewscope.options import SEED, Columns, Executor, Names, TableLike, as_names

@@ -1,5 +1,7 @@
 """The public function of `ads simulate`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
