@@ -72,7 +72,7 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     rows = with_clean_links(rows, viewers)
     if seen and key(found.get("post", "")) == "id" and _numbers_rows(rows):
         notes.append(f"The column {found['post']} numbers the rows, so it is not taken for the post's id.")
-        rows, found = rows.drop("post"), {name: own for name, own in found.items() if name != "post"}
+        rows, found = rows.drop("post"), {name: column for name, column in found.items() if name != "post"}
     if reading.details:
         rows = with_details(rows, table.frame, [*found.values(), *wide], notes, viewers)
     if wide:

@@ -109,8 +109,8 @@ def identity(name: str) -> str:
 
 def identities(name: str) -> list[str]:
     """The identity, and the page id that Facebook puts at the end of a name such as `Some-Page-325228170920721`."""
-    own = identity(name)
-    return [own, *re.findall(r"(?<=\w-)\d{10,}$", own)]
+    plain = identity(name)
+    return [plain, *re.findall(r"(?<=\w-)\d{10,}$", plain)]
 
 
 def registered_domain(link: str) -> str | None:

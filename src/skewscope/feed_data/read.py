@@ -99,7 +99,7 @@ def check_used(column: Columns, columns: Mapping[str, Iterable[str]]) -> None:
     """Refuse a --column that no input takes. `columns` has those of the impressions, the posts and so on."""
     renamed = column_map(column)
     for name, other in ((name, other) for name, others in renamed.items() for other in others):
-        check_renamed({name: [other]}, (own for names in columns.values() for own in names))
+        check_renamed({name: [other]}, (header for names in columns.values() for header in names))
         having = [role for role, names in columns.items() if key(other) in map(key, names)]
         if not any(name in ROLES.get(role, [name]) for role in having):
             takers = " or ".join(role for role, names in ROLES.items() if name in names)

@@ -67,9 +67,9 @@ def date_names(columns: list[str], renamed: Mapping[str, list[str]]) -> set[str]
 
 def with_date(table: Table, name: str, column: str, notes: list[str]) -> Table:
     """The table with whole times in `column`, if the date and the time of day of `name` have a column each."""
-    own = _parts(table, name, column)
-    clock = next((part for part in own if _is_clock(table.frame[part])), None)
-    date = next((part for part in own if part != clock), None)
+    parts = _parts(table, name, column)
+    clock = next((part for part in parts if _is_clock(table.frame[part])), None)
+    date = next((part for part in parts if part != clock), None)
     if clock is None or date is None:
         return table
     notes.append(f"The date of {name} is from {date}, and its time of day from {clock}.")
@@ -94,7 +94,7 @@ def _parts(table: Table, name: str, column: str) -> list[str]:
     """`column`, and the others that could hold a part of the same moment."""
     others = [*table.renamed.get(name, ()), _twin(column), *(_DAYS if name == "seen_at" else ())]
     found = (column, *map(table.find, others))
-    return list(dict.fromkeys(own for own in found if own in table.frame.columns))
+    return list(dict.fromkeys(part for part in found if part in table.frame.columns))
 
 
 def _twin(column: str) -> str:

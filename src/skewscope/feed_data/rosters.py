@@ -69,13 +69,9 @@ def _sources_of(item: Any, reading: Reading) -> FeedRows:
 
 def _split(aliases: str) -> list[str]:
     """Aliases stand between vertical bars or, where there is none, between semicolons or commas."""
-    return (
-        aliases.split("|")
-        if "|" in aliases
-        else [aliases, *parts]
-        if len(parts := re.split("[;,]", aliases)) > 1
-        else parts
-    )
+    if "|" in aliases:
+        return aliases.split("|")
+    return list(dict.fromkeys([aliases, *re.split("[;,]", aliases)]))
 
 
 def _read(
@@ -85,7 +81,9 @@ def _read(
     found = match_columns(table.sheet.columns, aliases, column_map(reading.column))
     if needed not in found:
         raise table.missing(needed)
-    rows = pl.DataFrame(table.ids(own, required=name == needed).alias(name) for name, own in found.items())
+    rows = pl.DataFrame(
+        table.ids(column, required=name == needed).alias(name) for name, column in found.items()
+    )
     rows = with_clean_links(rows.with_columns(other_columns(table, found, reading)))
     notes = list(table.sheet.notes)
     if reading.details:

@@ -71,8 +71,9 @@ def _check_extent(path: Path, content: bytes) -> None:
             }
             if not columns:
                 continue
-            last, rows = max(columns, key=columns.__getitem__), cells["row"].cast(pl.Float64).max()
-            if columns[last] * cast(float, rows) - cells.height > MOST_EMPTY_CELLS:
+            last = max(columns, key=columns.__getitem__)
+            rows = cast(float, cells["row"].cast(pl.Float64).max())
+            if columns[last] * rows - cells.height > MOST_EMPTY_CELLS:
                 raise InputError(
                     f"{path} reaches to the cell {last}{rows:.0f}, and is empty in more than the limit of "
                     f"{MOST_EMPTY_CELLS:,} cells. Delete the stray cells far from the table, or save it as CSV."
@@ -81,9 +82,9 @@ def _check_extent(path: Path, content: bytes) -> None:
 
 def _alike(names: list[str], best: list[str], wanted: Wanted) -> bool:
     """Each volunteer keeps a sheet, and one adds a column of notes or calls another by a word of their own."""
-    own, other = set(map(key, names)), set(map(key, best))
+    one, other = set(map(key, names)), set(map(key, best))
     expected = wanted.matches(names) >= max(3, wanted.matches(best) - 1)
-    return own == other or (expected and 2 * len(own & other) > len(own | other))
+    return one == other or (expected and 2 * len(one & other) > len(one | other))
 
 
 def _header(path: Path, grid: pl.DataFrame, wanted: Wanted) -> tuple[int, list[str]]:

@@ -163,21 +163,21 @@ class Impressions:
 
     def _columns(self, name: str) -> Iterator[pl.Series]:
         """The column as the impressions, the posts, the sources and the viewers have it, in that order."""
-        own, sources = name if name in self.table else extra_name(name), self.posts.sources
+        column, sources = name if name in self.table else extra_name(name), self.posts.sources
         if key(name) in _OF_VIEWER:
             yield self._of_viewers([getattr(viewer, _OF_VIEWER[key(name)]) for viewer in self.viewers])
-        elif own == "snapshot":
+        elif column == "snapshot":
             yield pl.Series(self.snapshot)
-        elif own == "source":
+        elif column == "source":
             yield as_coded(sources.names).gather(self.source)
         elif key(name) == "label" and len(sources.label_names):
             yield as_coded(sources.labels).gather(self.source)
         else:
             for table, rows in ((self.table, None), (self.posts.table, "entry"), (sources.columns, "source")):
-                if own in table and table[own].count():
-                    yield table[own] if rows is None else table[own].gather(self.table[f"{rows} code"])
-            if key(name) != "label" and any(own in viewer.columns for viewer in self.viewers):
-                yield self._of_viewers([viewer.columns.get(own) for viewer in self.viewers])
+                if column in table and table[column].count():
+                    yield table[column] if rows is None else table[column].gather(self.table[f"{rows} code"])
+            if key(name) != "label" and any(column in viewer.columns for viewer in self.viewers):
+                yield self._of_viewers([viewer.columns.get(column) for viewer in self.viewers])
             if key(name) == "day":
                 yield pl.Series(self.date, dtype=pl.Int32).cast(pl.Date).gather(self.snapshot)
 
