@@ -217,3 +217,29 @@ def test_ids_that_restart_each_day_are_stored_once_whether_the_days_come_apart_o
     for file in files[::-1] if whole_first else files:
         skewscope.study.add(study, file)
     assert (load(study).impressions.height, load(study).snapshots.height) == (rows.height, 6)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_exports_that_overlap_inside_a_snapshot_are_one_snapshot(study, order):
+    rows = impressions(["anna"], days=1, depth=6).drop("snapshot")
+    rows = rows.with_columns(pl.col("seen_at") + pl.duration(seconds="position"))
+    for part in [rows.head(4), rows.tail(4)][::order]:
+        skewscope.study.add(study, part)
+    assert (load(study).snapshots.height, load(study).impressions["position"].to_list()) == (
+        1,
+        [*range(1, 7)],
+    )
+
+
+def test_sources_that_number_their_own_posts_keep_their_own_words(study):
+    rows = impressions(depth=3).with_columns(post=pl.lit("1"), text=pl.format("by {}", "source"))
+    skewscope.study.add(study, rows.head(1))
+    skewscope.study.add(study, rows)
+    skewscope.study.forget(study, "anna")
+    assert load(study).impressions["text"].to_list() == rows["text"].to_list()[9:]
+
+
+def test_a_column_that_its_table_does_not_use_is_refused(study):
+    posts = impressions().select("post", "source", "published_at", topic=pl.lit("sport"))
+    with pytest.raises(skewscope.InputError, match="label is read only from"):
+        skewscope.study.add(study, posts=posts, column="label=topic")

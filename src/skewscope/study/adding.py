@@ -11,8 +11,7 @@ from skewscope.feed_data import captures, rosters
 from skewscope.feed_data import read as feeds
 from skewscope.feed_data.feed_rows import FeedRows
 from skewscope.feed_data.identity import viewer_names
-from skewscope.feed_data.schema import INTERACTIONS
-from skewscope.options import Columns, Tables, column_map
+from skewscope.options import Columns, Tables
 from skewscope.report import Participant, Report
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
@@ -21,7 +20,6 @@ from skewscope.study.pseudonyms import participants, withdrawn
 from skewscope.study.sources import add_handles, add_sources
 from skewscope.study.store import Connection, transaction
 from skewscope.tables.cells import as_text
-from skewscope.tables.columns import check_renamed
 from skewscope.tables.read import each_input, read_table
 from skewscope.text import count, listing
 
@@ -48,12 +46,8 @@ def read_files(
     if (posts := read.get("posts")) and posts.mapping.get("url", "").lower() == "link":
         # Such a column is as often the page that a post points to, which the personal filter learns from.
         read["posts"] = replace(posts, rows=posts.rows.with_columns(link="url"))
-    renamed = {
-        name: others
-        for name, others in column_map(column).items()
-        if name not in INTERACTIONS.keys() - {"post"}
-    }
-    check_renamed(renamed, (name for part in (*read.values(), lookup) if part for name in part.columns))
+    parts = read | ({"lookup": lookup} if lookup else {})
+    feeds.check_used(column, {role: part.columns for role, part in parts.items()})
     return read
 
 

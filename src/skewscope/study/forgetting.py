@@ -13,7 +13,8 @@ from skewscope.study.settings import profile_path
 from skewscope.study.store import Connection, as_json, transaction
 from skewscope.text import listing
 
-_UNSEEN = "post NOT IN (SELECT post FROM published UNION SELECT post FROM entries WHERE post NOT NULL)"
+_KNOWN = "SELECT post, source FROM published UNION SELECT post, source FROM entries WHERE post NOT NULL"
+_UNSEEN = f"post NOT IN (SELECT post FROM ({_KNOWN}) UNION SELECT concat(source, '/', post) FROM ({_KNOWN}))"
 _ORPHANS = f"""
 DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions);
 DELETE FROM interactions WHERE post IN (SELECT post FROM posts WHERE {_UNSEEN});

@@ -22,6 +22,10 @@ PLACE = ["snapshot", "position", "copy"]
 OBSERVED = ["sponsored", *COUNTS, DETAILS]  # what an impression says besides its entry
 VALUES, STORED = [*ENTRY, *OBSERVED], ["entry", *OBSERVED]
 
+_STORED_ROWS = (
+    "FROM impressions JOIN entries ON entries.id = entry WHERE snapshot IN (SELECT value FROM json_each(?))"
+)
+
 # Files often number their snapshots from 1 again. A namesake that began this far away is another one.
 SAME_SITTING = timedelta(minutes=30)
 
@@ -49,10 +53,16 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
         pl.col("feed").fill_null("")
     )
+    stored = select(
+        db,
+        "SELECT v.viewer, feed, snapshot, s.id, seen_at FROM snapshots s JOIN viewers v ON v.id = s.viewer",
+        {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
+    )
+    rows = _joined_to_overlaps(db, rows, stored)
     rows = rows.with_columns(sittings(rows, KEY))
     arriving = rows.group_by(SITTING, maintain_order=True).agg(pl.col("seen_at").min())
     add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
-    snapshots = _match_snapshots(db, arriving)
+    snapshots = _match_snapshots(db, arriving, stored)
 
     new = snapshots.filter("new")
     insert(
@@ -86,13 +96,39 @@ def _viewer_id(db: Connection) -> pl.Expr:
     return pl.col("viewer").replace_strict(ids, return_dtype=pl.Int64)
 
 
-def _match_snapshots(db: Connection, arriving: pl.DataFrame) -> pl.DataFrame:
-    """Give each arriving snapshot the `name` and `id` that it has, or will have if it is `new`."""
-    stored = select(
-        db,
-        "SELECT v.viewer, feed, snapshot, s.id, seen_at FROM snapshots s JOIN viewers v ON v.id = s.viewer",
-        {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
+def _joined_to_overlaps(db: Connection, rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """A snapshot that is named by its first row's time gets another name in an export that begins midway.
+
+    It takes the name of the stored one with which it shares a row.
+    """
+    timed = pl.col("snapshot").str.contains(r"^\d{4}-\d\d-\d\dT[\d:.]+Z$")
+    unknown = rows.group_by(KEY).agg(began=pl.min("seen_at")).filter(timed).drop_nulls()
+    near = (
+        unknown.join(stored, left_on=KEY, right_on=["viewer", "feed", "name"], how="anti")
+        .sort("began")
+        .join_asof(
+            stored.drop_nulls().sort("began"),
+            on="began",
+            by=["viewer", "feed"],
+            strategy="nearest",
+            tolerance=SAME_SITTING,
+            check_sortedness=False,
+        )
+        .drop_nulls()
     )
+    if near.is_empty():
+        return rows
+    same = {"id": pl.Int64(), **{name: IMPRESSIONS[name] for name in ("seen_at", "position", "post")}}
+    sql = f"SELECT snapshot, seen_at, position, post {_STORED_ROWS}"
+    shared = rows.join(near, on=KEY).join(
+        select(db, sql, same, (as_json(near["id"]),)), on=list(same), how="semi"
+    )
+    renamed = rows.join(shared.select(*KEY, "name").unique(), on=KEY, how="left", maintain_order="left")
+    return renamed.with_columns(snapshot=pl.coalesce("name", "snapshot")).drop("name")
+
+
+def _match_snapshots(db: Connection, arriving: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """Give each arriving snapshot the `name` and `id` that it has, or will have if it is `new`."""
     key = ["viewer", "feed", "name"]
     away = (pl.col("seen_at") - pl.col("began").fill_null(pl.col("seen_at").min().over(KEY))).abs()
     elsewhere = (pl.col("away") > SAME_SITTING) | (pl.col("away") > pl.col("away").min().over(KEY))
@@ -129,10 +165,7 @@ def _with_entries(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _new_or_revised(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
     """The rows that the study lacks or has with other values. An empty cell erases nothing."""
-    sql = (
-        f"SELECT {', '.join(PLACE + VALUES)} FROM impressions JOIN entries ON entries.id = entry "
-        "WHERE snapshot IN (SELECT value FROM json_each(?))"
-    )
+    sql = f"SELECT {', '.join(PLACE + VALUES)} {_STORED_ROWS}"
     schema = {name: rows.schema[name] for name in PLACE + VALUES}
     stored = pl.concat(select(db, sql, schema, (as_json(part["id"]),)) for part in begun.iter_slices(5_000))
     stored = stored.with_columns(clean_links(pl.col("post")))  # format 1 kept them as they came

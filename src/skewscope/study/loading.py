@@ -14,7 +14,7 @@ from skewscope.feed_data.secrets import clean_links
 from skewscope.options import PathLike
 from skewscope.report import Participant
 from skewscope.study.impressions import ENTRY
-from skewscope.study.posts import CONTENT, COUNTS, LISTED
+from skewscope.study.posts import BY_SOURCE, CONTENT, COUNTS, LISTED
 from skewscope.study.pseudonyms import Tables, hide, participants, withdrawn_in
 from skewscope.study.settings import is_settings, store_path, study_timezone
 from skewscope.study.sources import lapses, read_sources
@@ -71,8 +71,8 @@ def load(path: PathLike) -> StudyTables:
 def read_tables(db: Connection) -> Tables:
     """All but the impressions, which are rows of `snapshots` and `entries` by their `id`."""
     content = select_all(db, "posts", {name: POSTS[name] for name in ("post", *CONTENT)}, step=20_000)
-    listed = select_all(db, "published", LISTED).join(content, on="post", how="left", maintain_order="left")
-    entries = select_all(db, "entries", {**_ID, **ENTRY}).join(content, on="post", how="left")
+    listed = _with_content(select_all(db, "published", LISTED), content)
+    entries = _with_content(select_all(db, "entries", {**_ID, **ENTRY}), content)
     tables = {
         "entries": entries,
         "posts": listed.select(*POSTS, *["counted_at"] * bool(listed["counted_at"].count()), DETAILS),
@@ -117,6 +117,15 @@ def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
 
 def read_coverage(db: Connection) -> pl.DataFrame:
     return select(db, "SELECT * FROM coverage ORDER BY source, complete_from", COVERAGE)
+
+
+def _with_content(rows: pl.DataFrame, content: pl.DataFrame) -> pl.DataFrame:
+    key = pl.when(BY_SOURCE.is_in(content["post"].implode())).then(BY_SOURCE).otherwise("post")
+    return (
+        rows.with_columns(key=key)
+        .join(content, left_on="key", right_on="post", how="left", maintain_order="left")
+        .drop("key")
+    )
 
 
 def _may_hold_anything_private(db: Connection, details: pl.Series) -> bool:

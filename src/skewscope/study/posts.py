@@ -13,11 +13,12 @@ import polars as pl
 from skewscope.clock import to_stored
 from skewscope.feed_data.details import DETAILS
 from skewscope.feed_data.schema import INTERACTIONS, POSTS, Schema, conform
-from skewscope.study.store import Connection, insert
+from skewscope.study.store import Connection, as_json, insert, select
 from skewscope.tables.times import TIME
 
 COUNTS = ("likes", "comments", "shares")
 CONTENT = ("type", "text", "url")
+BY_SOURCE = pl.format("{}/{}", "source", "post")
 LISTED: Schema = {name: POSTS[name] for name in POSTS if name not in CONTENT}
 LISTED = {**LISTED, "counted_at": TIME, DETAILS: pl.String()}
 ATTACHMENTS = ("link", "picture")  # kept when given, though no part of the tidy tables
@@ -27,12 +28,28 @@ def add_posts(db: Connection, posts: pl.DataFrame, *, overwrite: bool = False) -
     """Keep the content of posts. What is known stays, unless `overwrite` says that these rows are better."""
     known = ["source", "published_at", *CONTENT, *(name for name in ATTACHMENTS if name in posts.columns)]
     once = (
-        posts.filter(pl.col("post").is_not_null())
+        _namesakes_apart(db, posts.filter(pl.col("post").is_not_null()))
         .group_by("post", maintain_order=True)
         .agg(pl.col(known).first(ignore_nulls=True), pl.col(COUNTS).max())
     )
     rule = merging(replace=known, highest=COUNTS) if overwrite else merging(fill=known, highest=COUNTS)
     return insert(db, "posts", once, rule)
+
+
+def _namesakes_apart(db: Connection, posts: pl.DataFrame) -> pl.DataFrame:
+    """Where sources number their own posts, another source's words under a known id go under `BY_SOURCE`."""
+    rows = posts.with_columns(words=pl.coalesce("text", "url"))
+    worded = (
+        rows.select("post", "source", "words").drop_nulls().unique(["post", "source"], maintain_order=True)
+    )
+    if worded.is_empty():
+        return posts
+    sql = "SELECT post, source, ifnull(text, url) FROM posts WHERE post IN (SELECT value FROM json_each(?))"
+    stored = select(db, sql, worded.schema, (as_json(worded["post"]),))
+    first = pl.concat([stored.drop_nulls(), worded]).unique("post", keep="first")
+    other = (pl.col("source") != pl.col("source_right")) & (pl.col("words") != pl.col("words_right"))
+    rows = rows.join(first, on="post", how="left", maintain_order="left")
+    return rows.with_columns(post=pl.when(other).then(BY_SOURCE).otherwise("post"))
 
 
 def add_published(db: Connection, posts: pl.DataFrame) -> int:
