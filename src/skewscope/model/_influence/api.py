@@ -70,10 +70,10 @@ def influence(
     """
     from skewscope.model._influence.estimation import estimate
     from skewscope.model._influence.loading import load_question
-    from skewscope.model._influence.models import load_model
     from skewscope.model._influence.privacy import release
     from skewscope.model._influence.question import Request
     from skewscope.model._influence.report import build_private_report, build_report, matrix_digest
+    from skewscope.model.models import load_model
 
     _check_precision(tolerance, samples, epsilon, score_range)
     if not isinstance(group, str | None):

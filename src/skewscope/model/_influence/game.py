@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skewscope.errors import InputError
-from skewscope.model._influence.frames import Frame
-from skewscope.model._influence.scoring import Scorer
+from skewscope.model.frames import Frame
+from skewscope.model.scoring import Scorer
 from skewscope.stats.arrays import Bools, Floats, Ints
 
 Keys = NDArray[np.uint64]

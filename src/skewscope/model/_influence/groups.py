@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.game import Game, Target
 from skewscope.model._influence.inputs import column_named
 from skewscope.model._influence.measures import Draws, Measure
-from skewscope.model._influence.scoring import label_text
+from skewscope.model.frames import Frame
+from skewscope.model.scoring import label_text
 from skewscope.people.groups import grouping_of, meaning
 from skewscope.stats.arrays import Floats, Ints
 from skewscope.stats.corrections import holm

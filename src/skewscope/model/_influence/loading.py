@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError, MissingExtraError, import_extra
-from skewscope.model._influence.encoders import Categories, known_categories
-from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.inputs import split_names
-from skewscope.model._influence.models import OnnxModel
 from skewscope.model._influence.question import Question, Request, pose
-from skewscope.model._influence.scoring import ModelRaisedError
+from skewscope.model.encoders import Categories, known_categories
+from skewscope.model.frames import Frame
+from skewscope.model.models import OnnxModel
+from skewscope.model.scoring import ModelRaisedError
 from skewscope.options import as_names, check_choice
 from skewscope.stats.arrays import Ints
 from skewscope.tables.frames import is_frame

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.model._influence.encoders import unseen_values
-from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.game import Game, Target, Worth, keys_of, score_rows
 from skewscope.model._influence.groups import Grouping, group_sides
 from skewscope.model._influence.inputs import Inputs, choose_measure, column_named, split_names, tie_inputs
 from skewscope.model._influence.measures import Measure
-from skewscope.model._influence.scoring import Scorer, Wanted, scorer_for
+from skewscope.model.encoders import unseen_values
+from skewscope.model.frames import Frame
+from skewscope.model.scoring import Scorer, Wanted, scorer_for
 from skewscope.options import Names, check_choice
 from skewscope.stats.arrays import Bools, Floats, Ints
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from skewscope.model._influence.charts import bar_figure, histogram_figure
 from skewscope.model._influence.estimation import Influences
-from skewscope.model._influence.frames import Frame
 from skewscope.model._influence.privacy import Release
 from skewscope.model._influence.question import Question
 from skewscope.model._influence.support import clashes, outside
+from skewscope.model.frames import Frame
 from skewscope.report import Figure, Finding, Report
 from skewscope.stats.arrays import Floats
 from skewscope.stats.differences import Z

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.model._influence.frames import Frame
-from skewscope.model._influence.scoring import label_text
+from skewscope.model.frames import Frame
+from skewscope.model.scoring import label_text
 from skewscope.text import count, listing, percent
 
 # New people bring a few new values. A tenth of the rows means that the column was read in another way.
