@@ -42,7 +42,7 @@ def test_one_feed_that_keeps_failing_is_enough(bluesky, live, time):
     bluesky.routes["getFeed"] = Answer({"error": "UnknownFeed"}, 400)
     run(study := live(feeds=["following", "discover"]), time, 3)
     (finding,) = skewscope.study.status(study).findings
-    assert finding.text == "No snapshot of anna (discover) yet: HTTP 400 (UnknownFeed)."
+    assert finding.text == "No snapshot of viewer anna (discover) yet: HTTP 400 (UnknownFeed)."
 
 
 def test_a_collector_that_never_ran_is_noticed(live, time):

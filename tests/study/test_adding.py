@@ -243,3 +243,18 @@ def test_a_column_that_its_table_does_not_use_is_refused(study):
     posts = impressions().select("post", "source", "published_at", topic=pl.lit("sport"))
     with pytest.raises(skewscope.InputError, match="label is read only from"):
         skewscope.study.add(study, posts=posts, column="label=topic")
+
+
+@pytest.mark.parametrize("absent", [[], ["snapshot"], ["snapshot", "seen_at", "source"]])
+def test_rows_with_no_rank_keep_their_order_and_are_stored_once_as_their_file_grows(study, absent):
+    rows = impressions(["anna"]).with_columns(post=pl.col("post").replace("p1-3", "p1-2"), source=pl.lit("s"))
+    rows = rows.with_columns(position=None, published_at=None, **dict.fromkeys(absent))
+    with open_store(study) as db:
+        added = [
+            add_impressions(db, part).impressions for part in (rows.head(6), rows.tail(9).reverse(), rows)
+        ]
+    kept = load(study).impressions
+    assert (added, kept["post"].head(6).to_list()) == ([6, 6, 0], rows["post"].head(6).to_list())
+    assert sorted(kept["post"]) == sorted(rows["post"])
+    assert [kept[name].count() for name in ("position", *absent)] == [0] * (1 + len(absent))
+    assert skewscope.study.status(study).summary[0] == "All is well."

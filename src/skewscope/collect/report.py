@@ -77,7 +77,7 @@ def _warnings(session: Session, outcome: Round) -> list[str]:
     for visit in outcome.visits:
         for feed, snapshot in visit.snapshots.items():
             if snapshot.cause:
-                by_cause[f"The snapshot of {feed} for", snapshot.cause].add(visit.viewer.name)
+                by_cause[f"The snapshot of {feed} for viewer", snapshot.cause].add(visit.viewer.name)
     for one in outcome.listings:
         if one.cause:
             by_cause["The list of", one.cause].add(one.source)
@@ -90,7 +90,7 @@ def _warnings(session: Session, outcome: Round) -> list[str]:
             f"{count(outcome.missed, 'snapshot')} fell due while no collector ran: recorded as missed."
         )
     warnings += [
-        f"{name} does not follow {listing(sources)}, so cannot be audited for that. Run `study prepare`."
+        f"Viewer {name} does not follow {listing(sources)}, so cannot be audited for that. Run `study prepare`."
         for name, sources in outcome.unfollowed.items()
     ]
     if left := len(session.plan.viewers) - len(session.viewers):
@@ -111,7 +111,7 @@ def preparing_report(session: Session, preparations: list[Preparation], *, acted
         kinds = Counter(action.kind for action in one.actions)
         treatment = (one.treatment.name, one.assigned) if one.treatment else (None, None)
         viewers.append((one.viewer.name, *treatment, kinds["follow"], kinds["like"]))
-    faults = [f"{one.viewer.name}: {fault}." for one in preparations for fault in one.faults]
+    faults = [f"Viewer {one.viewer.name}: {fault}." for one in preparations for fault in one.faults]
     summary = _by_api(preparations, acted) if session.has_api else _by_hand(session, preparations)
     if not acted:
         summary.append("Nothing was written, to the platform or to the study. To go ahead, add --yes.")
@@ -151,5 +151,7 @@ def _by_hand(session: Session, preparations: list[Preparation]) -> list[str]:
     for one in preparations:
         if (treatment := one.treatment) and treatment.like:
             liked = listing((source.name for source in sources if source.label == treatment.like), 50)
-            lines.append(f"{one.viewer.name} is to like {percent(treatment.rate)} of the posts of {liked}.")
+            lines.append(
+                f"Viewer {one.viewer.name} is to like {percent(treatment.rate)} of the posts of {liked}."
+            )
     return lines

@@ -23,6 +23,7 @@ from skewscope.tables.sheet import key
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"
+WEIGHT = "weight"  # the one column of a file's own without which an export would give other numbers
 
 
 def write_folder(
@@ -35,9 +36,13 @@ def write_folder(
     earlier, tables = _earlier_export(folder), read_tables(db)
     details = [name for (name,) in db.execute("SELECT DISTINCT key FROM impressions, json_each(details)")]
     details = list({key(name): name for name in reversed(details)}.values())[::-1]
-    withheld = [] if real_names else [*details, *tables["viewers"].drop(*VIEWERS).columns]
+    withheld = (
+        []
+        if real_names
+        else [*(name for name in details if key(name) != WEIGHT), *tables["viewers"].drop(*VIEWERS).columns]
+    )
     if not real_names:
-        tables, details = _pseudonymised(db, tables), []
+        tables, details = _pseudonymised(db, tables), [name for name in details if name not in withheld]
     sizes = {name: rows.height for name, rows in tables.items()}
     sizes["impressions"] = db.execute("SELECT count(*) FROM impressions").get
     if not (written := {name: sizes[name] for name in TABLES if sizes[name]}):
@@ -68,7 +73,7 @@ def _pseudonymised(db: Connection, tables: Tables) -> Tables:
     public = pl.col("type").ne_missing(FOLLOWERS_ONLY)
     for name in ("entries", "posts"):
         tables[name] = tables[name].with_columns(pl.when(public).then(pl.col("text", "url")).name.keep())
-    tables = hide(tables | {"viewers": tables["viewers"].select(*VIEWERS)}, people, "viewer")
+    tables = hide(tables | {"viewers": tables["viewers"].select(*VIEWERS)}, people, "viewer-")
     for name, rows in tables.items():
         if "viewer" in rows.columns:
             tables[name] = rows.with_columns(
@@ -76,7 +81,11 @@ def _pseudonymised(db: Connection, tables: Tables) -> Tables:
             )
     # A snapshot's id may hold a name or a browser's session, and the order of rows can follow the names.
     number = pl.int_range(1, pl.len() + 1).over("viewer").cast(pl.String).str.zfill(6)
-    snapshots = tables["snapshots"].sort("viewer", "seen_at", "snapshot").with_columns(snapshot=number)
+    snapshots = (
+        tables["snapshots"]
+        .sort("viewer", "seen_at", "snapshot")
+        .with_columns(snapshot=pl.when(pl.col("snapshot").is_not_null()).then(number))
+    )
     return tables | {
         "snapshots": snapshots,
         "viewers": tables["viewers"].sort("viewer"),

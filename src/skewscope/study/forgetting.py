@@ -7,7 +7,7 @@ import apsw
 
 from skewscope.errors import InputError
 from skewscope.report import Participant
-from skewscope.study.loading import read_tables
+from skewscope.study.loading import WITHDRAWN, read_tables
 from skewscope.study.pseudonyms import digest, participants, spellings, withdrawn
 from skewscope.study.settings import profile_path
 from skewscope.study.store import Connection, as_json, transaction
@@ -16,7 +16,6 @@ from skewscope.text import listing
 _KNOWN = "SELECT post, source FROM published UNION SELECT post, source FROM entries WHERE post NOT NULL"
 _UNSEEN = f"post NOT IN (SELECT post FROM ({_KNOWN}) UNION SELECT concat(source, '/', post) FROM ({_KNOWN}))"
 _ORPHANS = f"""
-DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions);
 DELETE FROM interactions WHERE post IN (SELECT post FROM posts WHERE {_UNSEEN});
 DELETE FROM posts WHERE {_UNSEEN};
 DELETE FROM handles WHERE name NOT IN (SELECT source FROM posts WHERE source NOT NULL);
@@ -56,20 +55,24 @@ def _delete(db: Connection, person: Participant) -> tuple[int, int, int]:
     written = spellings(person)
     roles = {word.split()[0]: "first word" for word in written} | dict.fromkeys(written, "spelling")
     roles |= {account.lower(): "account" for account in accounts if account}
-    pseudonym = f"withdrawn-{secrets.token_hex(6)}"  # a new one, which no earlier export has
+    pseudonym = WITHDRAWN + secrets.token_hex(6)  # a new one, which no earlier export has
     db.executemany(
         "INSERT INTO forgotten VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET role = excluded.role "
         "WHERE role = 'first word' OR excluded.role = 'account'",
         [(digest(word), role, pseudonym) for word, role in roles.items()],
     )
+    written_by, names = "source IN (SELECT value FROM json_each(?))", (as_json(person.aliases),)
     db.execute(
-        "UPDATE posts SET text = NULL, url = NULL, link = NULL, picture = NULL "
-        "WHERE source IN (SELECT value FROM json_each(?))",
-        (as_json(person.aliases),),
+        f"UPDATE posts SET text = NULL, url = NULL, link = NULL, picture = NULL WHERE {written_by}", names
     )
     actors = [actor for (actor,) in db.execute("SELECT DISTINCT actor FROM interactions")]
     db.execute("DELETE FROM viewers WHERE id = ?", (viewer,))
     db.executemany("DELETE FROM interactions WHERE actor = ?", zip(withdrawn(db, actors)))
+    db.execute("DELETE FROM entries WHERE id NOT IN (SELECT entry FROM impressions)")
+    gone = db.execute(f"SELECT post, source FROM posts WHERE {_UNSEEN} OR {written_by}", names)
+    ids = as_json(key for post, source in gone for key in (post, f"{source}/{post}"))
+    for table in ("labels", "samples", "answers"):
+        db.execute(f"DELETE FROM {table} WHERE post IN (SELECT value FROM json_each(?))", (ids,))
     db.execute(_ORPHANS)
     if (profile := profile_path(str(person.pseudonym))).exists():
         shutil.rmtree(profile)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from skewscope.feed_data.attendance import missed_by_day
 from skewscope.feed_data.schema import Schema
 from skewscope.study.loading import fit_to_show, read_coverage
 from skewscope.study.pseudonyms import withdrawn
@@ -16,6 +17,7 @@ from skewscope.tables.times import TIME
 
 TEXT = pl.String()
 OUTCOMES = {"ok": "taken", "partial": "partial", "failed": "failed", "missed": "missed"}
+_TAKEN = pl.col("status").is_in(["ok", "partial"])
 _SNAPSHOTS: Schema = {
     "viewer": TEXT,
     "feed": TEXT,
@@ -52,17 +54,20 @@ def check_health(db: Connection, plan: Plan, now: datetime, quiet_after: int) ->
             "SELECT (SELECT count(*) FROM published), count(*) FROM impressions"
         ).get
 
-    tallies = {name: (pl.col("status") == status).sum() for status, name in OUTCOMES.items()}
-    last_taken = pl.col("seen_at").filter(pl.col("status").is_in(["ok", "partial"])).max().alias("last_taken")
-    day = pl.coalesce("slot", "seen_at").dt.convert_time_zone(plan.schedule.timezone).dt.date().alias("day")
-    totals = snapshots.group_by("viewer").agg(pl.len().alias("due"), last_taken, **tallies)
-    viewers = everyone.join(totals, on="viewer", how="full", coalesce=True)
+    last_taken = pl.col("seen_at").filter(_TAKEN).max().alias("last_taken")
+    everyone = pl.concat([everyone, _streams(snapshots, active).select("viewer")], how="diagonal").unique(
+        "viewer", keep="first"
+    )
+    days = _days(snapshots, everyone, plan.schedule.timezone)
+    totals = days.drop("day").group_by("viewer").sum()
+    viewers = everyone.join(totals, on="viewer", how="left").with_columns(
+        pl.col("due", *OUTCOMES.values()).fill_null(0)
+    )
+    viewers = viewers.join(snapshots.group_by("viewer").agg(last_taken), on="viewer", how="left")
     streams = _streams(snapshots, active).group_by("viewer", "feed").agg(last_taken, pl.col("cause").last())
     return Health(
-        viewers=viewers.select("viewer", "label", pl.col("due", *tallies).fill_null(0), "last_taken").sort(
-            "viewer"
-        ),
-        days=snapshots.group_by("viewer", day).agg(due=pl.len(), **tallies).sort("viewer", "day"),
+        viewers=viewers.sort("viewer"),
+        days=days.drop_nulls("day"),
         failures=snapshots.filter(pl.col("status").is_in(["partial", "failed"])).drop("slot"),
         lists=lists,
         gaps=_gaps(coverage),
@@ -91,6 +96,46 @@ def _snapshots(db: Connection, plan: Plan, active: list[str], now: datetime) -> 
         .with_columns(seen_at="slot", status=pl.lit("missed"), cause=pl.lit("the collector did not run"))
     )
     return pl.concat([stored, missed]).sort("seen_at", "viewer", "feed")
+
+
+def _days(snapshots: pl.DataFrame, viewers: pl.DataFrame, timezone: str) -> pl.DataFrame:
+    """Each viewer's snapshots on every day from the study's first to its last. Undated ones have no day."""
+    day = pl.coalesce("slot", "seen_at").dt.convert_time_zone(timezone).dt.date()
+    snapshots = snapshots.with_columns(day=day)
+    dated = snapshots["day"].drop_nulls()
+    calendar = pl.date_range(dated.min(), dated.max(), eager=True) if len(dated) else dated  # type: ignore[call-overload]
+    counted = snapshots.select(
+        "viewer", "day", **{name: pl.col("status") == status for status, name in OUTCOMES.items()}
+    )
+    parts = [
+        viewers.select("viewer").join(calendar.to_frame("day"), how="cross"),
+        counted,
+        _unrecorded(snapshots, calendar),
+    ]
+    outcomes = pl.col(*OUTCOMES.values())
+    days = (
+        pl.concat(parts, how="diagonal_relaxed").group_by("viewer", "day").agg(outcomes.sum().cast(pl.Int64))
+    )
+    return days.select("viewer", "day", pl.sum_horizontal(outcomes).alias("due"), outcomes).sort(
+        "viewer", "day"
+    )
+
+
+def _unrecorded(snapshots: pl.DataFrame, calendar: pl.Series) -> pl.DataFrame:
+    """The snapshots that feeds with no schedule lack, as an audit counts them."""
+    scheduled = (pl.col("slot").is_not_null() | ~_TAKEN).any().over("viewer", "feed")
+    taken = snapshots.with_columns(scheduled=scheduled).filter(_TAKEN).drop_nulls("day")
+    cells = taken.select("viewer", "feed", "scheduled").unique().join(calendar.to_frame("day"), how="cross")
+    if cells.is_empty():
+        return cells.select("viewer", "day")
+    counts = taken.group_by("viewer", "feed", "day").len()
+    cells = cells.join(counts, on=["viewer", "feed", "day"], how="left").sort("viewer", "feed", "day")
+    missed = missed_by_day(cells["len"].fill_null(0).to_numpy().astype(int).reshape(-1, len(calendar)))
+    return (
+        cells.with_columns(missed=missed.ravel())
+        .filter(~pl.col("scheduled"))
+        .select("viewer", "day", "missed")
+    )
 
 
 def _streams(snapshots: pl.DataFrame, active: list[str]) -> pl.DataFrame:

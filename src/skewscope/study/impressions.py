@@ -22,6 +22,7 @@ PLACE = ["snapshot", "position", "copy"]
 OBSERVED = ["sponsored", *COUNTS, DETAILS]  # what an impression says besides its entry
 VALUES, STORED = [*ENTRY, *OBSERVED], ["entry", *OBSERVED]
 
+UNRANKED = 0  # the stored position of a row whose rank is unknown; `copy` then keeps their order
 _STORED_ROWS = (
     "FROM impressions JOIN entries ON entries.id = entry WHERE snapshot IN (SELECT value FROM json_each(?))"
 )
@@ -51,7 +52,7 @@ def add_follows(db: Connection, follows: pl.DataFrame) -> int:
 def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     """Store tidy impressions and their snapshots. Those already in the study take what is new about them."""
     rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
-        pl.col("feed").fill_null("")
+        pl.col("feed", "snapshot").fill_null("")
     )
     stored = select(
         db,
@@ -59,8 +60,12 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
         {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
     )
     rows = _joined_to_overlaps(db, rows, stored)
-    rows = rows.with_columns(sittings(rows, KEY))
-    arriving = rows.group_by(SITTING, maintain_order=True).agg(pl.col("seen_at").min())
+    # Only a position that comes again shows that an id does.
+    distinct = pl.col("position").fill_null(-pl.int_range(1, pl.len() + 1, dtype=pl.Int32))
+    rows = rows.with_columns(sittings(rows.with_columns(distinct), KEY))
+    arriving = rows.group_by(SITTING, maintain_order=True).agg(
+        pl.min("seen_at"), ranked=pl.col("position").count() > 0
+    )
     add_viewers(db, arriving.select("viewer").unique(maintain_order=True))
     snapshots = _match_snapshots(db, arriving, stored)
 
@@ -80,15 +85,17 @@ def fill_snapshots(
 ) -> int:
     """Store impressions whose `snapshot` is a row's id. `begun` lists the snapshots that have some."""
     add_posts(db, rows, overwrite=overwrite)
+    rows = rows.with_columns(pl.col("position").fill_null(UNRANKED))
     repeated = rows.select(pl.struct("snapshot", "position").n_unique()).item() < rows.height
     if repeated:
-        rows = rows.sort("snapshot", "position", "seen_at", cs.by_name(VALUES, require_all=False))
+        order = (pl.col("position") == UNRANKED) * pl.int_range(pl.len())
+        rows = rows.sort("snapshot", "position", order, "seen_at", cs.by_name(VALUES, require_all=False))
     copy = pl.int_range(pl.len()).over("snapshot", "position") if repeated else pl.lit(0, pl.Int64)
     rows, conflict = rows.with_columns(copy=copy), ""
     if begun is not None and begun.height:
         rows, conflict = _new_or_revised(db, rows, begun), merging(replace=STORED)
     rows = _with_entries(db, rows).select(*PLACE, "seen_at", cs.by_name(STORED, require_all=False))
-    return insert(db, "impressions", rows.sort(PLACE).drop([] if repeated else ["copy"]), conflict)
+    return insert(db, "impressions", rows.sort(PLACE).drop([] if rows["copy"].max() else ["copy"]), conflict)
 
 
 def _viewer_id(db: Connection) -> pl.Expr:
@@ -132,6 +139,7 @@ def _match_snapshots(db: Connection, arriving: pl.DataFrame, stored: pl.DataFram
     key = ["viewer", "feed", "name"]
     away = (pl.col("seen_at") - pl.col("began").fill_null(pl.col("seen_at").min().over(KEY))).abs()
     elsewhere = (pl.col("away") > SAME_SITTING) | (pl.col("away") > pl.col("away").min().over(KEY))
+    elsewhere &= (pl.col("snapshot") != "") & pl.col("ranked")
     dated = pl.format("{}@{}", "snapshot", pl.col("seen_at").dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
     last = db.execute("SELECT ifnull(max(id), 0) FROM snapshots").get
     return (
@@ -165,10 +173,12 @@ def _with_entries(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _new_or_revised(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> pl.DataFrame:
     """The rows that the study lacks or has with other values. An empty cell erases nothing."""
-    sql = f"SELECT {', '.join(PLACE + VALUES)} {_STORED_ROWS}"
-    schema = {name: rows.schema[name] for name in PLACE + VALUES}
+    names = [*PLACE, *VALUES, "seen_at"]
+    sql = f"SELECT {', '.join(names)} {_STORED_ROWS}"
+    schema = {name: rows.schema[name] for name in names}
     stored = pl.concat(select(db, sql, schema, (as_json(part["id"]),)) for part in begun.iter_slices(5_000))
     stored = stored.with_columns(clean_links(pl.col("post")))  # format 1 kept them as they came
+    rows = _with_stored_places(rows, stored)
     both = rows.join(stored, on=PLACE, suffix="_stored", maintain_order="left")
     clashes = both.filter(pl.col("post").ne_missing(pl.col("post_stored")))
     if clashes.height:
@@ -185,3 +195,22 @@ def _new_or_revised(db: Connection, rows: pl.DataFrame, begun: pl.DataFrame) -> 
     details = map(merge_details, revised[f"{DETAILS}_stored"], revised[DETAILS])
     revised = revised.with_columns(pl.Series(DETAILS, list(details), pl.String)).select(rows.columns)
     return pl.concat([rows.join(stored, on=PLACE, how="anti", maintain_order="left"), revised])
+
+
+def _with_stored_places(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    """A row with no rank is known by its post and its time. A new one goes after those that are stored."""
+    unranked = rows.filter(position=UNRANKED).drop("position", "copy")
+    if unranked.is_empty():
+        return rows
+    same = ["snapshot", "post", "source", "seen_at"]
+    nth = pl.int_range(pl.len()).over(same).alias("nth")
+    stored = stored.select(*same, "position", "copy", nth)
+    last = stored.group_by("snapshot").agg(last=pl.max("copy"))
+    found = unranked.with_columns(nth).join(
+        stored, on=[*same, "nth"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    following = pl.col("last").fill_null(-1) + pl.col("copy").is_null().cum_sum().over("snapshot")
+    found = found.join(last, on="snapshot", how="left", maintain_order="left").with_columns(
+        pl.col("position").fill_null(UNRANKED), pl.col("copy").fill_null(following)
+    )
+    return pl.concat([rows.filter(pl.col("position") != UNRANKED), found.select(rows.columns)])

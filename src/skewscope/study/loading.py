@@ -13,7 +13,7 @@ from skewscope.feed_data.schema import COVERAGE, IMPRESSIONS, POSTS, SNAPSHOTS, 
 from skewscope.feed_data.secrets import clean_links
 from skewscope.options import PathLike
 from skewscope.report import Participant
-from skewscope.study.impressions import ENTRY
+from skewscope.study.impressions import ENTRY, UNRANKED
 from skewscope.study.posts import BY_SOURCE, CONTENT, COUNTS, LISTED
 from skewscope.study.pseudonyms import Tables, hide, participants, withdrawn_in
 from skewscope.study.settings import is_settings, store_path, study_timezone
@@ -21,6 +21,7 @@ from skewscope.study.sources import lapses, read_sources
 from skewscope.study.store import Connection, is_store, open_store, reading, select, select_all
 
 PROBLEMS: Schema = {"place": pl.String(), "cause": pl.String()}
+WITHDRAWN = "withdrawn-"  # begins the pseudonyms of those who withdrew, and the ids of their posts
 ROWS_A_PART = 200_000
 
 _ID, _PACKED = {"id": pl.Int64()}, {DETAILS: pl.String()}
@@ -33,7 +34,7 @@ class StudyTables:
 
     impressions: pl.DataFrame  # of ok and partial snapshots
     packed: pl.Series  # each impression's `details`, as stored
-    posts: pl.DataFrame  # the lists of published posts, not those merely seen
+    posts: pl.DataFrame  # the lists of published posts, then the labels; not the posts merely seen
     sources: pl.DataFrame  # with `viewer`, if each viewer follows a list of their own
     viewers: pl.DataFrame
     snapshots: pl.DataFrame
@@ -73,6 +74,8 @@ def read_tables(db: Connection) -> Tables:
     content = select_all(db, "posts", {name: POSTS[name] for name in ("post", *CONTENT)}, step=20_000)
     listed = _with_content(select_all(db, "published", LISTED), content)
     entries = _with_content(select_all(db, "entries", {**_ID, **ENTRY}), content)
+    labels = select_all(db, "labels", {"post": pl.String(), **_PACKED})
+    listed = pl.concat([listed, labels], how="diagonal")
     tables = {
         "entries": entries,
         "posts": listed.select(*POSTS, *["counted_at"] * bool(listed["counted_at"].count()), DETAILS),
@@ -82,7 +85,7 @@ def read_tables(db: Connection) -> Tables:
         ),
         "snapshots": select(
             db,
-            "SELECT s.id, v.viewer, nullif(feed, ''), snapshot, seen_at, status "
+            "SELECT s.id, v.viewer, nullif(feed, ''), nullif(snapshot, ''), seen_at, status "
             "FROM snapshots s JOIN viewers v ON v.id = s.viewer ORDER BY s.id",
             {**_ID, **SNAPSHOTS},
         ),
@@ -103,11 +106,11 @@ def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
     )
     snapshots = tables["snapshots"].drop("seen_at", "status")
     for span in parts.select("first", "last").rows() or [(0, 0)]:
-        rows = select(db, sql, schema, span)
+        rows = select(db, sql, schema, span).with_columns(pl.col("position").replace(UNRANKED, None))
         rows = rows.join(snapshots, left_on="shown_in", right_on="id", maintain_order="left")
         rows = rows.join(tables["entries"], left_on="entry", right_on="id", maintain_order="left")
         rows = rows.with_columns(
-            pl.when(~pl.col("source").str.starts_with("withdrawn-").fill_null(False)).then(DETAILS)
+            pl.when(~pl.col("source").str.starts_with(WITHDRAWN).fill_null(False)).then(DETAILS)
         )
         if rows[DETAILS].count() and _may_hold_anything_private(db, rows[DETAILS]):
             details = fit_to_show(db, {DETAILS: rows.select(DETAILS)})[DETAILS]
@@ -141,7 +144,7 @@ def fit_to_show(db: Connection, tables: Tables) -> Tables:
         texts = rows.select(cs.string() - cs.by_name("viewer", "snapshot", require_all=False)).columns
         tables[name] = rows.with_columns(clean_links(pl.col(text), names) for text in texts)
     gone = withdrawn_in(db, tables)
-    return hide(tables, gone, "withdrawn") if gone else tables
+    return hide(tables, gone, WITHDRAWN) if gone else tables
 
 
 def _read_problems(db: Connection) -> pl.DataFrame:

@@ -93,7 +93,7 @@ def hide(tables: Tables, people: Sequence[Participant], prefix: str) -> Tables:
     ids = _values({"ids": pl.concat(posts).filter(telling)}, _named(["post"])).sort()
     feeds = _values(tables, _named(["feed"])).sort()
     renamed: dict[str, Mapping[str, str | None]] = {
-        "post": {post: f"{prefix}-post-{n}" for n, post in enumerate(ids, 1)},
+        "post": {post: f"{prefix}post-{n}" for n, post in enumerate(ids, 1)},
         "feed": {feed: f"feed {n}" for n, feed in enumerate(feeds.filter(feeds.str.contains(mention)), 1)},
         "source": names,
         "shared_by": names,

@@ -1,5 +1,6 @@
 """A study's health in sentences and a chart."""
 
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from skewscope.study.health import Health
 from skewscope.study.settings import Plan
 from skewscope.text import count, listing
 
-CHART_DAYS = 31
+# One snapshot in twenty may go astray in a study that is going well.
+TOLERATED = 0.05
 
 
 def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Report:
@@ -18,18 +20,19 @@ def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Rep
     tables = {"viewers": health.viewers, "days": health.days, "failures": health.failures}
     figure = Figure(
         "Snapshots taken",
-        f"How many snapshots were taken in full on each day, for the last {CHART_DAYS} days at most.",
+        f"How many snapshots were taken in full on each day, in {plan.schedule.timezone}.",
         lambda: [_chart(health.days)],
     )
     return Report(
         f"How is {store.name} going?",
         tables | {"lists": health.lists, "gaps": health.gaps},
         findings=findings,
-        summary=_summary(health, plan, now),
+        summary=[_verdict(health, findings), *_summary(health, plan, now)],
         warnings=_warnings(health, plan),
         figures=[figure] if health.days["day"].drop_nulls().len() else [],
         captions={
-            "viewers": "Each viewer's snapshots. A partial one ended early; a missed one was never begun.",
+            "viewers": "Each viewer's snapshots. A partial one ended early. A missed one was never begun: "
+            "where no schedule says what was due, it is one fewer than usual on a day.",
             "days": f"The same for each day, in {plan.schedule.timezone}.",
             "failures": "Each failed or partial snapshot, and why.",
             "lists": "How far each source's list of published posts is known to be whole.",
@@ -37,6 +40,21 @@ def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Rep
         },
         failed=bool(findings),
     )
+
+
+def _verdict(health: Health, findings: list[Finding]) -> str:
+    lost = pl.col("failed") + pl.col("missed")
+    behind = health.viewers.filter(lost > TOLERATED * pl.col("due"))["viewer"]
+    causes = [
+        *["Collection has gone quiet."] * bool(findings),
+        *[f"Over {TOLERATED:.0%} of the snapshots of {_viewers(behind)} are missing."] * bool(len(behind)),
+        *["A list of posts has gaps."] * bool(health.gaps.height),
+    ]
+    return f"Needs attention. {' '.join(causes)}" if causes else "All is well."
+
+
+def _viewers(names: Collection[str]) -> str:
+    return f"viewer{'s' * (len(names) > 1)} {listing(names)}"
 
 
 def _summary(health: Health, plan: Plan, now: datetime) -> list[str]:
@@ -74,7 +92,7 @@ def _findings(health: Health, plan: Plan) -> list[Finding]:
         *(
             Finding(
                 "quiet",
-                f"No snapshot of {listing(names)}{f' ({feed})' if feed else ''} {since(last)}{why(cause)}",
+                f"No snapshot of {_viewers(names)}{f' ({feed})' if feed else ''} {since(last)}{why(cause)}",
             )
             for feed, cause, names, last in viewers.iter_rows()
         ),
@@ -92,7 +110,7 @@ def _warnings(health: Health, plan: Plan) -> list[str]:
     )
     return [
         *(
-            f"{count(n, 'snapshot')} of {listing(names)} fell short: {cause}."
+            f"{count(n, 'snapshot')} of {_viewers(names)} fell short: {cause}."
             for cause, n, names in failures.iter_rows()
         ),
         *(
@@ -107,6 +125,5 @@ def _warnings(health: Health, plan: Plan) -> list[str]:
 
 
 def _chart(days: pl.DataFrame) -> charts.Chart:
-    recent = days.filter(pl.col("day").rank("dense", descending=True) <= CHART_DAYS).sort("day", "viewer")
-    cells = recent.select("viewer", pl.col("day").dt.strftime("%b %d"), "taken")
+    cells = days.sort("day", "viewer").select("viewer", pl.col("day").dt.strftime("%Y-%m-%d"), "taken")
     return charts.heatmap(cells, "day", "viewer", "taken", diverging=False, form="d")
