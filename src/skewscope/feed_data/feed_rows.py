@@ -12,13 +12,15 @@ from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.options import Columns, DateOrder
 from skewscope.tables.cells import dictionary
-from skewscope.tables.columns import POST_NAMES
+from skewscope.tables.columns import IMPRESSION_NAMES, POST_NAMES
 from skewscope.tables.files import Problem
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import count
 
-_OURS = {key(name): name for name in (*IMPRESSIONS, *POST_NAMES)}
+_OURS = {key(name): name for name in (*IMPRESSIONS, *IMPRESSION_NAMES, *POST_NAMES)} | {"link": "url"}
+DAY = "column day"  # the number of the run, where there is no clock
+RANKED_AND_TIMED = ("seen_at", "position", "source")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Reading:
     extra: Sequence[str] = ()  # other columns to bring along, in any spelling
     details: bool = False  # bring all of a table's other columns along, in one
     coded: bool = False
+    needs: Collection[str] = RANKED_AND_TIMED  # a table that lacks one of these is refused
+    arms: Mapping[Path, str] = field(default_factory=dict)  # the folders that name groups of viewers
 
     def of(self, items: Sequence[object]) -> "Reading":
         """For these files, whose names and sizes can only be judged together."""
@@ -43,9 +47,9 @@ class Reading:
         by_size = defaultdict(list)
         for file, size in sizes.items():
             by_size[size].append(file)
-        return replace(
-            self, owners=owners_of(items), twins={file: by_size[size] for file, size in sizes.items()}
-        )
+        owners, arms = owners_of(list(sizes))
+        twins = {file: by_size[size] for file, size in sizes.items()}
+        return replace(self, owners=owners, arms=arms, twins=twins)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,13 @@ class FeedRows:
     notes: list[str] = field(default_factory=list)
     mapping: dict[str, str] = field(default_factory=dict)  # the input's name for each column
     columns: list[str] = field(default_factory=list)  # all that the input has
+    arms: list[tuple[str, str]] = field(default_factory=list)  # viewers, with the folder of their group
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The label that its folder gives each viewer. Folders that share a viewer are no groups."""
+        labels = dict(self.arms)
+        return labels if len(labels) == len(self.arms) else {}
 
 
 def combine(parts: list[FeedRows]) -> FeedRows:
@@ -72,6 +83,7 @@ def combine(parts: list[FeedRows]) -> FeedRows:
         list(dict.fromkeys(note for part in parts for note in part.notes)),
         {name: column for part in parts for name, column in part.mapping.items()},
         list(dict.fromkeys(column for part in parts for column in part.columns)),
+        list(dict.fromkeys(arm for part in parts for arm in part.arms)),
     )
 
 

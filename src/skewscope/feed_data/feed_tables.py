@@ -1,5 +1,6 @@
 """A plain table of impressions or posts, column by column, as tidy rows."""
 
+import shlex
 import time
 from dataclasses import replace
 
@@ -7,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from skewscope.feed_data.details import with_clean_links, with_details
-from skewscope.feed_data.feed_rows import FeedRows, Reading, other_columns
+from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, other_columns
 from skewscope.feed_data.identity import registered_domain
 from skewscope.feed_data.repairs import filled_down, with_date
 from skewscope.feed_data.schema import IMPRESSIONS
-from skewscope.feed_data.snapshots import lengthen, position_columns
+from skewscope.feed_data.snapshots import joint_key, lengthen, position_columns
 from skewscope.tables.cells import each_distinct
+from skewscope.tables.columns import CARRIED, DAY_NAMES, IMPRESSION_NAMES
 from skewscope.tables.delimited import CUT_OFF
 from skewscope.tables.files import Problem
 from skewscope.tables.read import BadCellError, Table
@@ -56,16 +58,30 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     wide = position_columns(table.sheet.columns) if seen and "position" not in found else {}
     if wide and table.sheet.columns[0] == "column_1":
         found = {"seen_at": "column_1"}
-    for name in ("seen_at", *(() if wide else ("position",))) if seen else ():
-        if name not in found:
-            raise table.missing(name)
+    if seen and table.frame.height:  # as in a study's export, a column may be there and hold nothing
+        found = {
+            name: column for name, column in found.items() if name == "viewer" or table.frame[column].count()
+        }
+    days = None
+    if seen and "seen_at" not in found and "seen_at" not in reading.needs and (day := table.find(*DAY_NAMES)):
+        days = _run_numbers(table, day)
+        found = found if days is not None else {**found, "seen_at": day}
+    lacking = [name for name in ("seen_at", "position") if seen and name not in found and not wide]
+    for name in (*lacking, *(["seen_at"] if wide and "seen_at" not in found else [])):
+        if name in reading.needs or wide:
+            raise table.missing(name, aliases=IMPRESSION_NAMES[name], used=found.values())
     if table.frame.is_empty():
         return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
     notes = list(table.sheet.notes)
+    notes += (_lack_note(table, name, found) for name in lacking)
     if seen and not wide:
         table = filled_down(table, found, notes)
-    rows = pl.DataFrame(_column(table, name, found, notes).alias(name) for name in found)
-    rows = rows.with_columns(others := other_columns(table, found, reading))
+    others = other_columns(table, found, reading)
+    rows = pl.DataFrame([*(_column(table, name, found, notes).alias(name) for name in found), *others])
+    if not rows.width:
+        raise table.missing("post", aliases=IMPRESSION_NAMES["post"])
+    if seen:
+        rows = _with_snapshot_key(rows, table, days)
     viewers = (
         rows["viewer"].unique().cast(pl.String) if "viewer" in rows else [reading.viewer or table.sheet.stem]
     )
@@ -74,7 +90,17 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
         notes.append(f"The column {found['post']} numbers the rows, so it is not taken for the post's id.")
         rows, found = rows.drop("post"), {name: column for name, column in found.items() if name != "post"}
     if reading.details:
-        rows = with_details(rows, table.frame, [*found.values(), *wide], notes, viewers)
+        carried = {
+            name: column for name in (*CARRIED, "pinned") if (column := found.get(name) or table.find(name))
+        }
+        frame = table.frame.with_columns(table.frame[column].alias(name) for name, column in carried.items())
+        frame = frame if days is None else frame.with_columns(day=days)
+        renamed = [column for name, column in carried.items() if column != name]
+        keys = table.renamed.get("snapshot", ())  # a query is worth keeping, also where it is part of the key
+        used = [
+            column for name, column in found.items() if name != "pinned" and (name != "snapshot" or not keys)
+        ]
+        rows = with_details(rows, frame, [*used, *wide, *renamed], notes, viewers)
     if wide:
         if "snapshot" not in found:
             rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
@@ -83,8 +109,42 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     if not seen and others and "post" in found and not {"source", "published_at"} <= found.keys():
         rows = rows.with_columns(listed=False)  # it says more about some posts, and is no list of them all
     else:
-        rows = _with_post_and_source(rows, table, reading.lookup, notes, wide=bool(wide))
+        rows = _with_post_and_source(rows, table, reading, notes, wide=bool(wide))
     return FeedRows(table.name, rows, table.problems, notes, found, table.sheet.columns)
+
+
+def _lack_note(table: Table, name: str, found: dict[str, str]) -> str:
+    what = (
+        "No column gives the rank, so all rows count alike."
+        if name == "position"
+        else "No column gives the time."
+    )
+    guess = table.likely(name, IMPRESSION_NAMES[name], found.values())
+    return f"{what} If {guess} does, add --column {name}={shlex.quote(guess)}." if guess else what
+
+
+def _run_numbers(table: Table, column: str) -> pl.Series | None:
+    """The numbers in `3` or `day 3`, or None for a column of dates."""
+    text = table.text(column, required=True)
+    numbers = each_distinct(text, lambda days: days.str.extract(r"^[\pL#_ ]*0*(\d{1,4})$"))
+    return None if numbers.has_nulls() else numbers
+
+
+def _with_snapshot_key(rows: pl.DataFrame, table: Table, days: pl.Series | None) -> pl.DataFrame:
+    """All the columns that --column gives for the snapshot make its key. With no clock, so does the day."""
+    named = [column for name in table.renamed.get("snapshot", ()) if (column := table.find(name))]
+    parts = (
+        [table.ids(name) for name in named]
+        if len(named) > 1
+        else [rows["snapshot"]]
+        if "snapshot" in rows
+        else []
+    )
+    if days is not None:
+        rows, parts = rows.with_columns(days.alias(DAY)), [days, *parts]
+    if "seen_at" not in rows and not parts:
+        return rows.with_columns(snapshot=pl.lit("1"))
+    return rows.with_columns(joint_key(parts)) if days is not None or len(parts) > 1 else rows
 
 
 def _numbers_rows(rows: pl.DataFrame) -> bool:
@@ -100,6 +160,11 @@ def _column(table: Table, name: str, found: dict[str, str], notes: list[str]) ->
     column, required = found[name], name in _REQUIRED
     if name == "position":
         return _positions(table, column, found.get("viewer"), notes)
+    if name == "snapshot" and table.frame[column].has_nulls():  # a row with no rank needs no snapshot
+        ranked = table.frame[found["position"]].is_not_null() if "position" in found else None
+        required = ranked is not None and (table.frame[column].is_null() & ranked).any()
+    if name == "pinned":
+        return table.flags(column, yes=("pinned",))
     if name in _IDS:
         return table.ids(column, required=required)
     kind = IMPRESSIONS.get(name, TIME)
@@ -128,7 +193,7 @@ def _times(table: Table, column: str, required: bool, notes: list[str]) -> pl.Se
 
 
 def _positions(table: Table, column: str, viewer: str | None, notes: list[str]) -> pl.Series:
-    positions = table.integers(column, required=True)
+    positions = table.integers(column)
     lowest, highest = positions.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
     if lowest < 0 or highest > DEEPEST_POSITION:
         row = (~positions.is_between(0, DEEPEST_POSITION)).arg_true()[0]
@@ -149,8 +214,9 @@ def _positions(table: Table, column: str, viewer: str | None, notes: list[str]) 
 
 
 def _with_post_and_source(
-    rows: pl.DataFrame, table: Table, lookup: pl.DataFrame | None, notes: list[str], *, wide: bool
+    rows: pl.DataFrame, table: Table, reading: Reading, notes: list[str], *, wide: bool
 ) -> pl.DataFrame:
+    lookup, needed = reading.lookup, "source" in reading.needs
     if "source" not in rows.columns:
         link = "url" if "url" in rows.columns else "post"
         if lookup is not None and link in rows.columns:
@@ -171,18 +237,23 @@ def _with_post_and_source(
                 "own."
             )
             return rows.with_columns(source="post", post=pl.lit(None, pl.String))
+        elif needed:
+            raise table.missing("source", aliases=IMPRESSION_NAMES["source"])
         else:
-            raise table.missing("source")
+            source = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
         rows = rows.with_columns(source=source)
     if "post" in rows.columns:
         return rows
     stand_in = next((name for name in ("url", "published_at", "text") if name in rows.columns), None)
+    if stand_in is None and needed:
+        raise table.missing("post", aliases=IMPRESSION_NAMES["post"])
     if stand_in is None:
-        raise table.missing("post")
+        return rows.with_columns(post=pl.lit(None, pl.String))
     if stand_in == "url":
         return rows.with_columns(post="url")
     notes.append(f"No column names the post, so a post is told by its source and its {stand_in}.")
-    return rows.with_columns(post=pl.concat_str(pl.col("source", stand_in).cast(pl.String), separator=" "))
+    parts = ["source", stand_in] if rows["source"].count() else [stand_in]
+    return rows.with_columns(post=pl.concat_str(pl.col(parts).cast(pl.String), separator=" "))
 
 
 def domains(links: pl.Series) -> pl.Series:

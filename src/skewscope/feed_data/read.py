@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +19,21 @@ from skewscope.feed_data.repairs import date_names, is_copy, undated
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.snapshots import (
     DERIVED,
+    FILE,
     RULE,
     across_files,
     derive_snapshots,
+    joint_key,
     position_columns,
     why_implausible,
 )
 from skewscope.options import Columns, Tables, column_map
 from skewscope.tables.cells import as_text
 from skewscope.tables.columns import (
+    CARRIED,
+    DAY_NAMES,
     IMPRESSION_NAMES,
+    NOT_USED,
     POST_NAMES,
     ROLES,
     Aliases,
@@ -39,6 +46,7 @@ from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import listing
 
+_MOST_TRIED = 7  # columns, of which every set of up to three is tried as a key: 63 sets
 ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 
 
@@ -66,12 +74,13 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
         if rows.is_empty():
             yield part
             continue
-        if "seen_at" not in rows:
+        if "seen_at" not in rows and "seen_at" in reading.needs:
             raise InputError(
                 f"{part.name} does not say when it was captured. Save the whole visit as a HAR file."
             )
         if guessed := "viewer" not in rows and not reading.viewer:
-            _refuse_copy(item, reading)
+            if "seen_at" in rows:
+                _refuse_copy(item, reading)
             notes.append(
                 "A file that names no viewer is the viewer of its own or its folder's name, less any date. "
                 "Name the viewer with --viewer, or its column with --column viewer=NAME."
@@ -80,19 +89,24 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
             of_file = reading.owners.get(item, stem) if isinstance(item, Path) else stem
             name = reading.viewer or (sheets[stem] if len(parts) > 1 else None) or of_file
             rows = rows.with_columns(viewer=pl.lit(name).cast(coded_text() if reading.coded else pl.String))
-        if derived := "snapshot" not in rows:
+        ranked = rows["position"].count() if "position" in rows else 0
+        if ranked < rows.height and "seen_at" in rows and isinstance(item, Path):
+            rows = rows.with_columns(pl.lit(zlib.crc32(bytes(item)), pl.UInt32).alias(FILE))
+        if derived := bool(ranked) and "snapshot" not in rows:
             rows = rows.with_columns(derive_snapshots(rows), pl.lit(True).alias(DERIVED))
             notes.append(f"No column names the snapshot, so {RULE}.")
         alone = guessed and len(reading.owners) <= 1 and bool(part.mapping)
-        if (guessed or derived) and (why := why_implausible(rows, derived=derived, alone=alone)):
-            whole, _ = list(
-                _parts(item, "impressions", IMPRESSION_NAMES, replace(reading, extra=part.columns))
-            )[at]
+        doubtful = ranked and (guessed or derived or "seen_at" not in rows)
+        if doubtful and (why := why_implausible(rows, derived=derived, alone=alone)):
+            everything = replace(reading, extra=part.columns)
+            whole, _ = list(_parts(item, "impressions", IMPRESSION_NAMES, everything))[at]
+            step = _likely_column(rows, whole, guessed=guessed, derived=derived)
             raise InputError(
-                f"{part.name} has no column for the {listing(['viewer'] * guessed + ['snapshot'] * derived)}, "
-                f"and without one {why}. {_likely_column(rows, whole, guessed=guessed, derived=derived)}"
+                f"The columns of {part.name} do not tell its viewers or snapshots apart: {why}. {step}"
             )
-        yield replace(part, rows=rows, notes=notes)
+        arm = reading.arms.get(item) if isinstance(item, Path) else None
+        arms = [(viewer, arm) for viewer in rows["viewer"].unique()] if arm else []
+        yield replace(part, rows=rows, notes=notes, arms=arms)
 
 
 def check_used(column: Columns, columns: Mapping[str, Iterable[str]]) -> None:
@@ -101,7 +115,11 @@ def check_used(column: Columns, columns: Mapping[str, Iterable[str]]) -> None:
     for name, other in ((name, other) for name, others in renamed.items() for other in others):
         check_renamed({name: [other]}, (header for names in columns.values() for header in names))
         having = [role for role, names in columns.items() if key(other) in map(key, names)]
-        if not any(name in ROLES.get(role, [name]) for role in having):
+        if (
+            other != NOT_USED
+            and name not in CARRIED
+            and not any(name in ROLES.get(role, [name]) for role in having)
+        ):
             takers = " or ".join(role for role, names in ROLES.items() if name in names)
             raise InputError(
                 f'--column {name}={other}: "{other}" is a column of the {listing(having)}, but {name} is read '
@@ -135,6 +153,10 @@ def _likely_column(rows: pl.DataFrame, whole: FeedRows, *, guessed: bool, derive
     otherwise = (
         " If all rows are one account's, say so with --viewer NAME." if guessed and not derived else ""
     )
+    if "seen_at" not in rows and (names := _likely_key(rows, columns)):
+        given = [whole.mapping["snapshot"]] if "snapshot" in whole.mapping else []
+        options = " ".join(f"--column snapshot={shlex.quote(name)}" for name in [*given, *names])
+        return f"Try {options}, or name the viewer's column with --column viewer=NAME."
     for role in ["viewer"] * guessed + ["snapshot"] * derived:
         for name in sorted(columns, key=lambda name: columns[name].n_unique()):
             trial = rows.with_columns(columns[name].alias(role))
@@ -148,6 +170,17 @@ def _likely_column(rows: pl.DataFrame, whole: FeedRows, *, guessed: bool, derive
         "Name the columns with --column viewer=NAME, --column snapshot=NAME or --column seen_at=NAME. "
         f"Its columns are {listing(whole.columns, 25)}.{otherwise}"
     )
+
+
+def _likely_key(rows: pl.DataFrame, columns: Mapping[str, pl.Series]) -> list[str]:
+    """The columns that, added to a snapshot's key, leave one post in each position, in the fewest snapshots."""
+    coarsest = sorted(columns, key=lambda name: columns[name].n_unique())[:_MOST_TRIED]
+    keys = [names for size in (1, 2, 3) for names in combinations(coarsest, size)]
+    trials = {names: joint_key([rows["snapshot"], *map(columns.__getitem__, names)]) for names in keys}
+    for names in sorted(keys, key=lambda names: trials[names].n_unique()):
+        if not why_implausible(rows.with_columns(trials[names]), derived=False, alone=False):
+            return list(names)
+    return []
 
 
 def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator[tuple[FeedRows, str]]:
@@ -174,6 +207,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         if reading.details or is_export(columns):
             return columns
         extra = {*map(key, reading.extra), *date_names(columns, renamed), "column1"}
+        extra |= {key(name) for names in (DAY_NAMES, *renamed.values()) for name in names}
         found = _wanted_names(match_columns(columns, aliases, renamed), keep)
         return [
             *found.values(),

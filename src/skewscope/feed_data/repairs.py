@@ -1,7 +1,9 @@
 """What people leave unsaid in their files: whose they are, a date beside a time, a value given once."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import polars as pl
@@ -21,32 +23,48 @@ _WHEN = re.compile(
 _COPY = re.compile(r"(?i)^copy of |( ?\(\d+\)|[-_ ]+(copy|kopie|copia|copie)( \(?\d+\)?)?)$")
 
 
-def owners_of(items: Iterable[object]) -> dict[Path, str]:
-    """The viewer of each file that names none: `anna` for anna.csv, anna-2024-03-09.csv and anna/feed.csv.
+def owners_of(files: list[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
+    """The viewer of each file that names none, and its group if there is a folder for each.
 
-    A date names nobody. The folder's name counts where several folders hold files of one name.
+    What tells the files' paths apart names the viewer, and a date names nobody: `anna` for anna.csv,
+    anna-2024-03-09.csv, anna/feed.csv and control/anna.csv, the last in the group `control`.
     """
-    files = [item for item in items if isinstance(item, Path)]
-    stems = {file: stem_of(file) for file in files}
-    by_name = {(file.parent, stem): file for file, stem in stems.items()}
-    for file, stem in stems.items():
-        original = by_name.get((file.parent, _COPY.sub("", stem)), file)
+    paths = {file: [*file.absolute().parent.parts[1:], stem_of(file)] for file in files}
+    by_path = {tuple(parts): file for file, parts in paths.items()}
+    for file, parts in paths.items():
+        original = by_path.get((*parts[:-1], _COPY.sub("", parts[-1])), file)
         if original != file and is_copy(original, file):
-            stems[file] = stem_of(original)
-    plain, folders = undated(stems.values()), undated(file.absolute().parent.name for file in files)
-    names = {file: (folders[file.absolute().parent.name], plain[stems[file]]) for file in files}
-    distinct = {name for _, name in names.values()}
-    if len(set(names.values())) == len(distinct):
-        return {file: name or folder or "viewer" for file, (folder, name) in names.items()}
-    return {
-        file: "/".join(filter(None, parts[: 1 + (len(distinct) > 1)])) or "viewer"
-        for file, parts in names.items()
+            parts[-1] = stem_of(original)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths.values(), strict=False))))
+    plain = undated("/".join(parts[shared:]) for parts in paths.values())
+    telling = {
+        file: [part for part in plain["/".join(parts[shared:])].split("/") if part]
+        for file, parts in paths.items()
     }
+    while all(telling.values()) and len({parts[-1] for parts in telling.values()}) == 1 < max(
+        map(len, telling.values())
+    ):
+        telling = {file: parts[:-1] for file, parts in telling.items()}  # anna/feed.csv, bruno/feed.csv
+    return named_by_path({file: parts or [paths[file][shared - 1]] for file, parts in telling.items()})
+
+
+def named_by_path(paths: Mapping[Path, list[str]]) -> tuple[dict[Path, str], dict[Path, str]]:
+    """Viewers and their groups, from the parts of each file's path that tell it from the others."""
+    distinct = set(map(tuple, paths.values()))
+    shared = len({parts[-1] for parts in distinct}) < len(distinct)
+    owners = {file: "/".join(parts) if shared else parts[-1] for file, parts in paths.items()}
+    sizes = Counter(parts[0] for parts in distinct)
+    # In anna/following.csv and bruno/following.csv, unlike in control/bot1.csv, the folders are people.
+    people = shared and not all(re.search(r"\d", parts[-1]) for parts in distinct)
+    are_groups = len(sizes) > 1 and min(sizes.values()) > 1 and not people
+    return owners, {file: parts[0] for file, parts in paths.items() if are_groups}
 
 
 def undated(names: Iterable[str]) -> dict[str, str]:
     """Each name without its date, if dates are all that tells some of them apart."""
-    plain = {name: _WHEN.sub("", name).strip("-_. []()") for name in names}
+    plain = {
+        name: "/".join(_WHEN.sub("", part).strip("-_. []()") for part in name.split("/")) for name in names
+    }
     return plain if len(set(plain.values())) < len(plain) else {name: name for name in plain}
 
 
@@ -82,7 +100,7 @@ def with_date(table: Table, name: str, column: str, notes: list[str]) -> Table:
 def filled_down(table: Table, found: Mapping[str, str], notes: list[str]) -> Table:
     """Repeat a viewer, snapshot, date or time that stands only in its first row, as that of merged cells does."""
     columns = [found[name] for name in ("viewer", "snapshot") if name in found]
-    columns += _parts(table, "seen_at", found["seen_at"])
+    columns += _parts(table, "seen_at", found["seen_at"]) if "seen_at" in found else []
     once = [name for name in columns if _heads_runs(table.frame[name])]
     if not once:
         return table

@@ -23,6 +23,7 @@ from skewscope.tables.columns import (
 )
 from skewscope.tables.read import Table, each_input, read_table
 
+FOLLOWED = ("followed_from", "followed_until")
 _OTHER_NAMES = ("source_id", "handle", "url")
 
 
@@ -52,7 +53,7 @@ def _sources_of(item: Any, reading: Reading) -> FeedRows:
     if isinstance(item, Path) and (pages := read_source_list(item)) is not None:
         return FeedRows(str(item), pages)
     table, read = _read(item, "sources", SOURCE_NAMES, reading, "source")
-    rows = conform(read.rows, dict.fromkeys([*SOURCE_NAMES, *read.rows.columns], pl.String()))
+    rows = conform(read.rows, {**dict.fromkeys(SOURCE_NAMES, pl.String()), **read.rows.schema})
     aliases = [
         [
             name.strip()
@@ -64,7 +65,7 @@ def _sources_of(item: Any, reading: Reading) -> FeedRows:
     rows = _with_one_label(table, rows, "source", read.mapping).with_columns(
         aliases=pl.Series(aliases, dtype=SOURCES["aliases"])
     )
-    return replace(read, rows=rows.drop(*_OTHER_NAMES, *({"viewer"} - read.mapping.keys())))
+    return replace(read, rows=rows.drop(*_OTHER_NAMES, *({"viewer", *FOLLOWED} - read.mapping.keys())))
 
 
 def _split(aliases: str) -> list[str]:
@@ -77,18 +78,35 @@ def _split(aliases: str) -> list[str]:
 def _read(
     source: Tables, role: str, aliases: Aliases, reading: Reading, needed: str
 ) -> tuple[Table, FeedRows]:
-    table = read_table(source, role=role, expect=every_name(aliases), column=reading.column)
+    table = read_table(
+        source,
+        role=role,
+        expect=every_name(aliases),
+        column=reading.column,
+        date_order=reading.date_order,
+        timezone=reading.timezone,
+    )
     found = match_columns(table.sheet.columns, aliases, column_map(reading.column))
     if needed not in found:
-        raise table.missing(needed)
+        raise table.missing(needed, aliases=aliases[needed])
     rows = pl.DataFrame(
-        table.ids(column, required=name == needed).alias(name) for name, column in found.items()
+        (
+            _bound(table, name, column) if name in FOLLOWED else table.ids(column, required=name == needed)
+        ).alias(name)
+        for name, column in found.items()
     )
     rows = with_clean_links(rows.with_columns(other_columns(table, found, reading)))
     notes = list(table.sheet.notes)
     if reading.details:
         rows = with_details(rows, table.frame, found.values(), notes)
     return table, FeedRows(table.name, rows, notes=notes, mapping=found, columns=table.sheet.columns)
+
+
+def _bound(table: Table, name: str, column: str) -> pl.Series:
+    """When a source began or ceased to be followed. One that is followed until a date is followed on that day."""
+    times = table.times(column)
+    whole_day = ~table.text(column).str.contains(r":|^\d{9}").fill_null(True) & (name == "followed_until")
+    return times.dt.offset_by("1d").zip_with(whole_day, times)
 
 
 def _with_one_label(table: Table, rows: pl.DataFrame, owner: str, found: dict[str, str]) -> pl.DataFrame:

@@ -1,12 +1,18 @@
 """Which rows make one snapshot: in the wide layout, by their times, and where an id comes again."""
 
 import re
+from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 
+from skewscope.stats.arrays import Ints, run_starts
+from skewscope.tables.cells import as_coded
 from skewscope.tables.read import Table
 
 DERIVED = "derived"  # marks the rows whose snapshot no column names
+FILE = "file"  # tells apart the files of rows that have no position to show that they are the same
 # One account can now and then be recorded twice at once, by a retry or in a second tab, but not this often.
 _GUESSED_CLASHES, _MOST_OVERLAPS, _FEWEST_TO_TELL = 0.02, 0.25, 10
 PAUSE_MINUTES = 10  # longer than a scroll rests, and shorter than the usual wait between snapshots
@@ -43,7 +49,7 @@ def lengthen(snapshots: pl.DataFrame, table: Table, positions: dict[str, int]) -
 def derive_snapshots(rows: pl.DataFrame) -> pl.Series:
     """Name each row's snapshot by the time at which it began. See `RULE`."""
     owner = [name for name in ("viewer", "feed") if name in rows.columns]
-    moments = rows.group_by(*owner, "seen_at").agg("position").sort(*owner, "seen_at")
+    moments = rows.group_by(*owner, "seen_at").agg(pl.col("position").drop_nulls()).sort(*owner, "seen_at")
     moments = moments.with_columns(
         paused=(pl.col("seen_at").diff().over(owner) > pl.duration(minutes=PAUSE_MINUTES)).fill_null(True)
     )
@@ -61,7 +67,9 @@ def derive_snapshots(rows: pl.DataFrame) -> pl.Series:
 
 
 def across_files(rows: pl.DataFrame) -> pl.DataFrame:
-    """Derive the snapshots that no file named from all files together, since two may share a snapshot."""
+    """Join files that overlap: derive unnamed snapshots from all together, and keep each unranked view once."""
+    if FILE in rows:
+        rows = _without_overlap(rows).drop(FILE)
     if DERIVED not in rows:
         return rows
     derived = rows[DERIVED].is_not_null()
@@ -71,13 +79,55 @@ def across_files(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop(DERIVED).with_columns(names)
 
 
+def _without_overlap(rows: pl.DataFrame) -> pl.DataFrame:
+    """A view that one file has twice happened twice. One that two files have happened once."""
+    files = rows.select("viewer", FILE).drop_nulls().unique()
+    several = files.filter(pl.col("viewer").is_duplicated())["viewer"].cast(pl.String).unique()
+    at = (
+        rows.select(pl.col("viewer").is_in(several.to_list()) & pl.col(FILE).is_not_null())
+        .to_series()
+        .arg_true()
+    )
+    if at.is_empty():
+        return rows
+    views = rows[at].select(
+        cs.by_name("viewer", "feed", FILE, require_all=False),
+        second=pl.col("seen_at").dt.truncate("1s"),
+        what=pl.coalesce(cs.by_name("post", "source", require_all=False).cast(pl.String)),
+    )
+    views = views.with_columns(time=pl.int_range(pl.len()).over(views.columns)).drop(FILE)
+    again = at.filter(~views.select(pl.struct(pl.all()).is_first_distinct()).to_series())
+    return rows.filter(pl.repeat(True, rows.height, eager=True).scatter(again, False))
+
+
+def joint_key(columns: Sequence[pl.Series]) -> pl.Series:
+    """One name for each combination of values, such as a day, a query and a sort order."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in map(as_coded, columns):
+        values = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
+        if float(codes.max()) * values.max() > 2**60:
+            codes = np.unique(codes, return_inverse=True)[1]
+        codes = codes * (values.max() + 1) + values
+    combinations = pl.Series(codes)
+    examples = combinations.arg_unique()
+    parts = (column.gather(examples).cast(pl.String).fill_null("") for column in columns)
+    names = as_coded(pl.select(pl.concat_str(parts, separator=" | ")).to_series())
+    return names.gather(combinations.replace_strict(combinations.gather(examples), range(len(names)))).alias(
+        "snapshot"
+    )
+
+
 def why_implausible(rows: pl.DataFrame, *, derived: bool, alone: bool) -> str | None:
     """What shows that a guess of viewers or snapshots is wrong. `alone`: all rows were given to one viewer."""
     owner = [name for name in ("viewer", "feed") if name in rows]
-    slots = rows.select(*owner, "snapshot", "seen_at", "position", "post").unique()
-    clashes = slots.height - slots.drop("post").n_unique()
+    slots = rows.select(cs.by_name(*owner, "snapshot", "seen_at", "position", "post", require_all=False))
+    slots = slots.drop_nulls("position")
+    places = slots.drop("post", strict=False).hash_rows().n_unique()
+    clashes = 0 if places == slots.height else slots.hash_rows().n_unique() - places
     if clashes > max(_GUESSED_CLASHES * slots.height, 5):
         return f"{clashes:,} of {slots.height:,} rows share their position with another post"
+    if "seen_at" not in rows or not (derived or alone):
+        return None
     snapshots = slots.group_by(*owner, "snapshot").agg(
         size=pl.len(), top=pl.min("position"), start=pl.min("seen_at"), end=pl.max("seen_at")
     )
@@ -106,3 +156,12 @@ def sittings(rows: pl.DataFrame, key: list[str]) -> pl.Series:
     paused = (pl.col("seen_at").diff() > pl.duration(minutes=PAUSE_MINUTES)).fill_null(False)
     sitting = (paused & pl.col("reused").any()).cum_sum().over(key, order_by="seen_at")
     return rows.with_columns(reused=reused).select(sitting=sitting).to_series()
+
+
+def sessions(owner: Ints, seen: Ints) -> Ints:
+    """Views with no rank make one snapshot until their viewer pauses."""
+    order = np.lexsort((seen, owner))
+    begins = run_starts(owner[order]) | (np.diff(seen[order], prepend=0) > PAUSE_MINUTES * 60_000_000)
+    numbers = np.empty(len(seen), np.int64)
+    numbers[order] = np.cumsum(begins)
+    return numbers

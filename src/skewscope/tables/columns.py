@@ -60,7 +60,8 @@ IMPRESSION_NAMES: Aliases = {
     "feed": (),
     "snapshot": _words("snapshot_id timeline_id timeline run_id session_id session capture_id scrape_id run"),
     "seen_at": SEEN_AT,
-    "position": _words("rank impression_order pos slot ranking order"),
+    "position": _words("rank impression_order pos slot ranking order search_result_rank result_rank"),
+    "pinned": _words("is_pinned sticky stickied"),
     **_POST,
 }
 POST_NAMES: Aliases = {**_POST, "published_at": PUBLISHED_AT + MOMENT, "counted_at": ()}
@@ -72,6 +73,8 @@ SOURCE_NAMES: Aliases = {
     "handle": _words("username user_name screen_name"),
     "url": _words("page_url link"),
     "viewer": _words("followed_by"),
+    "followed_from": _words("follows_from followed_since followed_at from since"),
+    "followed_until": _words("follows_until unfollowed_at until"),
 }
 VIEWER_NAMES: Aliases = {
     "viewer": (*VIEWER, "name"),
@@ -89,7 +92,10 @@ ROLES = {
     "viewers": VIEWER_NAMES,
     "lookup": LOOKUP_NAMES,
 }
-KNOWN = {name for names in ROLES.values() for name in names}
+DAY_NAMES = _words("day run# run_number wave round run")  # what numbers the days, where there is no clock
+CARRIED = ("weight", "day")  # --column may name these too, which any table may have as they are
+KNOWN = {*CARRIED, *(name for names in ROLES.values() for name in names)}
+NOT_USED = "none"  # --column position=none leaves a column that would be guessed alone
 
 
 def every_name(aliases: Aliases) -> list[str]:
@@ -100,6 +106,8 @@ def match_columns(columns: list[str], aliases: Aliases, renamed: Mapping[str, li
     """The column that stands for each name. The user's word wins, then the name itself, then its aliases."""
     keys = keys_of(columns)
     found = {name: hit for name in aliases if (hit := find_column(columns, renamed.get(name, ()), keys))}
+    unwanted = {name for name, others in renamed.items() if NOT_USED in others}
+    aliases = {name: others for name, others in aliases.items() if name in found or name not in unwanted}
     for candidates in (lambda name: [name], lambda name: aliases[name]):
         for name in aliases:
             taken = {column for other, column in found.items() if other != "snapshot" or other not in renamed}
@@ -121,6 +129,6 @@ def check_renamed(
     for name, others in renamed.items():
         if names is not None and name not in names:
             raise InputError(f"--column {name}=…: {name} is not one of {listing(sorted(names), len(names))}.")
-        if not present & set(map(key, others)):
+        if not present & set(map(key, others)) and NOT_USED not in others:
             step = f"Their columns are {listing(columns, 30)}." if columns else "Leave it out."
             raise InputError(f'--column {name}={others[0]}: no input has a column "{others[0]}". {step}')

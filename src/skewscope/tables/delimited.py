@@ -118,9 +118,27 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
             f"In {path.name}, a stray quote would have joined whole rows into one cell, at line "
             f"{listing(sorted(body.stray_quotes))}. It was read as text."
         )
+
+    def sample() -> pl.DataFrame:
+        rows = head[first + named :]
+        cells = {name: [row[at] or None for row in rows if at < len(row)] for at, name in enumerate(names)}
+        return pl.DataFrame(
+            pl.Series(name, column, pl.String).extend_constant(None, len(rows) - len(column))
+            for name, column in cells.items()
+        )
+
     decimal = "." if separator == "," else None
     return Sheet(
-        str(path), stem_of(path), names, frame, body.place, problems, decimal, bool(last_line), notes=notes
+        str(path),
+        stem_of(path),
+        names,
+        frame,
+        body.place,
+        problems,
+        decimal,
+        bool(last_line),
+        notes=notes,
+        head=sample,
     )
 
 

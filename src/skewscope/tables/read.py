@@ -4,6 +4,7 @@ import difflib
 import io
 import os
 import re
+import shlex
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -20,7 +21,7 @@ from skewscope.tables import cells
 from skewscope.tables.delimited import read_delimited
 from skewscope.tables.files import Problem, expand, is_packed, read_bytes, stem_of, suffix_of
 from skewscope.tables.frames import to_polars, with_index
-from skewscope.tables.sheet import Sheet, Wanted, coded_text, key
+from skewscope.tables.sheet import HEAD_ROWS, Sheet, Wanted, coded_text, key
 from skewscope.tables.times import check_zone, order_of, to_times
 from skewscope.text import listing
 
@@ -28,6 +29,17 @@ FORGIVEN = 20  # more bad values than this are a wrong column or spelling, not a
 TOTAL = re.compile(
     r"(grand )?(tota+l[es]?|sum(me|a|ma)?|somme|gesamt(ergebnis)?|razem|итого|合計|合计):?", re.IGNORECASE
 )
+
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[^\W\d_]+")
+_SLIP = 0.75  # how alike two names are if one letter in four differs
+_KINDS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    "position": lambda values: cells.to_integers(values).is_between(0, 10_000) & (values.n_unique() > 1),
+    "weight": lambda values: cells.to_numbers(values) >= 0,
+    "time": lambda values: to_times(
+        values, "day-first" if order_of(values.cast(pl.String)) is None else None, "UTC"
+    ).is_not_null(),
+}
 
 
 class BadCellError(InputError):
@@ -87,15 +99,32 @@ class Table:
         """As `find`, or an error. `option=False` is for a name that the user typed, which --column cannot mend."""
         if found := self.find(name, *aliases):
             return found
-        raise self.missing(name, option=option)
+        raise self.missing(name, option=option, aliases=aliases)
 
-    def missing(self, name: str, *, option: bool = True) -> InputError:
+    def likely(self, name: str, aliases: Iterable[str] = (), used: Collection[str] = ()) -> str | None:
+        """The column that could be `name`: its values are of the right kind, and its name is much the same."""
+        words = [key(word) for word in (*self.renamed.get(name.lower(), ()), name, *aliases)]
+        fits = _KINDS.get("time" if name.endswith("_at") else name)
+        sample = self.sheet.sample()
+        possible = [
+            column
+            for column in self.sheet.columns
+            if column not in used and (fits is None or _holds(sample.get_column(column, default=None), fits))
+        ]
+        named = [column for column in possible if set(map(key, _WORDS.findall(column))).intersection(words)]
+        if named:  # of cmpt_rank, sub_rank and serp_rank, the last tells most rows apart
+            return max(named, key=lambda column: sample[column].n_unique() if column in sample else 0)
+        close = difflib.get_close_matches(words[0], keys_of(possible), n=1, cutoff=_SLIP)
+        return keys_of(possible)[close[0]] if close else possible[0] if fits and len(possible) == 1 else None
+
+    def missing(
+        self, name: str, *, option: bool = True, aliases: Iterable[str] = (), used: Collection[str] = ()
+    ) -> InputError:
         """The error for a column that is needed and is not there."""
         asked = self.renamed.get(name.lower(), [name])[0]
-        close = difflib.get_close_matches(key(asked), self._keys, n=1)
-        guess = self._keys[close[0]] if close else None
+        guess = self.likely(name, aliases, used)
         step = (
-            f"Try --column {name}={guess or 'NAME'}."
+            f"Try --column {name}={shlex.quote(guess or 'NAME')}."
             if option
             else f"Did you mean {guess}?"
             if guess
@@ -178,6 +207,15 @@ class Table:
         except cells.CellError as error:
             raise self.error(error.row, column, error.cause, accident=error.accident) from None
         return values.alias(column)
+
+
+def _holds(values: pl.Series | None, fits: Callable[[pl.Series], pl.Series]) -> bool:
+    if values is None or not values.count():
+        return False
+    try:
+        return bool(cells.each_distinct(values.drop_nulls().cast(pl.String), fits).all())
+    except (cells.CellError, pl.exceptions.PolarsError):
+        return False
 
 
 def keys_of(columns: list[str]) -> dict[str, str]:
@@ -274,14 +312,21 @@ def _sheets(item: Any, role: str, wanted: Wanted) -> list[Sheet]:
 
 
 def _native(name: str, stem: str, rows: pl.LazyFrame, wanted: Wanted) -> Sheet:
-    names = rows.collect_schema().names()
+    names, head = rows.collect_schema().names(), rows.head(HEAD_ROWS)
     rows = rows.select(pl.selectors.by_name(wanted.columns(names)))
     if wanted.coded:
         rows = rows.cast(
             {name: coded_text() for name, kind in rows.collect_schema().items() if kind == pl.String}
         )
     return Sheet(
-        name, stem, names, rows.collect(), lambda row: f"{name}, row {row + 1}", decimal=".", typed=True
+        name,
+        stem,
+        names,
+        rows.collect(),
+        lambda row: f"{name}, row {row + 1}",
+        decimal=".",
+        typed=True,
+        head=head.collect,
     )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.tables.files import Problem, parse_json, read_text, stem_of, suffix_of
-from skewscope.tables.sheet import Sheet, Wanted, column_names
+from skewscope.tables.sheet import HEAD_ROWS, Sheet, Wanted, column_names
 
 BATCH = 50_000
 FLATTENED_LEVELS = 3
@@ -37,7 +37,17 @@ def read_records(path: Path, wanted: Wanted, role: str) -> Sheet:
     def place(row: int) -> str:
         return f"{path}, line {lines[row]}" if lines else f"{path}, record {row + 1}"
 
-    return Sheet(str(path), stem_of(path), names, frame[wanted.columns(names)], place, problems, decimal=".")
+    head = frame.head(HEAD_ROWS)
+    return Sheet(
+        str(path),
+        stem_of(path),
+        names,
+        frame[wanted.columns(names)],
+        place,
+        problems,
+        decimal=".",
+        head=head.clone,
+    )
 
 
 def _lines(path: Path, text: str, lines: list[int], problems: list[Problem] | None) -> Iterator[Any]:

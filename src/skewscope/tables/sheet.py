@@ -50,6 +50,10 @@ class Sheet:
     unfinished: bool = False  # the last line has no line end, so its last cell may be cut short
     typed: bool = False  # the columns came with types of their own
     notes: list[str] = field(default_factory=list)
+    head: Callable[[], pl.DataFrame] | None = None  # the first rows, with the columns that were not loaded
+
+    def sample(self) -> pl.DataFrame:
+        return self.head() if self.head else self.frame.head(HEAD_ROWS)
 
     def only(self, kept: pl.Series) -> "Sheet":
         """The rows for which `kept` is true, each still with its place in the file."""

@@ -95,5 +95,8 @@ def _header(path: Path, grid: pl.DataFrame, wanted: Wanted) -> tuple[int, list[s
 
 
 def _sheet(name: str, stem: str, grid: pl.DataFrame, start: int, names: list[str], wanted: Wanted) -> Sheet:
-    frame = grid.slice(start).rename(dict(zip(grid.columns, names, strict=True)))[wanted.columns(names)]
-    return Sheet(name, stem, names, frame, lambda row: f"{name}, row {start + row + 1}", decimal=".")
+    frame = grid.slice(start).rename(dict(zip(grid.columns, names, strict=True)))
+    kept, head = frame[wanted.columns(names)], frame.head(HEAD_ROWS)
+    return Sheet(
+        name, stem, names, kept, lambda row: f"{name}, row {start + row + 1}", decimal=".", head=head.clone
+    )

@@ -13,9 +13,10 @@ import polars as pl
 
 from skewscope.feed._load.posts import time_of
 from skewscope.feed._load.viewers import Viewer
-from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name, stack
+from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, combine, extra_name, stack
 from skewscope.feed_data.read import ALWAYS, impression_parts
-from skewscope.feed_data.snapshots import DERIVED, across_files
+from skewscope.feed_data.schema import IMPRESSIONS, conform
+from skewscope.feed_data.snapshots import DERIVED, FILE, across_files
 from skewscope.options import Executor
 from skewscope.parallel import ordered_map
 from skewscope.progress import progress
@@ -36,7 +37,7 @@ _OF_POST = ("post", "source", "shared_by", "source_id", "handle", "feed", "spons
 class Overview:
     """What the first pass finds."""
 
-    viewers: pl.DataFrame  # piece, viewer, feed, rows
+    viewers: pl.DataFrame  # piece, viewer, feed, rows, and of those the unranked and untimed
     posts: pl.DataFrame  # each distinct post or repost, with its `time` and its `rows`
     read: FeedRows  # how the inputs were read; its rows are all of them if `files` is empty, or else one
     files: list[Path]  # to read again, where they are too large to hold
@@ -47,7 +48,10 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
     if sum(sizes) <= HELD_ROWS or len(items) == 1 or not all(isinstance(item, Path) for item in items):
         with progress("Reading the impressions", None):
             read = combine([_read(item, reading) for item in items])
-            read = replace(read, rows=_joined(read.rows)) if len(items) > 1 else read
+            read = replace(
+                read,
+                rows=_joined(read.rows) if len(items) > 1 else read.rows.drop(FILE, DERIVED, strict=False),
+            )
             who, what = _count(read.rows, 0)
             return Overview(who, what, read, [])
     viewers, reads, posts = [], [], pl.DataFrame()
@@ -112,10 +116,10 @@ def _read(item: Any, reading: Reading) -> FeedRows:
     if not any(part.rows.height for part in parts):
         return parts[0]
     read = combine(parts)
-    optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed", DERIVED}
+    optional = {*(reading.keep or ()), *map(extra_name, reading.extra), "feed", DAY, DERIVED, FILE}
     columns = [
         as_coded(column) if column.name in _CODED else column
-        for column in read.rows
+        for column in conform(read.rows, {**{name: IMPRESSIONS[name] for name in ALWAYS}, **read.rows.schema})
         if column.name in ALWAYS or (column.name in optional and column.count())
     ]
     return replace(read, rows=pl.DataFrame(columns))
@@ -125,14 +129,27 @@ def _count(rows: pl.DataFrame, piece: int) -> list[pl.DataFrame]:
     """The rows of each viewer, and of each distinct post."""
     feed = pl.col("feed") if "feed" in rows else pl.lit(None, pl.String)
     size = pl.len().cast(pl.Int64)
-    viewers = rows.lazy().group_by("viewer", *(["feed"] if "feed" in rows else [])).agg(rows=size)
+    viewers = (
+        rows.lazy()
+        .group_by("viewer", *(["feed"] if "feed" in rows else []))
+        .agg(
+            rows=size,
+            unranked=pl.col("position").null_count().cast(pl.Int64),
+            untimed=pl.col("seen_at").null_count().cast(pl.Int64),
+        )
+    )
     posts = (
         rows.lazy()
         .group_by(name for name in _OF_POST if name in rows)
         .agg(time=time_of(rows).min(), rows=size)
     )
     return list(
-        map(as_text, pl.collect_all([viewers.select("viewer", "rows", feed=feed, piece=piece), posts]))
+        map(
+            as_text,
+            pl.collect_all(
+                [viewers.select("viewer", "rows", "unranked", "untimed", feed=feed, piece=piece), posts]
+            ),
+        )
     )
 
 

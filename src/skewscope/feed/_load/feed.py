@@ -1,10 +1,12 @@
 """A feed that is ready to be measured, a batch of viewers at a time, here or on a cluster."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, NamedTuple, TypeVar, Unpack
 
+import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
@@ -14,22 +16,31 @@ from skewscope.feed._load.inputs import gather
 from skewscope.feed._load.posts import Grouping, Posts, build_posts
 from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
 from skewscope.feed._options import FeedOptions
-from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
+from skewscope.feed_data.feed_rows import DAY, RANKED_AND_TIMED, FeedRows, Reading, extra_name
 from skewscope.feed_data.identity import IDS_BY_SOURCE
 from skewscope.feed_data.read import check_used
 from skewscope.options import Executor, Tables
 from skewscope.report import Participant, Report
+from skewscope.stats.arrays import Ints
 from skewscope.tables.cells import as_text
 from skewscope.tables.files import Problem
 from skewscope.tables.sheet import key
 from skewscope.tables.times import check_zone
-from skewscope.text import count, listing
+from skewscope.text import count, listing, period
 
 Result = TypeVar("Result")
 
-KEPT = ("published_at", "sponsored", "shared_by", "shared_at", "source_id", "handle")
+KEPT = ("sponsored", "shared_by", "source_id", "handle", "pinned")
+TIMES = ("published_at", "shared_at")  # of use only beside a clock, so read only where that is needed
 # Columns that every feed has, whatever its files call them.
-_DERIVED = {"viewer", "account", "viewerlabel", "feed", "snapshot", "day", "author", "authorlabel"}
+_DERIVED = {"viewer", "account", "viewerlabel", "feed", "snapshot", "author", "authorlabel"}
+
+
+class Counts(NamedTuple):
+    accounts: int
+    snapshots: int
+    impressions: int
+    dates: Ints  # the days with a snapshot, since 1970
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,10 @@ class Feed:
     overview: Overview
     digests: Callable[[], list[dict[str, Any]]]
     participants: list[Participant]  # every account of the inputs, which a saved report must not name
+    unranked: int  # impressions whose position is not known
+    _extents: dict[str, tuple[int, int, Ints]] = field(
+        default_factory=dict
+    )  # of each viewer that a pass has met
 
     @property
     def problems(self) -> list[Problem]:
@@ -54,6 +69,10 @@ class Feed:
         column = extra_name(name)
         if key(name) == "label" and len(self.posts.sources.label_names):
             return True
+        if column == DAY and self.has("seen_at"):
+            return True
+        if column == "position":
+            return any(viewer.unranked < viewer.rows for viewer in self.viewers)
         tables = (
             read.rows for role, read in self.tables.items() if (role, key(name)) != ("viewers", "label")
         )
@@ -81,9 +100,24 @@ class Feed:
     ) -> Iterator[Result]:
         """Run `work` on the impressions of each batch of viewers, in the order of the viewers."""
         if executor is None and not self.overview.files:
-            return iter([work(self._whole)])
-        arranged = partial(_work_on, work, self.posts, check_zone(self.reading.timezone))
-        return each_batch(arranged, self.overview, self.viewers, self.reading, executor)
+            results = iter([(work(self._whole), _extent(self._whole))])
+        else:
+            arranged = partial(_work_on, work, self.posts, self.reading)
+            results = each_batch(arranged, self.overview, self.viewers, self.reading, executor)
+        for result, extent in results:
+            self._extents.update(extent)
+            yield result
+
+    @property
+    def counts(self) -> Counts:
+        """How much the impressions hold. It costs a pass over them only if there has been none."""
+        if any(viewer.name not in self._extents for viewer in self.viewers):
+            list(self.each_batch(len))
+        snapshots, impressions, dates = zip(
+            *(self._extents[viewer.name] for viewer in self.viewers), strict=True
+        )
+        accounts = len({viewer.account for viewer in self.viewers})
+        return Counts(accounts, sum(snapshots), sum(impressions), np.unique(np.concatenate(dates)))
 
     def each_viewer(self, work: Callable[[Impressions], Result]) -> list[Result]:
         return [result for batch in self.each_batch(lambda batch: list(map(work, batch))) for result in batch]
@@ -106,13 +140,33 @@ class Feed:
             places = listing((f"{problem.place}: {problem.cause}" for problem in problems), 2)
             lost = count(len(problems), "line or post", "lines or posts")
             report.warnings.insert(0, f"{lost} could not be read, and the rest was used ({places}).")
+        if self.unranked and self.has("position"):
+            counted = "`feed measure` counts them" if "position" in self.reading.needs else "They count"
+            report.warnings.append(
+                f"The rank of {count(self.unranked, 'impression')} is not known, as posts may be missing above. "
+                f"{counted} in shares of all posts, but they are in no top K and no lift."
+            )
+        report.context = self._context()
         report.participants += self.participants
         report.provenance |= {"columns": renamed, "inputs": {"impressions": self.digests()}}
         return report
 
+    def _context(self) -> str:
+        accounts, snapshots, impressions, dates = self.counts
+        size = count(snapshots, "snapshot") if self.has("position") else count(impressions, "impression")
+        first, last = (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(int(day)) for day in dates[[0, -1]])
+        when = (
+            [period(first, last).partition(" ")[2]]
+            if self.has("seen_at")
+            else [count(len(dates), "run")]
+            if self.has("day")
+            else []
+        )
+        return ", ".join([count(accounts, "account"), size, *when])
+
     @cached_property
     def _whole(self) -> Impressions:
-        return arrange(self.overview.read.rows, self.viewers, self.posts, check_zone(self.reading.timezone))
+        return arrange(self.overview.read.rows, self.viewers, self.posts, self.reading)
 
 
 def load_feed(
@@ -120,16 +174,21 @@ def load_feed(
     *,
     columns: Sequence[str] = (),
     optional: Sequence[str] = (),
+    needs: Collection[str] = RANKED_AND_TIMED,
     executor: Executor | None = None,
     **options: Unpack[FeedOptions],
 ) -> Feed:
-    """Read all that describes a feed, with `columns` of any input, and those of `optional` that one has."""
+    """Read all that describes a feed, with `columns` of any input, and those of `optional` that one has.
+
+    `needs` says which of seen_at, position and source the question cannot do without.
+    """
     reading = Reading(
         options.get("column", ()),
         options.get("date_order"),
         options.get("timezone"),
         options.get("viewer"),
-        keep=KEPT,
+        keep=(*KEPT, *(TIMES if "seen_at" in needs else ())),
+        needs=needs,
         extra=[*columns, *optional],
         coded=True,
     )
@@ -142,12 +201,18 @@ def load_feed(
     check_used(reading.column, {role: table.columns for role, table in from_files.items()})
     rows = {role: table.rows for role, table in inputs.tables.items()}
     posts = build_posts(overview.posts, rows.get("posts"), rows.get("sources"))
-    viewers = name_viewers(overview.viewers, rows, posts.sources, options.get("feed"))
+    viewers = name_viewers(overview.viewers, rows, posts.sources, options.get("feed"), overview.read.labels)
+    _check_needs(overview, viewers, needs)
+    unranked = sum(viewer.unranked for viewer in viewers)
+    if unranked and "position" in needs:
+        viewers = [viewer for viewer in viewers if viewer.unranked < viewer.rows]
     participants = inputs.participants or list_participants(
         overview.viewers, rows, posts.sources, inputs.pseudonymised
     )
     # Hashing starts only now, because reading takes every core and measuring does not.
-    feed = Feed(viewers, posts, inputs.reading, tables, overview, inputs.start_hashing(), participants)
+    feed = Feed(
+        viewers, posts, inputs.reading, tables, overview, inputs.start_hashing(), participants, unranked
+    )
     if missing := next((name for name in columns if not feed.has(name)), None):
         known = f"Their columns are {listing(dict.fromkeys(named), 40)}." if named else ""
         step = (
@@ -160,11 +225,31 @@ def load_feed(
 def _work_on(
     work: Callable[[Impressions], Result],
     posts: Posts,
-    timezone: str,
+    reading: Reading,
     viewers: Sequence[Viewer],
     rows: pl.DataFrame,
-) -> Result:
-    return work(arrange(rows, viewers, posts, timezone))
+) -> tuple[Result, dict[str, tuple[int, int, Ints]]]:
+    batch = arrange(rows, viewers, posts, reading)
+    return work(batch), _extent(batch)
+
+
+def _extent(batch: Impressions) -> dict[str, tuple[int, int, Ints]]:
+    """Each viewer's snapshots, impressions and days."""
+    return {line.viewer.name: (len(line.first), len(line), line.dates) for line in batch}
+
+
+def _check_needs(overview: Overview, viewers: Sequence[Viewer], needs: Collection[str]) -> None:
+    rows, untimed = overview.viewers.select(pl.sum("rows", "untimed")).row(0)
+    instead = "`skewscope feed measure` and `feed compare` need none."
+    if "position" in needs and all(viewer.unranked == viewer.rows for viewer in viewers):
+        raise InputError(f"No impression of {overview.read.name} has a known rank. {instead}")
+    if "seen_at" in needs and untimed == rows:
+        raise InputError(f"No impression of {overview.read.name} has a time. {instead}")
+    if 0 < untimed < rows:
+        raise InputError(
+            f"{count(untimed, 'impression')} of {rows:,} have no time, and the others have one. Name its column "
+            "with --column seen_at=NAME, or give the two kinds of file apart."
+        )
 
 
 def _values_by_entry(column: str, batch: Impressions) -> pl.DataFrame:

@@ -10,15 +10,17 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed._load.posts import Posts, entry_of
 from skewscope.feed._load.viewers import Viewer
-from skewscope.feed_data.feed_rows import extra_name
-from skewscope.feed_data.snapshots import sittings
+from skewscope.feed_data.feed_rows import DAY, Reading, extra_name
+from skewscope.feed_data.feed_tables import DEEPEST_POSITION
+from skewscope.feed_data.snapshots import sessions, sittings
 from skewscope.stats.arrays import Bools, Ints, run_starts
-from skewscope.tables.cells import as_coded, dictionary
+from skewscope.tables.cells import as_coded, dictionary, each_distinct, to_integers
 from skewscope.tables.sheet import key
-from skewscope.tables.times import TIME
+from skewscope.tables.times import TIME, check_zone
 
 # Two tools that record one feed disagree now and then. More than this is two feeds taken for one.
 MOST_CLASHES, FORGIVEN_CLASHES = 0.2, 5
+UNRANKED = DEEPEST_POSITION + 1
 UNDATED = np.iinfo(np.int64).min
 _OF_VIEWER = {"viewer": "name", "account": "account", "feed": "feed", "viewerlabel": "label"}
 
@@ -71,11 +73,13 @@ class Impressions:
 
     @cached_property
     def position(self) -> Ints:
-        return self.table["position"].to_numpy()
+        """From 1, or UNRANKED, which is below every top K."""
+        return self.table["position"].fill_null(UNRANKED).to_numpy()
 
     @cached_property
     def seen(self) -> Ints:
-        return self.table["seen_at"].to_physical().to_numpy()
+        """With no clock, the start of the day that the run's number stands for."""
+        return _moments(self.table)
 
     @cached_property
     def post(self) -> Ints:
@@ -114,6 +118,27 @@ class Impressions:
         if "sponsored" not in self.table:
             return np.zeros(len(self), bool)
         return self.table["sponsored"].fill_null(False).to_numpy()
+
+    @cached_property
+    def pinned(self) -> Bools:
+        """Held in its place by its author or a moderator, whatever the ranking."""
+        if "pinned" not in self.table:
+            return np.zeros(len(self), bool)
+        return self.table["pinned"].fill_null(False).to_numpy()
+
+    def follows_at(self, snapshot: Ints, source: Ints) -> Bools:
+        """For pairs of a snapshot and a source, False where --sources says that it was not followed at that time."""
+        followed = np.ones(len(snapshot), bool)
+        for at, viewer in enumerate(self.viewers):
+            if viewer.spells:
+                rows = np.flatnonzero(
+                    (self.owner[snapshot] == at) & np.isin(source, [spell[0] for spell in viewer.spells])
+                )
+                codes, moments = source[rows], self.started[snapshot[rows]]
+                followed[rows] = False
+                for code, start, end in viewer.spells:
+                    followed[rows[(codes == code) & (start <= moments) & (moments < end)]] = True
+        return followed
 
     @cached_property
     def dates(self) -> Ints:
@@ -168,6 +193,9 @@ class Impressions:
             yield self._of_viewers([getattr(viewer, _OF_VIEWER[key(name)]) for viewer in self.viewers])
         elif column == "snapshot":
             yield pl.Series(self.snapshot)
+        elif column == DAY and not self.table["seen_at"].count():
+            if DAY in self.table:
+                yield pl.Series(self.date).gather(self.snapshot)
         elif column == "source":
             yield as_coded(sources.names).gather(self.source)
         elif key(name) == "label" and len(sources.label_names):
@@ -178,7 +206,7 @@ class Impressions:
                     yield table[column] if rows is None else table[column].gather(self.table[f"{rows} code"])
             if key(name) != "label" and any(column in viewer.columns for viewer in self.viewers):
                 yield self._of_viewers([viewer.columns.get(column) for viewer in self.viewers])
-            if key(name) == "day":
+            if key(name) == "day" and self.table["seen_at"].count():
                 yield pl.Series(self.date, dtype=pl.Int32).cast(pl.Date).gather(self.snapshot)
 
     def _of_viewers(self, values: list[str | None]) -> pl.Series:
@@ -191,29 +219,62 @@ def highest(codes: Ints, snapshot: Ints) -> Ints:
     return order[run_starts(codes[order]) | run_starts(snapshot[order])]
 
 
-def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, timezone: str) -> Impressions:
-    """Sort the rows of `viewers`, and keep one for each position. Rows of other viewers are passed over."""
+def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, reading: Reading) -> Impressions:
+    """Sort the rows of `viewers`, and keep one for each position. Rows of other viewers are passed over.
+
+    So are rows of unknown rank, if `reading` needs positions. Otherwise they come last in their snapshot.
+    """
     if posts.ids_by_source:
         table = table.with_columns(as_coded(posts.sources.keyed(table)["post"]))
+    if "position" in reading.needs and table["position"].has_nulls():
+        table = table.drop_nulls("position")
     owner = _owners(table, viewers)
     if not (ours := owner < len(viewers)).all():
         table, owner = table.filter(ours), owner[ours]
+    timed, moments = not table["seen_at"].has_nulls(), _moments(table)
     ids, names = _codes(table["snapshot"])
-    snapshot, owners, started = _number_snapshots(table, owner, owner * len(names) + ids)
-    order = _by_slot(table, snapshot)
+    ids = owner * len(names) + ids
+    if timed and (unnamed := table["snapshot"].is_null().to_numpy()).any():
+        ids[unnamed] = -sessions(owner[unnamed], moments[unnamed])
+    position = _positions(table, moments)
+    snapshot, owners, started = _number_snapshots(table, owner, ids, moments)
+    order = _by_slot(position, snapshot)
     drops: Ints = np.zeros((len(viewers), 2), np.int64)
-    if order is not None and _shares_slot(table, snapshot, order).any():
-        sitting = sittings(table.select("position", "seen_at", id=snapshot), ["id"]).to_numpy()
-        snapshot, owners, started = _number_snapshots(
-            table, owner, snapshot * (int(sitting.max()) + 1) + sitting
+    if order is not None and _shares_slot(position, snapshot, order).any():
+        places = pl.DataFrame(
+            {"id": snapshot, "position": position, "seen_at": pl.Series(moments).cast(TIME)}
         )
-        order, drops = _one_for_each_slot(table, viewers, owner, snapshot)
+        sitting = sittings(places, ["id"]).to_numpy()
+        snapshot, owners, started = _number_snapshots(
+            table, owner, snapshot * (int(sitting.max()) + 1) + sitting, moments
+        )
+        order, drops = _one_for_each_slot(table, viewers, owner, position, snapshot)
     if order is not None:
         table, snapshot = table[order], snapshot[order]
     first = np.flatnonzero(run_starts(snapshot))
-    local = pl.Series(started).cast(TIME).dt.convert_time_zone(timezone)
+    local = (
+        pl.Series(started).cast(TIME).dt.convert_time_zone(check_zone(reading.timezone if timed else None))
+    )
     date = local.dt.date().to_physical().to_numpy().astype(np.int64)
     return Impressions(viewers, posts, _with_codes(table, posts), first, owners, started, date, drops)
+
+
+def _moments(table: pl.DataFrame) -> Ints:
+    if not table["seen_at"].has_nulls():
+        return table["seen_at"].to_physical().to_numpy()
+    if DAY not in table:
+        return np.zeros(table.height, np.int64)
+    return each_distinct(table[DAY], to_integers).fill_null(0).to_numpy() * 86_400_000_000
+
+
+def _positions(table: pl.DataFrame, moments: Ints) -> Ints:
+    """For sorting, each row of unknown rank gets a place of its own below all others, in the order of time."""
+    if not table["position"].has_nulls():
+        return table["position"].to_numpy()
+    position = table["position"].fill_null(0).to_numpy().astype(np.int64)
+    unranked = np.flatnonzero(position == 0)
+    position[unranked[np.argsort(moments[unranked], kind="stable")]] = UNRANKED + np.arange(len(unranked))
+    return position
 
 
 def _codes(column: pl.Series) -> tuple[Ints, pl.Series]:
@@ -234,7 +295,7 @@ def _owners(table: pl.DataFrame, viewers: Sequence[Viewer]) -> Ints:
     return owner[viewer_codes, feed_codes] if "feed" in table else owner[:, 0][viewer_codes]
 
 
-def _number_snapshots(table: pl.DataFrame, owner: Ints, ids: Ints) -> tuple[Ints, Ints, Ints]:
+def _number_snapshots(table: pl.DataFrame, owner: Ints, ids: Ints, moments: Ints) -> tuple[Ints, Ints, Ints]:
     """Each row's snapshot, and each snapshot's owner and start.
 
     Snapshots are numbered by owner, start and name, which no order of the rows can change.
@@ -242,38 +303,39 @@ def _number_snapshots(table: pl.DataFrame, owner: Ints, ids: Ints) -> tuple[Ints
     heads = np.flatnonzero(run_starts(ids))
     _, example, run = np.unique(ids[heads], return_index=True, return_inverse=True)
     started = np.full(len(example), np.iinfo(np.int64).max)
-    np.minimum.at(started, run, np.minimum.reduceat(table["seen_at"].to_physical().to_numpy(), heads))
-    names = table["snapshot"].gather(heads[example]).cast(pl.String).rank().to_numpy()
+    np.minimum.at(started, run, np.minimum.reduceat(moments, heads))
+    names = table["snapshot"].gather(heads[example]).cast(pl.String)
+    if table["seen_at"].has_nulls():  # with no clock to go by, snapshot 2 comes before snapshot 10
+        names = names.str.replace_all(r"\d+", "00000000$0").str.replace_all(r"0*(\d{9})", "$1")
     owners = owner[heads[example]]
-    order = np.lexsort((names, started, owners))
+    order = np.lexsort((names.rank().fill_null(0).to_numpy(), started, owners))
     return np.repeat(np.argsort(order)[run], np.diff(heads, append=len(ids))), owners[order], started[order]
 
 
-def _slots(table: pl.DataFrame, snapshot: Ints) -> Ints:
-    position = table["position"].to_numpy()
+def _slots(position: Ints, snapshot: Ints) -> Ints:
     slots: Ints = snapshot * (int(position.max()) + 1) + position
     return slots
 
 
-def _by_slot(table: pl.DataFrame, snapshot: Ints) -> Ints | None:
+def _by_slot(position: Ints, snapshot: Ints) -> Ints | None:
     """The order of the rows by snapshot and position, or None if that is how they stand."""
-    slots = _slots(table, snapshot)
+    slots = _slots(position, snapshot)
     return None if (slots[1:] > slots[:-1]).all() else np.argsort(slots, kind="stable")
 
 
-def _shares_slot(table: pl.DataFrame, snapshot: Ints, order: Ints) -> Bools:
+def _shares_slot(position: Ints, snapshot: Ints, order: Ints) -> Bools:
     """For the rows in `order`, whether another has the same snapshot and position."""
-    again = ~run_starts(_slots(table, snapshot)[order])
+    again = ~run_starts(_slots(position, snapshot)[order])
     return again | np.append(again[1:], False)
 
 
 def _one_for_each_slot(
-    table: pl.DataFrame, viewers: Sequence[Viewer], owner: Ints, snapshot: Ints
+    table: pl.DataFrame, viewers: Sequence[Viewer], owner: Ints, position: Ints, snapshot: Ints
 ) -> tuple[Ints, Ints]:
     """Keep the first post that was seen in each position, and count the rows that repeat or contradict it."""
-    slots = _slots(table, snapshot)
+    slots = _slots(position, snapshot)
     order = np.argsort(slots, kind="stable")
-    rows = order[_shares_slot(table, snapshot, order)]
+    rows = order[_shares_slot(position, snapshot, order)]
     rivals = table[rows].select(
         "seen_at", pl.col("post", "source").cast(pl.String), slot=slots[rows], row=rows
     )

@@ -10,21 +10,22 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._options import DESCRIBING
-from skewscope.feed_data.feed_rows import FeedRows, Reading, extra_name
+from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, extra_name
 from skewscope.feed_data.read import read_posts
-from skewscope.feed_data.rosters import read_lookup, read_sources, read_viewers
+from skewscope.feed_data.rosters import FOLLOWED, read_lookup, read_sources, read_viewers
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS
 from skewscope.options import Tables
 from skewscope.report import Participant
 from skewscope.report.provenance import digest_frame, start_hashing
 from skewscope.study.exporting import MANIFEST
-from skewscope.study.loading import is_study, load
+from skewscope.study.loading import StudyTables, is_study, load
+from skewscope.tables.cells import to_flags
 from skewscope.tables.files import Problem, read_json, stem_of
 from skewscope.tables.read import each_input, read_tables
 
 _STORED = {
     "posts": [*POSTS, "counted_at"],
-    "sources": [*SOURCES, "viewer"],
+    "sources": [*SOURCES, "viewer", *FOLLOWED],
     "viewers": [*VIEWERS],
     "snapshots": [*SNAPSHOTS],
 }
@@ -91,8 +92,14 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
         raise InputError(
             f"{path} holds no impressions yet. Fill it with `skewscope collect` or `skewscope study add`."
         )
-    details = study.details if reading.extra else []
+    details = (
+        study.details
+        if reading.extra or study.impressions["seen_at"].has_nulls() or _says_pinned(study)
+        else []
+    )
     impressions = study.impressions.with_columns(_asked_for(details, IMPRESSIONS, reading))
+    if "pinned" in impressions:
+        impressions = impressions.with_columns(to_flags(impressions["pinned"], yes=("pinned",)))
     columns = [*IMPRESSIONS, *(column.name for column in details)]
     tables = {}
     for role, schema in _STORED.items():
@@ -113,8 +120,13 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
     )
 
 
+def _says_pinned(study: StudyTables) -> bool:
+    """Unpacking the details is slow, and an audit needs them only for this column."""
+    return bool(study.packed.str.contains('"pinned"', literal=True).any())
+
+
 def _asked_for(columns: list[pl.Series], ours: Collection[str], reading: Reading) -> list[pl.Series]:
-    asked = set(map(extra_name, reading.extra)).difference(ours)
+    asked = {DAY, "pinned", *map(extra_name, reading.extra)}.difference(ours)
     return [column.alias(name) for column in columns if (name := extra_name(column.name)) in asked]
 
 
@@ -144,4 +156,10 @@ def _read(role: str, source: Tables, reading: Reading) -> FeedRows:
         (table,) = read_tables(source)
         return FeedRows(table.name, table.frame)
     readers = {"sources": read_sources, "viewers": read_viewers, "lookup": read_lookup}
-    return readers[role](source, column=reading.column, extra=reading.extra)
+    return readers[role](
+        source,
+        column=reading.column,
+        date_order=reading.date_order,
+        timezone=reading.timezone,
+        extra=reading.extra,
+    )

@@ -11,6 +11,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed._replay.pool import DAY, HOUR, Pool
 from skewscope.feed_data.identity import identity, ids_collide, keyed_by_source, source_names
+from skewscope.feed_data.rosters import FOLLOWED
 from skewscope.feed_data.schema import POSTS, conform
 from skewscope.stats.arrays import Bools, Ints
 from skewscope.text import listing, percent
@@ -239,7 +240,7 @@ def _name_sources(spellings: pl.DataFrame, listed: pl.DataFrame | None) -> Sourc
     name_of = {name: name for name in listed["source"]} | name_of
     names = pl.Series("source", sorted(set(name_of.values())), pl.String)
     code = {name: at for at, name in enumerate(names)}
-    described = _first_values(listed.drop("aliases", "viewer", strict=False), "source")
+    described = _first_values(listed.drop("aliases", "viewer", *FOLLOWED, strict=False), "source")
     return Sources(
         names.alias(""),
         names.to_frame().join(described, on="source", how="left", maintain_order="left").drop("source"),

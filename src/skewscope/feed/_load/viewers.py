@@ -9,8 +9,12 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._load.posts import Sources, feed_kind
+from skewscope.feed._replay.pool import NEVER
 from skewscope.feed_data.identity import identity, viewer_names
+from skewscope.feed_data.rosters import FOLLOWED
+from skewscope.feed_data.schema import conform
 from skewscope.report import Participant
+from skewscope.tables.times import to_times
 from skewscope.text import listing
 
 
@@ -25,13 +29,20 @@ class Viewer:
     spellings: tuple[str, ...]
     pieces: frozenset[int]  # the inputs that hold its impressions
     rows: int
+    unranked: int = 0  # those of its rows whose position is not known
     follows: tuple[int, ...] | None = None  # where each viewer follows sources of their own
     failed: int = 0  # snapshots that a study records as failed or missed
+    # Sources that it follows for a time only: each one's code, from when, and until when.
+    spells: tuple[tuple[int, int, int], ...] = ()
     columns: Mapping[str, Any] = field(default_factory=dict, compare=False)  # its row of --viewers
 
 
 def name_viewers(
-    seen: pl.DataFrame, tables: Mapping[str, pl.DataFrame], sources: Sources, feed: str | None
+    seen: pl.DataFrame,
+    tables: Mapping[str, pl.DataFrame],
+    sources: Sources,
+    feed: str | None,
+    arms: Mapping[str, str],
 ) -> list[Viewer]:
     """`seen` has piece, viewer, feed and rows. `tables` has the viewers, sources and snapshots, where given."""
     if feed is not None:
@@ -45,7 +56,7 @@ def name_viewers(
     accounts = viewer_names(dict(seen.group_by("viewer").agg(pl.sum("rows")).iter_rows()))
     feeds_of = (
         seen.group_by(pl.col("viewer").replace_strict(accounts).alias("account"), "feed")
-        .agg(pl.col("viewer").unique().sort(), pl.col("piece").unique(), pl.sum("rows"))
+        .agg(pl.col("viewer").unique().sort(), pl.col("piece").unique(), pl.sum("rows", "unranked"))
         .with_columns(several=pl.len().over("account") > 1)
     )
     folded = pl.col("viewer").str.to_lowercase()
@@ -60,22 +71,40 @@ def name_viewers(
     ):
         lost = listed.filter(pl.col("status").is_in(["failed", "missed"])).group_by(folded, "feed").len()
         failed = {(viewer, name): number for viewer, name, number in lost.iter_rows()}
+    spells = _spells(tables.get("sources"), sources)
     viewers = [
         Viewer(
             f"{account} ({name or 'unnamed feed'})" if several else account,
             account,
             name,
-            described.get(account.lower(), {}).get("label"),
+            described.get(account.lower(), {}).get("label") or arms.get(account),
             tuple(spellings),
             frozenset(pieces),
             rows,
+            unranked,
             None if follows is None else (*follows.get(account.lower(), ()), *follows.get(None, ())),
             failed.get((account.lower(), name), 0),
+            (*spells.get(account.lower(), ()), *spells.get(None, ())),
             described.get(account.lower(), {}),
         )
-        for account, name, spellings, pieces, rows, several in feeds_of.iter_rows()
+        for account, name, spellings, pieces, rows, unranked, several in feeds_of.iter_rows()
     ]
     return sorted(viewers, key=lambda viewer: (viewer.account, viewer.name))
+
+
+def _spells(listed: pl.DataFrame | None, sources: Sources) -> dict[str | None, list[tuple[int, int, int]]]:
+    """By viewer, or None for all, each row of a source that some row follows for a time only."""
+    if listed is None or not set(FOLLOWED) & set(listed.columns):
+        return {}
+    rows = conform(listed, {"viewer": pl.String(), "source": pl.String()}).with_columns(
+        to_times(listed[name]).to_physical() if name in listed else pl.lit(None, pl.Int64).alias(name)
+        for name in FOLLOWED
+    )
+    rows = rows.filter(pl.any_horizontal(pl.col(FOLLOWED).is_not_null()).any().over("source"))
+    spells = defaultdict(list)
+    for viewer, source, start, end in rows.iter_rows():
+        spells[viewer and viewer.lower()].append((sources.code_of[source], start or 0, end or NEVER))
+    return spells
 
 
 def list_participants(
