@@ -41,6 +41,7 @@ def _option(name: str, kind: Any, default: Any, text: str, group: Group = _OUTPU
 
 _OUT = _option("out", list[Path] | None, None, "Save the report as .html, .json, .md or .xlsx. Repeatable.")
 _JSON = _option("json", bool, False, "Print the report as JSON, and nothing else.")
+_CHARTS = _option("charts", Path | None, None, "Save each chart in this folder as SVG, PNG and CSV.")
 _REAL = _option(
     "real_names", bool, False, "Keep the viewers' names in saved reports, in place of pseudonyms."
 )
@@ -53,18 +54,26 @@ _SCHEDULER = _option(
 def bind(function: Callable[..., Any]) -> Callable[..., int]:
     """The command that calls `function`, shows its report and returns the exit status."""
     signature = inspect.signature(function)
-    own = [
+    declared = [
         _typed(function, parameter) for name, parameter in signature.parameters.items() if name != "executor"
     ]
-    own.sort(key=lambda parameter: parameter.kind)
+    declared.sort(key=lambda parameter: parameter.kind)
     added = [_SCHEDULER] if "executor" in signature.parameters else []
     if signature.return_annotation not in (None, "None"):
-        added += [option for option in (_OUT, _REAL, _JSON, _FAIL) if option.name not in signature.parameters]
+        added += [
+            option
+            for option in (_OUT, _CHARTS, _REAL, _JSON, _FAIL)
+            if option.name not in signature.parameters
+        ]
 
     def command(*args: Any, **kwargs: Any) -> int:
         chosen = {option.name: kwargs.pop(option.name, option.default) for option in added}
         outs = [check_destination(path) for path in chosen.get("out") or ()]
-        kwargs |= zip((parameter.name for parameter in own), args, strict=False)
+        if chosen.get("charts"):
+            chosen["charts"].mkdir(
+                parents=True, exist_ok=True
+            )  # now, so that a long audit does not fail at its end
+        kwargs |= zip((parameter.name for parameter in declared), args, strict=False)
         _refuse_to_overwrite(list(kwargs.values()), outs)
         with _cluster(chosen.get("scheduler")) as executor:
             report = function(**kwargs, **({"executor": executor} if executor else {}))
@@ -72,6 +81,10 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
             return 0
         real_names = bool((kwargs | chosen).get("real_names"))
         saved = [report.save(path, real_names=real_names) for path in outs]
+        if chosen.get("charts") and report.save_charts(chosen["charts"], real_names=real_names):
+            saved.append(chosen["charts"])
+        elif chosen.get("charts"):
+            print("This report has no chart to save.", file=sys.stderr)
         if chosen.get("json"):
             from skewscope.report.data import render_json
 
@@ -84,8 +97,8 @@ def bind(function: Callable[..., Any]) -> Callable[..., int]:
         return FAILED if report.failed else FOUND if chosen.get("fail_on_finding") and report.findings else 0
 
     command.__doc__ = function.__doc__
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
-    vars(command)["__signature__"] = inspect.Signature(own + added)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in declared + added}
+    vars(command)["__signature__"] = inspect.Signature(declared + added)
     return command
 
 
@@ -95,9 +108,8 @@ def _typed(function: Callable[..., Any], parameter: inspect.Parameter) -> inspec
     if parameter.name in vars(function)["by_name"]:
         parameter = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
     if isinstance(kind, str):
-        kind = eval(
-            kind, inspect.unwrap(function).__globals__, TYPED_AS
-        )  # our own annotations, as `typing` does
+        # These are our own annotations, and `typing` evaluates them in the same way.
+        kind = eval(kind, inspect.unwrap(function).__globals__, TYPED_AS)
     if kind == list[str] and isinstance(parameter.default, str):
         parameter = parameter.replace(default=[parameter.default])
     unset = parameter.default is None or parameter.default is False or parameter.default == ()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skewscope.report import Report
 from skewscope.report.parts import printable
-from skewscope.text import cell, count
+from skewscope.text import count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +36,7 @@ def show_report(report: Report, saved: Sequence[Path]) -> None:
         console.print(printable(line), soft_wrap=not console.is_terminal)
     for name, table in list(report.tables.items())[:1]:
         if 0 < table.height <= ROWS:
-            _show_table(console, name, table)
+            _show_table(console, name, table, report.units.get(name, {}))
     _show_list(console, "finding", [finding.text for finding in report.findings], FINDINGS, "blue")
     _show_list(console, "warning", report.warnings, WARNINGS, "yellow")
     for at, line in enumerate(report.notes):
@@ -80,13 +80,17 @@ def _show_list(console: Console, noun: str, lines: Sequence[str], limit: int, co
     console.print(grid)
 
 
-def _show_table(console: Console, name: str, table: pl.DataFrame) -> None:
+def _show_table(console: Console, name: str, table: pl.DataFrame, units: Mapping[str, Any]) -> None:
     """Show as much of a small table as fits: a folded one is worse than part of one."""
     from rich import box
     from rich.cells import cell_len
     from rich.table import Table
 
-    cells = {column.name: [printable(cell(value)) for value in column] for column in table if column.count()}
+    from skewscope.report.tables import written
+
+    cells = {
+        column: list(map(printable, texts)) for column, texts in written(table, units).items() if any(texts)
+    }
     widths = {column: max(map(cell_len, [column, *values])) + 2 for column, values in cells.items()}
     alike = [column for column, values in cells.items() if len(set(values)) == 1 < len(values)]
     first, *rest = [column for column in cells if column != "verdict"] or [""]

@@ -13,6 +13,7 @@ from skewscope.report.charts import INK, Domain
 from skewscope.report.parts import printable
 
 FONT, LINE = 12, 14  # pixels; legible on a phone, where a panel is shown at its own size
+_FONTS = "Helvetica, Arial, Liberation Sans, sans-serif"  # all of the same widths
 DAY = 86_400
 _TICKS = 4  # about so many steps fit an axis on a phone
 
@@ -48,13 +49,14 @@ class Canvas:
             self.text(0, self.bottom + size * 0.65, line, font_size=size, **style)
             self.bottom += size * 1.3
 
-    def svg(self, description: str = "") -> str:
-        width, height = math.ceil(self.width), math.ceil(self.bottom) + 2
+    def svg(self, description: str, padding: float = 0) -> str:
+        width, height = math.ceil(self.width + 2 * padding), math.ceil(self.bottom + 2 * padding) + 2
+        box = f'x="{-padding:g}" y="{-padding:g}" width="{width}" height="{height}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" role="img" aria-label="{escape(printable(description))}" '
-            f'font-family="Helvetica, Arial, \'Liberation Sans\', sans-serif" font-size="{FONT}" '
-            f'fill="{INK}">{"".join(self.parts)}</svg>'
+            f'viewBox="{-padding:g} {-padding:g} {width} {height}" role="img" '
+            f'aria-label="{escape(printable(description))}" font-family="{_FONTS}" font-size="{FONT}" '
+            f'fill="{INK}"><rect {box} fill="#fff"/>{"".join(self.parts)}</svg>'
         )
 
 
@@ -162,7 +164,7 @@ def seconds_of(day: date) -> float:
 def tick_label(value: float, form: str | None) -> str:
     share, signed = "%" in (form or ""), "+" in (form or "") and value != 0
     number = format(value * 100 if share else value, f"{'+' * signed},.10g")
-    return number.replace("-", "−") + "%" * share
+    return number.replace("-", "−") + "%" * (form == "%")
 
 
 def _finite(values: Iterable[float | None]) -> list[float]:

@@ -10,6 +10,8 @@ from typing import Any, TypedDict, Unpack
 
 import polars as pl
 
+from skewscope.stats.verdicts import CANNOT_TELL, NO_MATERIAL_DIFFERENCE
+
 Palette = Mapping[str, str]
 Domain = tuple[float, float]
 
@@ -17,6 +19,7 @@ BLUE, ORANGE, GREEN, GREY, INK = "#1f66ad", "#d1601a", "#2a9d73", "#8d96a3", "#1
 COLOURS = (BLUE, ORANGE, GREEN, "#b457a0", "#e0ac1c", "#5bb4e5", "#7a5230", "#6a51c4", "#8aa629", "#d6455d")
 
 
+_FORMS = {"share": "%", "points": "+%"}
 _ROLES = ("low", "high", "dot", "color", "label", "marked")
 
 
@@ -31,10 +34,11 @@ class Options(TypedDict, total=False):
     marked: str | None
     title: str
     axes: tuple[str, str]  # the titles of x and y
-    form: str | None  # `%` for a share, `+%` for a difference of shares
+    form: str | None  # `%` for a share, `+%` for a difference of shares, in points
     domain: Domain | None  # of the measured value; what lies beyond is drawn to the edge, with an arrow
     palette: Palette | None  # fixes the colours, so that the panels of one figure agree
     reference: Sequence[float]  # values at which a line is drawn
+    shaded: Domain | None  # a range of the measured value
     log: bool
     diagonal: bool  # the line y = x
     margin: float  # a band around the diagonal
@@ -55,6 +59,7 @@ class Chart:
     domain: Domain | None = None
     palette: Palette = field(default_factory=dict)
     reference: Sequence[float] = ()
+    shaded: Domain | None = None
     log: bool = False
     diagonal: bool = False
     margin: float = 0
@@ -78,6 +83,38 @@ def intervals(
     """A dot and its interval for each name."""
     usual = {"low": "low", "high": "high", "reference": (0,), "axes": (axis or _words(value), "")}
     return _chart("intervals", rows, {"y": name, "x": value}, usual | options)
+
+
+def estimates(
+    rows: pl.DataFrame,
+    name: str,
+    value: str,
+    *,
+    unit: str = "number",
+    null: float | None = None,
+    margin: Domain | None = None,
+    words: tuple[str, str] | None = None,
+    axis: str = "",
+    **options: Any,
+) -> Chart:
+    """The chart that leads a report: estimates with their intervals, in the colours of their verdicts.
+
+    Args:
+        unit: `ratio`, `points`, `share` or `number`.
+        null: Where there is no difference. By default 1 for a ratio, and 0 for points.
+        margin: The range of no material difference, which is shaded.
+        words: The verdicts for above and below. By default, they are told by where their estimates lie.
+        options: Any of `Options`. With `color`, that column gives the colours.
+    """
+    null = {"ratio": 1, "points": 0}.get(unit) if null is None else null
+    usual: Any = {"form": _FORMS.get(unit), "log": unit == "ratio", "shaded": margin}
+    usual["reference"] = () if null is None else (null,)
+    if "verdict" in rows.columns and not options.get("color"):
+        colours = dict(zip(words or (), (BLUE, ORANGE), strict=False))
+        for verdict, estimate in rows.select("verdict", value).drop_nulls().iter_rows():
+            colours.setdefault(verdict, BLUE if estimate > (null or 0) else ORANGE)
+        usual |= {"color": "verdict", "palette": colours | {NO_MATERIAL_DIFFERENCE: GREEN, CANNOT_TELL: GREY}}
+    return intervals(rows, name, value, axis=axis, **usual | options)
 
 
 def scatter(rows: pl.DataFrame, x: str, y: str, **options: Unpack[Options]) -> Chart:

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,13 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from skewscope.report.glossary import references
 from skewscope.report.parts import Content
 from skewscope.tables.files import REPORT_MARK
 from skewscope.text import flatten
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
+_FORMULA = r"^[=+@\t\r-]"
 CELLS_HELD = 500_000  # about 100 MB in memory
 
 
@@ -36,6 +39,17 @@ def render_json(report: Content) -> bytes:
     return out.getvalue()
 
 
+def render_csv(table: pl.DataFrame) -> bytes:
+    """With the mark by which Excel knows UTF-8. Text that a spreadsheet would run gets an apostrophe before it."""
+    flat = table.with_columns(
+        cs.list().cast(pl.List(pl.String)).list.join(", "), cs.duration().dt.total_seconds()
+    )
+    texts = (cs.string(include_categorical=True) | cs.enum()).cast(pl.String)
+    flat = flat.with_columns(texts.str.replace(_FORMULA, "'$0"))
+    flat = flat.rename(lambda name: re.sub(_FORMULA, r"'\g<0>", name))
+    return _times_as_text(flat).write_csv().encode("utf-8-sig")
+
+
 def render_workbook(report: Content) -> bytes:
     """One sheet of sentences, one for each table, and one of provenance. Text is never a formula or a link."""
     sentences = [
@@ -43,6 +57,7 @@ def render_workbook(report: Content) -> bytes:
         *((finding.code, finding.text) for finding in report.findings),
         *(("warning", line) for line in report.warnings),
         *(("method", line) for line in report.method + report.notes),
+        *(("reference", line) for line in references(report)),
     ]
     sheets = [("report", pl.DataFrame(sentences, schema=["kind", "text"], orient="row"))]
     for name, table in report.tables.items():

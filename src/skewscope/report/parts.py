@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,10 +23,15 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Something that the audit found: a stable code, and a sentence with the number and its interval."""
+    """Something that the audit found: a stable code, and a sentence with the number and its interval.
+
+    `rows` picks the rows of `table` that stand behind it, by a value or a list of values for each column.
+    """
 
     code: str
     text: str
+    table: str | None = None
+    rows: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -66,14 +71,19 @@ class Content:
         findings: What was found, most important first.
         summary: What was measured, and what could not be told.
         warnings: What could make the result wrong.
-        figures: The charts of the HTML page.
+        figures: The charts of the HTML page. The first stands beside the findings.
         method: How the numbers were computed.
         captions: A sentence for each table.
         provenance: The version, parameters, seed and hashes of the inputs.
         failed: Whether the command should exit with status 1.
         notes: How the inputs were read.
         participants: Everyone in the inputs who gets a pseudonym when the report is saved.
+        units: By table and column: `share`, `points`, `ratio` or `p`, or an expression that gives each row's.
+        context: What a chart must say to stand alone: how many accounts or people, and when.
+        terms: Words of this report that need explaining, beyond those in `glossary.py`.
+        references: The works that `method` cites, beyond those in `glossary.py`.
         paths: The files and folders that each argument named.
+        flags: For each argument that was not left at its default, how the command line takes it.
     """
 
     title: str
@@ -88,4 +98,9 @@ class Content:
     failed: bool = False
     notes: list[str] = field(default_factory=list)
     participants: list[Participant] = field(default_factory=list)
+    units: dict[str, dict[str, str | pl.Expr]] = field(default_factory=dict)
+    context: str = ""
+    terms: dict[str, str] = field(default_factory=dict)
+    references: list[str] = field(default_factory=list)
     paths: dict[str, list[str]] = field(default_factory=dict)
+    flags: dict[str, str] = field(default_factory=dict)

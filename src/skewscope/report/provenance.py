@@ -8,6 +8,7 @@ import inspect
 import io
 import math
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from skewscope.errors import InputError
+from skewscope.report.parts import Content
 from skewscope.report.result import Report
 
 if TYPE_CHECKING:
@@ -68,6 +70,11 @@ def command(
                     "seed": describe(seed),
                     "inputs": {name: digests for name, digests in found.items() if digests},
                 } | own
+                report.flags = {
+                    name: _flag(parameter, name in by_name)
+                    for name, parameter in signature.parameters.items()
+                    if name != "executor" and describe(call.arguments[name]) != describe(parameter.default)
+                }
                 report.paths = {
                     name: paths
                     for name, parameter in signature.parameters.items()
@@ -84,6 +91,32 @@ def command(
         return recorded
 
     return decorate
+
+
+def command_line(report: Content) -> str:
+    """What to type to make the report again. Python objects stand there by their type."""
+    words = ["skewscope", *report.provenance.get("command", "").split()]
+    for name, flag in sorted(report.flags.items(), key=lambda pair: bool(pair[1])):
+        value = report.provenance["parameters"][name]
+        if isinstance(value, dict) and OBJECT not in value:
+            value = [f"{key}={item}" for key, items in value.items() for item in _items(items)]
+        texts = [f"<{item.get(OBJECT)}>" if isinstance(item, dict) else str(item) for item in _items(value)]
+        if isinstance(value, bool):
+            words.append(flag if value else flag.replace("--", "--no-", 1))
+        elif flag and not flag.endswith(" "):
+            words += [word for text in texts for word in (flag, text) if value is not None]
+        else:
+            words += [*flag.split(), *texts]
+    return shlex.join(words)
+
+
+def _flag(parameter: inspect.Parameter, by_name: bool) -> str:
+    """Empty for an argument that stands by position. A flag that ends in a space takes several words at once."""
+    if parameter.kind is not parameter.KEYWORD_ONLY and not by_name:
+        return ""
+    return f"--{parameter.name.replace('_', '-')}" + " " * str(parameter.annotation).startswith(
+        ("Words", "tuple")
+    )
 
 
 def takes_path(parameter: inspect.Parameter) -> bool:

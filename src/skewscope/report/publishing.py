@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 
 from skewscope.report.charts import Chart
-from skewscope.report.parts import Content, Figure
+from skewscope.report.parts import Content, Figure, Finding
 from skewscope.report.pseudonyms import Pseudonyms
 
 _NEVER_A_NAME = ("version", "command", "sha256", "timezone")  # keys of the provenance
@@ -43,18 +43,22 @@ class Publication:
         report = self._report
         provenance = self._record(report.provenance) | ({"pseudonyms": True} if self._names.key else {})
         about_files = partial(self._sentence, about_files=True)
-        return Content(
-            about_files(report.title),
-            {name: self._table(table) for name, table in report.tables.items()},
-            [replace(finding, text=self._sentence(finding.text)) for finding in report.findings],
-            list(map(self._sentence, report.summary)),
-            list(map(about_files, report.warnings)),
-            list(map(self._figure, report.figures)),
-            list(map(self._sentence, report.method)),
-            {name: self._sentence(caption) for name, caption in report.captions.items()},
-            provenance,
-            report.failed,
-            list(map(about_files, report.notes)),
+        return replace(
+            report,
+            title=about_files(report.title),
+            tables={name: self._table(table) for name, table in report.tables.items()},
+            findings=list(map(self._finding, report.findings)),
+            summary=list(map(self._sentence, report.summary)),
+            warnings=list(map(about_files, report.warnings)),
+            figures=list(map(self._figure, report.figures)),
+            method=list(map(self._sentence, report.method)),
+            captions={name: self._sentence(caption) for name, caption in report.captions.items()},
+            provenance=provenance,
+            notes=list(map(about_files, report.notes)),
+            context=self._sentence(report.context),
+            terms={self._sentence(term): self._sentence(text) for term, text in report.terms.items()},
+            participants=[],
+            paths={},
         )
 
     def remember_places(self) -> None:
@@ -123,6 +127,11 @@ class Publication:
             if len(texts):
                 table = table.with_columns(column.replace(texts, [*map(self._without_folders, texts)]))
         return self._names.table(table)
+
+    def _finding(self, finding: Finding) -> Finding:
+        return replace(
+            finding, text=self._sentence(finding.text), rows=_each_text(dict(finding.rows), self._value)
+        )
 
     def _figure(self, figure: Figure) -> Figure:
         return replace(

@@ -21,16 +21,19 @@ class Report(Content):
         It names no folder, and viewers have pseudonyms unless `real_names` is set.
         """
         target = check_destination(path)
-        # A full disk must not cost the reader the report that was there before.
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
-            draft.write_bytes(self.render(target.suffix.lower(), real_names=real_names))
-            draft.replace(target)
+            return _write(target, self.render(target.suffix.lower(), real_names=real_names))
         except OSError as error:
             raise InputError(f"Cannot save {target}: {error.strerror or error}.") from None
-        finally:
-            draft.unlink(missing_ok=True)
-        return target
+
+    def save_charts(self, folder: PathLike, *, real_names: bool = False) -> list[Path]:
+        """Write each chart to `folder` as SVG and PNG, with its data as CSV."""
+        from skewscope.report.figures import chart_files
+        from skewscope.report.publishing import Publication
+
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        files = chart_files(Publication(self, real_names=real_names).content())
+        return [_write(Path(folder, name), content) for name, content in files]
 
     def render(self, suffix: str, *, real_names: bool = False) -> bytes:
         """The bytes that `save` writes to a file with this suffix."""
@@ -73,7 +76,7 @@ class Report(Content):
 
         # A frame keeps the page's styles out of the notebook's.
         return (
-            f'<iframe sandbox srcdoc="{escape(self.html(real_names=True))}" '
+            f'<iframe sandbox="allow-scripts allow-downloads" srcdoc="{escape(self.html(real_names=True))}" '
             'style="width:100%;height:44rem;border:0"></iframe>'
         )
 
@@ -90,3 +93,13 @@ def check_destination(path: PathLike) -> Path:
     if not target.parent.is_dir():
         raise InputError(f"Cannot save {target}: there is no folder {target.parent}. Make it first.")
     return target
+
+
+def _write(target: Path, content: bytes) -> Path:
+    # A full disk must not cost the reader the file that was there before.
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        return draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -6,8 +6,8 @@ address space. That is several times the cost of a usual audit, and a cluster's 
 
 import math
 import statistics
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -25,18 +25,21 @@ from skewscope.report.canvas import (
     wrap,
     wrap_apart,
 )
-from skewscope.report.charts import BLUE, GREY, INK, ORANGE, Chart
+from skewscope.report.charts import BLUE, GREEN, GREY, INK, ORANGE, Chart
+from skewscope.report.parts import Figure
 
 Row = dict[str, Any]
 
 # Pixels. A panel fits a 390 px phone with its margins, and two fit a printed page.
 WIDTH, PLOT_HEIGHT, NAMES_WIDTH, MARGIN = 340, 180, 135, 18
-GRID, PALE = "#e6e9ee", "#f3f4f6"
+GAP = 28
+GRID, PALE, SOFT = "#e6e9ee", "#f3f4f6", "#566070"
 MOST_DOTTED = 30  # points on a line, past which their dots would merge
 
 
 def draw(chart: Chart) -> Canvas:
     canvas = Canvas(WIDTH)
+    chart = replace(chart, axes=_with_unit(chart))
     if chart.title:
         canvas.paragraph(chart.title, size=13, lines=3, font_weight="bold")
         canvas.bottom += 4
@@ -46,6 +49,35 @@ def draw(chart: Chart) -> Canvas:
         _KINDS[chart.kind](canvas, chart, rows)
         _legend(canvas, chart, rows)
     return canvas
+
+
+def frame(figure: Figure, context: str, panels: Sequence[Canvas], *, filled: bool = True) -> str:
+    """A figure that stands alone: its title, panels, caption and what it is of.
+
+    Unless `filled`, each panel's place is left empty, for the page's script to copy the panel into.
+    """
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    canvas = Canvas(columns * (WIDTH + GAP) - GAP)
+    canvas.paragraph(figure.title, size=16, font_weight="bold")
+    for first in range(0, len(panels), columns):
+        row, top = panels[first : first + columns], canvas.bottom + GAP / 2
+        for at, panel in enumerate(row):
+            place = f"translate({at * (WIDTH + GAP)} {top:.0f})"
+            canvas.add("g", "".join(panel.parts) * filled, transform=place, data_panel=first + at)
+        canvas.bottom = top + max(panel.bottom for panel in row) + GAP / 2
+    for text in (figure.caption.replace("`", ""), context):
+        canvas.paragraph(text, fill=SOFT)
+    return canvas.svg(figure.title, padding=GAP / 2)
+
+
+def _with_unit(chart: Chart) -> tuple[str, str]:
+    """The titles of the axes. That of the measured value names its unit, unless the ticks do."""
+    unit = "percentage points" if chart.form == "+%" else "log scale" if chart.log else ""
+    titles = [*chart.axes]
+    measured = int(chart.kind == "lines")
+    if unit and unit.split()[-1] not in titles[measured]:
+        titles[measured] += f" ({unit})"
+    return titles[0], titles[1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +98,10 @@ def _by_category(canvas: Canvas, chart: Chart, rows: list[Row]) -> None:
     beside = [wrap(name, NAMES_WIDTH, 3) for name in names]
     above = any(len(lines) > 2 for lines in beside)
     left = MARGIN if above else max([MARGIN, *(text_width(line) + 10 for lines in beside for line in lines)])
-    values = [row.get(role) for row in rows for role in ("x", "low", "high", "dot")] + [*chart.reference]
+    values = [row.get(role) for row in rows for role in ("x", "low", "high", "dot")] + [
+        *chart.reference,
+        *(chart.shaded or ()),
+    ]
     scale = (
         log_scale(values, chart.domain)
         if chart.log
@@ -83,6 +118,9 @@ def _by_category(canvas: Canvas, chart: Chart, rows: list[Row]) -> None:
                 0 if above else left - 8, first + (at + 0.5) * LINE, line, "start" if above else "end"
             )
         canvas.bottom += height
+        if chart.shaded:
+            start, end = map(x, chart.shaded)
+            canvas.add("rect", x=start, y=top, width=end - start, height=height, fill=GREEN, opacity=0.12)
         for tick in scale.ticks:
             canvas.line(x(tick), top, x(tick), canvas.bottom, GRID)
         for value in chart.reference:
