@@ -47,20 +47,27 @@ def reply_documents(body: bytes) -> tuple[list[Any], str | None]:
     return documents, None
 
 
-def page_documents(html: str, markers: Collection[str]) -> list[Any]:
-    """The JSON of each script in a page that mentions one of `markers`."""
+def page_documents(html: str, markers: Collection[str]) -> tuple[list[Any], str | None]:
+    """The JSON of each script in a page that mentions one of `markers`, and why some may be missing."""
+    cut = None if "</html>" in html or "<html" not in html else "a page that is cut off"
     if not any(marker in html for marker in markers):
-        return []
+        return [], cut if html else "a page that was saved without its content"
     from bs4 import BeautifulSoup, ParserRejectedMarkup
     from bs4.filter import SoupStrainer
 
     try:
         scripts = BeautifulSoup(f"<html>{html}", "html.parser", parse_only=SoupStrainer("script"))
     except ParserRejectedMarkup:
-        return []
+        return [], "a page that is no HTML"
     texts = (script.get_text() for script in scripts.find_all("script"))
-    wanted = (text for text in texts if any(marker in text for marker in markers))
-    return [document for text in wanted for document in reply_documents(text.encode(errors="replace"))[0]]
+    read = [
+        reply_documents(text.encode(errors="replace"))
+        for text in texts
+        if text.lstrip().startswith(("{", "[")) and any(marker in text for marker in markers)
+    ]
+    return [one for documents, _ in read for one in documents], cut or next(
+        filter(None, (d for _, d in read)), None
+    )
 
 
 def dig(tree: Any, *path: str | int) -> Any:

@@ -104,3 +104,15 @@ def test_a_facebook_share_keeps_who_wrote_it_and_who_shared_it():
     post = FACEBOOK.post(samples.facebook_post(2, "bob", attached_story=original))
     assert (post.post, post.source, post.shared_by, post.shared_at) == ("5", "ann", "bob", PUBLISHED)
     assert (PUBLISHED - post.published_at).seconds == 60
+
+
+def test_x_reads_a_post_whose_legacy_fields_stand_at_the_top():
+    def flat(post):
+        return post | post["legacy"] | {"legacy": None}
+
+    original, share = samples.x_post(1, "bo"), samples.x_post(2, "ann")
+    nested = share | {"legacy": share["legacy"] | {"retweeted_status_result": {"result": original}}}
+    read = SITES["x"].post(flat(share) | {"retweeted_status_result": {"result": flat(original)}})
+    assert read == SITES["x"].post(nested)
+    assert (read.source, read.shared_by, read.published_at) == ("bo", "ann", samples.PUBLISHED)
+    assert isinstance(SITES["x"].post(share | {"legacy": None}), Unreadable)

@@ -152,7 +152,7 @@ class Listener:
     def embedded(self, html: str) -> Page:
         """The first posts, which come inside the page."""
         site = self._site
-        documents = page_documents(html, site.markers) if self._feed == site.home_feed else []
+        documents = page_documents(html, site.markers)[0] if self._feed == site.home_feed else []
         page = self._page(self._server, feed_branches(documents, [word.strip('"') for word in site.markers]))
         self._seen |= _ids(page)
         return page

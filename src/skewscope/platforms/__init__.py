@@ -21,6 +21,8 @@ APIS = ("bluesky", "mastodon")
 SITES: dict[str, Site] = {
     name: import_module(f"{__name__}.{name}").PLATFORM for name in ("x", "tiktok", "instagram", "facebook")
 }
+# Read only from Zeeschuimer's captures.
+CAPTURED: list[Site] = [import_module(f"{__name__}.{name}").PLATFORM for name in ("threads", "truth", "gab")]
 DEFAULT = APIS[0]
 
 
@@ -41,4 +43,5 @@ def site_at(url: str) -> Site | None:
         host = f".{urlsplit(url).hostname}"
     except ValueError:
         return None
-    return next((site for site in SITES.values() if any(host.endswith(f".{d}") for d in site.domains)), None)
+    sites = (*SITES.values(), *CAPTURED)
+    return next((site for site in sites if any(host.endswith(f".{d}") for d in site.domains)), None)

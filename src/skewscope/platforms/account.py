@@ -1,7 +1,5 @@
 """What the module of a platform with an API provides: a subclass of `Account`."""
 
-import html
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -157,13 +155,3 @@ def pages(fetch: Callable[[Cursor], Paged], most: int = MOST_PAGES) -> Iterator[
 def sort_time(post: Post) -> datetime | None:
     """The time that a newest-first feed sorts by."""
     return post.shared_at or post.published_at
-
-
-def as_text(value: Any) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def plain_text(markup: str) -> str | None:
-    """The words of a post that comes as HTML, which its server or feedparser has already tidied."""
-    lines = re.sub(r"<br\s*/?>|</(?:p|li|div|h\d)>", "\n", markup)
-    return html.unescape(re.sub(r"<[^<>]*>", "", lines)).strip() or None

@@ -10,8 +10,8 @@ from skewscope.documents import dig, listed
 from skewscope.errors import InputError
 from skewscope.http import Refused, Reply
 from skewscope.platforms import Slot, Unreadable
-from skewscope.platforms.account import Account, Cursor, Item, Kind, Page, People, Profile, as_text
-from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_time
+from skewscope.platforms.account import Account, Cursor, Item, Kind, Page, People, Profile
+from skewscope.platforms.post import NO_AUTHOR, NO_ID, as_count, as_text, as_time
 from skewscope.platforms.site import Template
 
 DISCOVER = "at://did:plc:z72i7hdynmk6r22z27h6tvur/app.bsky.feed.generator/whats-hot"

@@ -10,8 +10,9 @@ import msgspec
 from skewscope.documents import dig, reply_documents
 from skewscope.http import Allowance, Client, Patience, Refused, Reply, Unavailable
 from skewscope.platforms import Post, Slot
-from skewscope.platforms.account import Cursor, Page, as_text
+from skewscope.platforms.account import Cursor, Page
 from skewscope.platforms.facebook import graph_post
+from skewscope.platforms.post import as_text
 
 ACCOUNT = "graph"  # the name under which its token is kept
 FIELDS = (

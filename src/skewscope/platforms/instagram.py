@@ -69,8 +69,9 @@ def parse_post(media: Media) -> Slot:
 
 
 def parse_documents(documents: list[Any]) -> Batch:
-    connections = (holder[_CONNECTION] for holder in holders(documents, _CONNECTION))
-    return Batch([slot for feed in connections for slot in _edge_posts(listed(dig(feed, "edges")))])
+    feeds = [holder[_CONNECTION] for holder in holders(documents, _CONNECTION)]
+    slots = [slot for feed in feeds for slot in _edge_posts(listed(dig(feed, "edges")))]
+    return Batch(slots, onward=as_id(dig(feeds, -1, "page_info", "end_cursor")))
 
 
 def _edge_posts(edges: list[Any]) -> Iterator[Slot]:

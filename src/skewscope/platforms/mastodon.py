@@ -23,10 +23,17 @@ from skewscope.platforms.account import (
     Page,
     People,
     Profile,
+)
+from skewscope.platforms.post import (
+    FOLLOWERS_ONLY,
+    NO_AUTHOR,
+    NO_ID,
+    as_count,
+    as_id,
     as_text,
+    as_time,
     plain_text,
 )
-from skewscope.platforms.post import FOLLOWERS_ONLY, NO_AUTHOR, NO_ID, as_count, as_id, as_time
 from skewscope.platforms.site import Template
 
 PAGE = 40

@@ -1,5 +1,7 @@
 """One post of any platform, and the checks that its values pass on the way in."""
 
+import html
+import re
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -59,6 +61,16 @@ def repost(original: Post, share: Post) -> Post:
 def as_id(value: Any) -> str | None:
     """An id or a name as text. A float is no id: it has lost digits."""
     return str(value) if value and type(value) in (str, int) else None
+
+
+def as_text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def plain_text(markup: str) -> str | None:
+    """The words of a post that comes as HTML, which its server or feedparser has already tidied."""
+    lines = re.sub(r"<br\s*/?>|</(?:p|li|div|h\d)>", "\n", markup)
+    return html.unescape(re.sub(r"<[^<>]*>", "", lines)).strip() or None
 
 
 def as_count(value: Any) -> int | None:

@@ -16,8 +16,8 @@ from skewscope.clock import EPOCH
 from skewscope.errors import InputError
 from skewscope.http import Reply
 from skewscope.platforms import Post, Slot, Unreadable
-from skewscope.platforms.account import Item, Page, plain_text, sort_time
-from skewscope.platforms.post import NO_ID
+from skewscope.platforms.account import Item, Page, sort_time
+from skewscope.platforms.post import NO_ID, plain_text
 from skewscope.tables.times import ZONES
 
 _KNOWN_TO_FEEDPARSER = r"GMT|UTC|[ACEMP][SD]T|MES?T"

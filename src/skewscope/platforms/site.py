@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -40,6 +40,7 @@ class Batch:
     slots: list[Slot] = field(default_factory=list)
     served_at: datetime | None = None
     refresh: str | None = None  # the cursor that asks for posts above these, which makes a new top
+    onward: str | None = None  # the cursor that asks for the posts below these
     damage: str | None = None  # why the reply could not be read to its end
 
 
@@ -48,14 +49,16 @@ class Site:
     name: str
     domains: tuple[str, ...]
     home: str
-    home_feed: str  # the feed whose first posts the home page embeds
-    feeds: Mapping[str, str]  # the path of each feed that can be collected live
-    login_cookie: str
-    markers: tuple[str, ...]  # text that gives away a document with posts
+    home_feed: str  # the feed that the home page shows
     layout: Any  # the type that a post's JSON is decoded into
     parse_post: Callable[[Any], Slot]
-    parse_documents: Callable[[list[Any]], Batch]
-    parse_request: Callable[[str, Mapping[str, Any]], FeedRequest | None]  # from path and parameters
+    # The rest is needed for HAR files and for live collection.
+    feeds: Mapping[str, str] = field(default_factory=dict)  # the path of each
+    login_cookie: str = ""
+    embeds: bool = True  # whether the home page can hold the first posts
+    markers: tuple[str, ...] = ()  # text that gives away a document with posts
+    parse_documents: Callable[[list[Any]], Batch] = lambda documents: Batch()
+    parse_request: Callable[[str, Mapping[str, Any]], FeedRequest | None] = lambda path, parameters: None
 
     template = Template(
         "anna",
@@ -97,12 +100,12 @@ class Site:
     def reply(self, body: bytes | str) -> Batch:
         """The posts in the body of a reply. It never raises: see `Unreadable` and `Batch.damage`."""
         documents, damage = reply_documents(body.encode(errors="replace") if isinstance(body, str) else body)
-        batch = self.parse_documents(documents)
-        return Batch(batch.slots, batch.served_at, batch.refresh, damage)
+        return replace(self.parse_documents(documents), damage=damage)
 
     def page(self, html: str) -> Batch:
         """The first posts of the feed, which some platforms embed in the page."""
-        return self.parse_documents(page_documents(html, self.markers))
+        documents, damage = page_documents(html, self.markers) if self.embeds else ([], None)
+        return replace(self.parse_documents(documents), damage=damage)
 
     def post(self, raw: Any) -> Slot:
         """One post from its decoded JSON."""

@@ -29,11 +29,12 @@ FEEDS = {
     "SearchTimeline": "search",
     "adaptive.json": "search",
     "ListLatestTweetsTimeline": "list",
-    "UserTweets": "profile",
-    "UserTweetsAndReplies": "profile",
+    **dict.fromkeys(("UserTweets", "UserTweetsAndReplies"), "profile"),
+    **dict.fromkeys(("UserOriginalsTimeline", "UserRepliesTimeline", "UserRepostsTimeline"), "profile"),
     "Likes": "likes",
     "TweetDetail": "replies",
 }
+RANKED_FOLLOWING = "ranked following"  # the Following tab when it is sorted by "Popular"
 _UNAVAILABLE = Unreadable("a post that X sent as unavailable")
 
 
@@ -72,7 +73,9 @@ class Legacy(Struct, gc=False):
     retweeted_status_result: Reposted | None = None
 
 
-class Tweet(Struct, gc=False):
+class Tweet(Legacy, gc=False):
+    """Since May 2026 some replies have no `legacy`, and its fields at the top."""
+
     rest_id: Id = None
     tweet: Tweet | None = None  # a post with limited visibility is wrapped once more
     core: Core | None = None
@@ -82,12 +85,9 @@ class Tweet(Struct, gc=False):
     promoted: bool | None = None
 
 
-_NO_LEGACY = Legacy()
-
-
 def parse_post(wrapped: Tweet) -> Slot:
     tweet = wrapped.tweet or wrapped
-    legacy = tweet.legacy or _NO_LEGACY
+    legacy = tweet.legacy or tweet
     user = (tweet.core and tweet.core.user_results and tweet.core.user_results.result) or User()
     handle = _handle(user.core) or _handle(user.legacy) or _handle(tweet.user)
     post_id, user_id = as_id(tweet.rest_id or legacy.id_str), as_id(legacy.user_id_str or user.rest_id)
@@ -95,6 +95,8 @@ def parse_post(wrapped: Tweet) -> Slot:
         return NO_ID
     if not (source := handle or user_id):
         return NO_AUTHOR
+    if not (tweet.legacy or tweet.created_at):
+        return Unreadable("a post in an unknown layout: it has no time")
     long_text = tweet.note_tweet and as_id(dig(tweet.note_tweet, "note_tweet_results", "result", "text"))
     post = Post(
         post=post_id,
@@ -130,15 +132,14 @@ def _time(text: Any) -> datetime | None:
 
 def parse_documents(documents: list[Any]) -> Batch:
     slots: list[Slot] = []
-    refresh = None
+    cursors = {}
     for document in documents:
         for instruction in holders(document, "entries", "entry"):
             pinned = [instruction.get("entry")] if instruction.get("type") == "TimelinePinEntry" else []
             for entry in pinned + listed(instruction.get("entries")):
-                if dig(entry, "content", "cursorType") == "Top":
-                    refresh = as_id(dig(entry, "content", "value"))
+                cursors[as_id(dig(entry, "content", "cursorType"))] = as_id(dig(entry, "content", "value"))
                 slots.extend(_entry_posts(entry, dig(document, "globalObjects")))
-    return Batch(slots, refresh=refresh)
+    return Batch(slots, refresh=cursors.get("Top"), onward=cursors.get("Bottom"))
 
 
 def _entry_posts(entry: Any, adaptive: Any) -> Iterator[Slot]:
@@ -165,6 +166,8 @@ def _entry_posts(entry: Any, adaptive: Any) -> Iterator[Slot]:
 
 def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | None:
     feed = FEEDS.get(path.rpartition("/")[2])
+    if feed == "following" and dig(parameters, "variables", "enableRanking") is True:
+        feed = RANKED_FOLLOWING
     return paged_request(feed, parameters, "cursor") if feed else None
 
 
@@ -173,8 +176,9 @@ PLATFORM = Site(
     domains=("x.com", "twitter.com"),
     home="https://x.com/home",
     home_feed="for you",
-    feeds={"for you": "/home", "following": "/home"},
+    feeds={"for you": "/home", "following": "/home", RANKED_FOLLOWING: "/home"},
     login_cookie="auth_token",
+    embeds=False,
     markers=("TimelineAddEntries", '"globalObjects"'),
     layout=Tweet,
     parse_post=parse_post,

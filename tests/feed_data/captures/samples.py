@@ -26,7 +26,7 @@ def envelope(name, post, row, *, seconds=0, visit="1:7:0", page="/", request=Non
         "timestamp_collected": (EPOCH + 3600 + seconds) * 1000,
         "source_platform": "twitter.com" if name == "x" else SAMPLES[name].domain,
         "source_platform_url": f"{host}{page}?token={SECRET}",
-        "source_url": host + (request or SAMPLES[name].request("more")[0]),
+        "source_url": host + (request or SAMPLES[name].request("more")[0].partition("?")[0]),
         "data": post,
         "id": row,
     }
@@ -58,7 +58,63 @@ def archive(entries):
 
 def har(name, odd=False):
     reply, made = SAMPLES[name].reply, posts(name, odd)
-    return archive([entry(name, reply(made[:2])), entry(name, reply(made[2:]), cursor="more", second=5)])
+    return archive(
+        [
+            entry(name, "<html></html>", page=True),
+            entry(name, reply(made[:2])),
+            entry(name, reply(made[2:]), cursor="more", second=5),
+        ]
+    )
+
+
+def four_cat(odd=False):
+    rows = (envelope("x", post, row) for row, post in enumerate(posts("x", odd)))
+    return lines(row.pop("data") | {"__import_meta": row} for row in rows)
+
+
+def captured(domain, make, odd=False):
+    """A platform that is read only from Zeeschuimer."""
+    where = {
+        "source_platform": domain,
+        "source_platform_url": f"https://{domain}/",
+        "source_url": f"https://{domain}/api",
+    }
+    return lines(envelope("x", post, row) | where for row, post in enumerate(records(make, odd)))
+
+
+def threads_post(n, author):
+    post = {"id": f"{post_id(n)}_7", "code": "C1", "taken_at": EPOCH, "user": {"username": author}}
+    return post | {"caption": {"text": SIGNED}, "text_post_app_info": {"repost_count": 2}}
+
+
+def truth_post(n, author):
+    post = {"id": post_id(n), "created_at": "2026-01-19T17:02:39.000Z", "account": {"acct": author}}
+    shared = {
+        "id": "9",
+        "created_at": SAVED,
+        "account": {"acct": "carl"},
+        "reblog": post | {"content": "<p>Hi</p>"},
+    }
+    return shared if n == 3 else post | {"content": SIGNED}
+
+
+def gab_post(n, author):
+    return {
+        "i": post_id(n),
+        "ca": "2026-01-19T17:02:39.000Z",
+        "c": SIGNED,
+        "author_info": {"i": n, "un": author},
+    }
+
+
+def zeeschuimer_row(n, author):
+    return {
+        "collected_from_url": SIGNED,
+        "id": post_id(n),
+        "thread_id": n,
+        "unix_timestamp": EPOCH,
+        "author": author,
+    }
 
 
 def reply(name, odd=False):
@@ -142,6 +198,15 @@ FORMATS = {
     **{f"zeeschuimer_{name}.ndjson": Format("Zeeschuimer", partial(zeeschuimer, name)) for name in SAMPLES},
     **{f"{name}.har": Format("HAR", partial(har, name)) for name in SAMPLES},
     **{f"reply_{name}.json": Format("a reply", partial(reply, name)) for name in SAMPLES},
+    "4cat.ndjson": Format("Zeeschuimer", four_cat),
+    "threads.ndjson": Format("Zeeschuimer, Threads", partial(captured, "threads.net", threads_post)),
+    "truth.ndjson": Format("Zeeschuimer, Truth Social", partial(captured, "truthsocial.com", truth_post)),
+    "gab.ndjson": Format("Zeeschuimer, Gab", partial(captured, "gab.com", gab_post)),
+    "zeeschuimer.csv": Format(
+        "Zeeschuimer's CSV; export NDJSON to keep the order of a feed",
+        partial(as_csv, zeeschuimer_row),
+        "posts",
+    ),
     "fbtrex.csv": Format("Tracking Exposed, Facebook", partial(as_csv, fbtrex_row)),
     "fbtrex.json": Format("Tracking Exposed, Facebook", partial(as_json, fbtrex_row)),
     "reducer.json": Format("Tracking Exposed, Facebook", partial(as_json, reducer_row, under="impressions")),

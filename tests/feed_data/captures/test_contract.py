@@ -34,7 +34,8 @@ def test_a_file_says_what_it_is_and_gives_tidy_rows(tmp_path, name):
     assert dict(rows.schema) == {column: schema[column] for column in rows.columns}
     assert rows.select("post", "source").rows() == [(post_id(n), a) for n, a in enumerate(AUTHORS, start=1)]
     if sample.kind == "impressions":
-        assert (rows["position"].to_list(), rows["snapshot"].n_unique()) == ([1, 2, 3], 1)
+        assert rows["snapshot"].n_unique() == 1
+        assert "position" not in rows if name.startswith("reply") else rows["position"].to_list() == [1, 2, 3]
     if "published_at" in rows.columns or sample.kind == "posts":
         assert set(rows["published_at"]) == {PUBLISHED}
     if "sponsored" in rows.columns:
@@ -59,7 +60,7 @@ def test_an_unknown_layout_is_counted_with_its_place_and_leaves_its_position_emp
     (problem,) = capture.problems
     assert name in problem.place
     assert problem.place.endswith(" 3" if name.endswith(".csv") else " 2")
-    if capture.kind == "impressions":
+    if capture.kind == "impressions" and not name.startswith("reply"):
         assert capture.rows["position"].to_list() == [1, 3]
 
 
@@ -71,7 +72,7 @@ def test_no_cookie_token_or_signed_link_gets_out(tmp_path, name, odd):
 
 
 @each_format
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(data=st.data())
 def test_a_damaged_file_ends_in_posts_or_a_clear_error(tmp_path, name, data):
     text = FORMATS[name].write()

@@ -1,4 +1,5 @@
 import base64
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -21,7 +22,7 @@ def read(tmp_path):
 
 
 def snapshots(capture):
-    return ["".join(part.sort("position")["source"]) for part in capture.rows.partition_by("snapshot")]
+    return ["".join(part["source"]) for part in capture.rows.partition_by("snapshot")]
 
 
 @pytest.mark.parametrize("name", ["tiktok", "instagram", "facebook"])
@@ -51,8 +52,71 @@ def test_a_reply_that_was_asked_for_twice_counts_once(read):
     assert snapshots(read(tweets("a"), tweets("b", cursor="more"), tweets("b", cursor="more"))) == ["ab"]
 
 
-def test_a_recording_that_began_below_the_top_says_so(read):
-    assert "began below the top" in read(tweets("a", cursor="more")).notes[-1]
+def ranks(capture):
+    return capture.rows["position"].to_list() if "position" in capture.rows else [None] * capture.rows.height
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_recording_that_may_have_begun_below_the_top_has_no_ranks(read, name):
+    capture = read(entry(name, SAMPLES[name].reply([SAMPLES[name].post(1, "a")]), cursor="more"))
+    assert ranks(capture) == [None]
+    assert "rank of 1 impression is unknown: the recording may have begun below" in capture.notes[-1]
+
+
+@pytest.mark.parametrize("name", ["tiktok", "instagram", "facebook"])
+@pytest.mark.parametrize("kept", [0, 0.1, 0.7])
+def test_posts_below_a_page_that_is_cut_off_or_empty_have_no_rank_until_a_reload(read, name, kept):
+    sample = SAMPLES[name]
+    a, b, c = (sample.post(n, author) for n, author in enumerate("abc"))
+    page = f"<html>{sample.page([a, b])}</html>"
+    capture = read(
+        entry(name, page[: int(kept * len(page))] or None, page=True),
+        entry(name, sample.reply([c]), cursor="more", second=1),
+        entry(name, page, page=True, second=2),
+    )
+    assert ranks(capture)[-3:] == [None, 1, 2]
+    assert "a page that" in capture.problems[0].cause
+
+
+@pytest.mark.parametrize(
+    ("lost", "next_cursor", "expected"),
+    [
+        ({"body": "{}", "status": 500}, "more", [1, 2]),
+        ({"body": "{}", "status": 0}, "later", [1, None]),
+        ({"body": None}, "later", [1, None]),
+        ({"body": '{"data": {"home": "TimelineAddEntries'}, "later", [1, None]),
+    ],
+)
+def test_posts_below_a_lost_reply_have_no_rank_unless_it_was_asked_for_again(
+    read, lost, next_cursor, expected
+):
+    assert (
+        ranks(read(tweets("a"), entry("x", cursor="more", **lost), tweets("b", cursor=next_cursor)))
+        == expected
+    )
+
+
+@pytest.mark.parametrize(("cursor", "expected"), [("second", [1, 2]), ("third", [1, None])])
+def test_a_reply_that_is_not_in_the_file_shows_in_the_chain_of_cursors(read, cursor, expected):
+    first = json.loads(samples.x_reply([samples.x_post(1, "a")]))
+    first["below"] = {"entries": [{"content": {"cursorType": "Bottom", "value": "second"}}]}
+    assert ranks(read(entry("x", json.dumps(first)), tweets("b", cursor=cursor))) == expected
+
+
+@pytest.mark.parametrize(
+    ("operation", "variables", "feed"),
+    [
+        ("HomeLatestTimeline", {"enableRanking": False}, "X: following"),
+        ("HomeLatestTimeline", {"enableRanking": True}, "X: ranked following"),
+        ("UserOriginalsTimeline", {}, "X: profile"),
+    ],
+)
+def test_the_request_names_the_feed(read, operation, variables, feed):
+    asked = {
+        "url": f"https://x.com/i/api/graphql/h/{operation}",
+        "postData": {"text": json.dumps({"variables": variables})},
+    }
+    assert read(tweets("a") | {"request": asked}).rows["feed"].to_list() == [feed]
 
 
 def test_a_reply_in_base64_is_read(read):

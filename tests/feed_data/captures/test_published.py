@@ -46,8 +46,7 @@ def test_tiktok_explore_page(read):
 def test_tiktok_reply(read):
     rows = read("captures/tiktok_audit_2025/item_list_response.json")
     assert rows.height == 15
-    assert rows.filter("sponsored")["position"].to_list() == [5]
-    assert rows.filter(type="live")["position"].to_list() == [15]
+    assert (rows["sponsored"].arg_true().to_list(), rows["type"][-1]) == ([4], "live")
 
 
 def test_fbtrex_summary(read):

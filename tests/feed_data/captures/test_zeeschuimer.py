@@ -40,17 +40,17 @@ def test_each_tab_page_load_and_feed_is_a_snapshot_of_its_own(read):
     following = {"request": "/i/api/graphql/h/HomeLatestTimeline"}
     records = [tweet(1), tweet(2, visit="1:8:0"), tweet(3, **following), tweet(4), tweet(5, visit="1:7:1")]
     capture = read(lines(records))
-    assert snapshots(capture) == [[1, 2], [1], [1], [1]]
+    assert snapshots(capture) == [[1, None], [1], [None], [1]]
     assert set(capture.rows["feed"]) == {"X: for you", "X: following"}
 
 
 def test_asking_for_the_top_again_starts_a_snapshot(read):
     top = x_request(None)[0]
     records = [tweet(1, request=top), tweet(2, request=top), tweet(3), tweet(4, request=top, seconds=5)]
-    assert snapshots(read(lines(records))) == [[1, 2, 3], [1]]
+    assert snapshots(read(lines(records))) == [[1, 2, 3], [None]]
 
 
-@pytest.mark.parametrize(("visit", "expected"), [("1:7:NaN", [[1], [1]]), ("1:7:0", [[1, 2]])])
+@pytest.mark.parametrize(("visit", "expected"), [("1:7:NaN", [[1], [None]]), ("1:7:0", [[1, 2]])])
 def test_a_long_pause_starts_a_snapshot_only_where_page_loads_are_not_counted(read, visit, expected):
     assert snapshots(read(lines([tweet(1, visit=visit), tweet(2, visit=visit, seconds=7200)]))) == expected
 
@@ -94,7 +94,7 @@ def test_instagram_gives_no_share_of_ads_because_they_were_dropped(read):
 
 
 def test_a_file_with_no_readable_post_is_an_error_that_gives_the_cause(read):
-    with pytest.raises(InputError, match=r"no post.*line 1: a post from a platform other than"):
+    with pytest.raises(InputError, match=r"no post.*line 1: a post from LinkedIn, which is not read"):
         read(lines([tweet(1) | {"source_platform": "linkedin.com"}]))
 
 
@@ -111,3 +111,31 @@ def test_an_endless_line_and_an_archive_that_unpacks_to_too_much_are_refused(rea
         read(first + b"x" * (17 << 20))
     with pytest.raises(InputError, match="unpacks to more than"):
         read(gzip.compress(first) + gzip.compress(b" " * (1 << 20) + b"\n") * 2000)
+
+
+def test_a_post_from_the_page_itself_shows_a_reload(read):
+    def video(row, request=None):
+        return envelope("tiktok", tiktok_post(row, "bob"), row, seconds=row, page="/foryou", request=request)
+
+    capture = read(lines([video(1, "/foryou"), video(2), video(3, "/foryou"), video(4)]))
+    assert snapshots(capture) == [[1, 2], [None, None]]
+    assert "rank of 2 impressions is unknown: Zeeschuimer left out" in capture.notes[-1]
+
+
+def test_a_capture_that_begins_at_a_cursor_has_no_ranks(read):
+    assert "position" not in read(lines([tweet(1, request=x_request("more")[0])])).rows
+
+
+def test_overwritten_duplicates_stay_in_their_feed_and_cost_later_tabs_their_ranks(read):
+    again = tweet(2, request="/i/api/graphql/h/HomeLatestTimeline")
+    again["last_updated"] = again["timestamp_collected"] + 60_000
+    assert snapshots(read(lines([tweet(1), again, tweet(3), tweet(4, visit="1:8:0")]))) == [[1, 2, 3], [None]]
+
+
+@pytest.mark.parametrize(("shuffled", "feed"), [(False, "X: following"), (True, "X: ranked following")])
+def test_a_following_that_is_not_newest_first_is_another_feed(read, shuffled, feed):
+    minutes = [n ^ shuffled for n in range(40, 0, -1)]
+    posts = (x_post(n, "ann", created_at=f"Mon Jan 19 17:{n:02}:00 +0000 2026") for n in minutes)
+    request = "/i/api/graphql/h/HomeLatestTimeline"
+    capture = read(lines(envelope("x", post, row, request=request) for row, post in enumerate(posts)))
+    assert set(capture.rows["feed"]) == {feed}

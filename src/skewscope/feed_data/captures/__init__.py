@@ -26,7 +26,7 @@ from skewscope.tables.sheet import key
 __all__ = ["Capture", "Problem", "lists_posts", "read_capture", "read_source_list", "table_capture"]
 
 DOCUMENTS = (har, zeeschuimer, reply, graph_api, yttrex)
-EXPORTS = (fbtrex.EXPORT, yttrex.EXPORT, crowdtangle.EXPORT, content_library.EXPORT)
+EXPORTS = (fbtrex.EXPORT, yttrex.EXPORT, crowdtangle.EXPORT, content_library.EXPORT, zeeschuimer.EXPORT)
 TABLE_HEAD = 16_000  # characters that hold a table's header
 _BINARY = (".parquet", ".xlsx", ".xlsm")
 

@@ -15,6 +15,7 @@ from skewscope.tables.files import Problem, open_bytes
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
 from skewscope.tables.times import TIME
+from skewscope.text import count
 
 Kind = Literal["impressions", "posts"]
 Keep = Collection[str] | None
@@ -63,13 +64,21 @@ def unread_in(batch: Batch, place: object) -> list[Problem]:
         for number, slot in enumerate(batch.slots, start=1)
         if isinstance(slot, Unreadable)
     ]
-    lost = f"{batch.damage}: what came after post {len(batch.slots)} is lost, and takes no position"
+    lost = f"{batch.damage}: what came after post {len(batch.slots)} is lost"
     return [*problems, Problem(str(place), lost)] if batch.damage else problems
 
 
-def with_positions(slots: pl.DataFrame) -> pl.DataFrame:
-    """Number the rows of each snapshot in their order."""
-    return slots.with_columns(position=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("snapshot"))
+def with_positions(slots: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Number the rows of each snapshot in their order, as far as that is their rank.
+
+    `gap` says why posts may be missing just above a row. From there down the positions are unknown, and
+    `notes` gets the count for each cause.
+    """
+    slots = slots.with_columns(pl.col("gap").cast(pl.String).forward_fill().over("snapshot"))
+    causes = slots.filter(pl.col("post") != "")["gap"].drop_nulls().value_counts().sort("gap")
+    notes += [f"The rank of {count(n, 'impression')} is unknown: {cause}." for cause, n in causes.iter_rows()]
+    order = pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("snapshot")
+    return slots.with_columns(position=pl.when(pl.col("gap").is_null()).then(order))
 
 
 def finish(capture: Capture, name: object, *, advice: str = "Check that it was exported whole.") -> Capture:

@@ -26,10 +26,11 @@ from skewscope.platforms import Batch, FeedRequest, Post, Site, Slot, site_at
 from skewscope.platforms.post import as_time
 from skewscope.tables.files import MB, Problem, read_bytes, suffix_of
 from skewscope.tables.times import TIME
-from skewscope.text import count
 
 KIND = "impressions"
 LARGEST = 2048 * MB  # an hour of scrolling, with its videos, takes a few hundred
+BELOW_TOP = "the recording may have begun below the top. Reload the page with the network panel open"
+LOST = "a reply above them is missing"
 ADVICE = (
     "Open the network panel first, then load and scroll a feed of X, TikTok, Instagram or Facebook, "
     "and save the HAR with the content of its replies."
@@ -82,15 +83,18 @@ class _Delivery:
     page: str | None
     request: FeedRequest
     batch: Batch
+    failed: bool = False
 
 
 @dataclass(slots=True)
 class _Snapshot:
     name: str
     feed: str
-    headless: bool  # the recording began below the top
+    gap: str | None  # why posts may be missing after those so far
     refresh_cursors: set[str] = field(default_factory=set)
+    onward_cursors: set[str] = field(default_factory=set)
     delivered: set[tuple[str | None, ...]] = field(default_factory=set)
+    unanswered: set[str | None] = field(default_factory=set)  # the cursors of requests that failed
 
 
 def recognises(head: str, path: Path) -> bool:
@@ -101,21 +105,15 @@ def read(path: Path, keep: Keep) -> Capture:
     problems: list[Problem] = []
     deliveries = sorted(_deliveries(path, problems), key=lambda delivery: delivery.at)
     slots: list[Slot] = []
-    places, headless = [], set()
+    places = []
     for snapshot, delivery in _in_snapshots(deliveries):
         problems += unread_in(delivery.batch, delivery.place)
         slots += delivery.batch.slots
-        places += [(snapshot.feed, snapshot.name, delivery.at)] * len(delivery.batch.slots)
-        if snapshot.headless:
-            headless.add(snapshot.name)
-    rows = pl.DataFrame(places, {"feed": pl.String, "snapshot": pl.String, "seen_at": TIME}, orient="row")
-    rows = with_positions(rows.hstack(slot_frame(slots, keep)))
+        gap = snapshot.gap or (LOST if snapshot.unanswered else None)
+        places += [(snapshot.feed, snapshot.name, delivery.at, gap)] * len(delivery.batch.slots)
+    schema = {"feed": pl.String(), "snapshot": pl.String(), "seen_at": TIME, "gap": pl.String()}
     notes = [DELIVERED]
-    if headless:
-        notes.append(
-            f"In {count(len(headless), 'snapshot')} the recording began below the top of the feed, "
-            "so position 1 is only the first post recorded. Reload the page with the network panel open."
-        )
+    rows = with_positions(pl.DataFrame(places, schema, orient="row").hstack(slot_frame(slots, keep)), notes)
     names = sorted({delivery.platform.name for delivery in deliveries if delivery.batch.slots})
     return finish(
         Capture(", ".join(["HAR", *names]), "impressions", rows, problems, notes), path, advice=ADVICE
@@ -132,15 +130,23 @@ def _in_snapshots(deliveries: list[_Delivery]) -> Iterator[tuple[_Snapshot, _Del
         snapshot = current.get((delivery.page, feed))
         if snapshot is None or request.top or request.cursor in snapshot.refresh_cursors:
             started += 1
-            headless = snapshot is None and request.top is False
-            snapshot = _Snapshot(f"{delivery.at:%Y-%m-%dT%H:%M:%SZ} #{started}", feed, headless)
+            gap = BELOW_TOP if snapshot is None and not request.top else None
+            snapshot = _Snapshot(f"{delivery.at:%Y-%m-%dT%H:%M:%SZ} #{started}", feed, gap)
             current[delivery.page, feed] = snapshot
-        if batch.refresh:
-            snapshot.refresh_cursors.add(batch.refresh)
+        if delivery.failed:
+            snapshot.unanswered.add(request.cursor)
+            continue
+        snapshot.unanswered -= {request.cursor} - {None}
+        if request.cursor and snapshot.onward_cursors and request.cursor not in snapshot.onward_cursors:
+            snapshot.gap = snapshot.gap or LOST
+        snapshot.refresh_cursors.update(filter(None, [batch.refresh]))
+        snapshot.onward_cursors.update(filter(None, [batch.onward]))
         content = (request.cursor, *(slot.post for slot in batch.slots if isinstance(slot, Post)))
         if request.cursor is None or content not in snapshot.delivered:  # else the browser asked twice
             snapshot.delivered.add(content)
             yield snapshot, delivery
+        if batch.damage:
+            snapshot.gap = snapshot.gap or f"above them is {batch.damage}"
 
 
 def _deliveries(path: Path, problems: list[Problem]) -> Iterator[_Delivery]:
@@ -151,22 +157,21 @@ def _deliveries(path: Path, problems: list[Problem]) -> Iterator[_Delivery]:
             "it has no log of entries" if type(error) is msgspec.ValidationError else why_undecodable(error)
         )
         raise InputError(f"{path} cannot be read as a HAR file: {cause}. Save it again.") from None
+    at = None
     for number, raw in enumerate(archive.log.entries, start=1):
         place = f"{path}, entry {number}"
         try:
             entry = _entry(raw)
+            at = (began := as_time(entry.started_date_time)) or at
             if (platform := site_at(entry.request.url)) and (found := _stretch(entry, platform)):
-                if not (at := as_time(entry.started_date_time)):
-                    raise _SkippedError("an entry without a readable time")
-                yield _Delivery(place, at, platform, entry.pageref, *found)
-        except _SkippedError as refusal:
-            problems.append(Problem(place, str(refusal)))
+                failed = (status := entry.response.status) != 200
+                if failed or not began:
+                    cause = f"a request for the feed failed with status {status}"
+                    problems.append(Problem(place, cause if failed else "an entry without a readable time"))
+                if at:
+                    yield _Delivery(place, at, platform, entry.pageref, *found, failed or not began)
         except (*UNDECODABLE, ValueError):
             problems.append(Problem(place, "an entry that does not follow the HAR format"))
-
-
-class _SkippedError(Exception):
-    """An entry that should hold a stretch of a feed cannot be used."""
 
 
 def _stretch(entry: Entry, platform: Site) -> tuple[FeedRequest, Batch] | None:
@@ -174,15 +179,17 @@ def _stretch(entry: Entry, platform: Site) -> tuple[FeedRequest, Batch] | None:
     request = platform.request(asked.url, asked.post_data.text if asked.post_data else None)
     if request is None:
         is_page = status == 200 and asked.method == "GET" and "html" in (content.mime_type or "")
-        if not is_page or platform.feed_of_page(asked.url) != platform.home_feed:
+        if not is_page:
             return None
-        return FeedRequest(platform.home_feed, top=True), platform.page(
-            _body(content).decode(errors="replace")
+        feed = platform.feed_of_page(asked.url)
+        embedded = (
+            platform.page(_body(content).decode(errors="replace")) if feed == platform.home_feed else Batch()
         )
+        return FeedRequest(feed, top=True), embedded
     if asked.method == "OPTIONS" or (status != 200 and request.feed is None):
         return None
     if status != 200:
-        raise _SkippedError(f"a request for the feed failed with status {status}")
+        return request, Batch()
     body = _body(content)
     if request.feed is None and not any(marker.encode() in body for marker in platform.markers):
         return None

@@ -6,7 +6,6 @@ from pathlib import Path
 import polars as pl
 
 from skewscope.feed_data.captures.capture import (
-    DELIVERED,
     Capture,
     Keep,
     finish,
@@ -20,10 +19,7 @@ from skewscope.tables.times import TIME
 
 KIND = "impressions"
 LARGEST = 64 * MB  # a real reply is under 5 MB
-NOTES = [
-    DELIVERED,
-    "A saved reply counts as one snapshot, from its first post, wherever it stood in the feed.",
-]
+ALONE = "a saved reply does not say where in the feed it stood. Save the whole visit as a HAR file"
 
 
 def recognises(head: str, path: Path) -> bool:
@@ -44,9 +40,11 @@ def read(path: Path, keep: Keep) -> Capture:
         snapshot=pl.lit(
             stem_of(path) + (f" {batch.served_at:%Y-%m-%dT%H:%M:%SZ}" if batch.served_at else "")
         ),
+        gap=pl.lit(ALONE),
         seen_at=pl.lit(batch.served_at, TIME),
     )
-    problems = unread_in(batch, path)
+    notes: list[str] = []
+    rows = with_positions(rows, notes)
     return finish(
-        Capture(f"a reply of {platform.name}", "impressions", with_positions(rows), problems, NOTES), path
+        Capture(f"a reply of {platform.name}", "impressions", rows, unread_in(batch, path), notes), path
     )
