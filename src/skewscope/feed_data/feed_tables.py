@@ -73,7 +73,9 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
     if table.frame.is_empty():
         return FeedRows(table.name, table.frame.clear().select(), columns=table.sheet.columns)
     notes = list(table.sheet.notes)
-    notes += (_lack_note(table, name, found) for name in lacking)
+    if days is not None:
+        notes.append(f"No column gives the time, so the numbers in {days.name} stand for days.")
+    notes += (_lack_note(table, name, found) for name in lacking if name != "seen_at" or days is None)
     if seen and not wide:
         table = filled_down(table, found, notes)
     others = other_columns(table, found, reading)

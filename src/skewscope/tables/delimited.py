@@ -2,15 +2,18 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, tee
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -147,16 +150,17 @@ def _content(path: Path) -> tuple[Path | bytes, list[str]]:
     if path.stat().st_size > LARGEST_DECODED and not is_packed(path):
         return path, []
     content = read_bytes(path)
-    if len(content) > LARGEST_DECODED or (
-        content.isascii() and b"\r" not in content and b"\0" not in content[:4]
-    ):
+    if len(content) > LARGEST_DECODED:
         return content, []
-    encoding = encoding_of(content)
-    text = content.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    encoding = "utf-8" if content.isascii() and b"\0" not in content[:4] else encoding_of(content)
+    if encoding != "utf-8":
+        content = content.decode(encoding, "replace").encode()
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     guess = (
         f"{path.name} is not Unicode, and was read as {encoding}. If names look wrong, save it as CSV UTF-8."
     )
-    return text.encode(), [] if text.isascii() or encoding.lower().startswith("utf") else [guess]
+    return content, [] if encoding.lower().startswith("utf") or content.isascii() else [guess]
 
 
 def _open(content: Path | bytes) -> IO[bytes]:
@@ -210,29 +214,35 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
         )
     except pl.exceptions.PolarsError:
         return None
-    return (
-        frame.drop(spare) if frame[spare].all() and not _may_swallow_rows(body, rows, frame.height) else None
-    )
+    return frame.drop(spare) if frame[spare].all() and not _may_swallow_rows(body) else None
 
 
-def _may_swallow_rows(body: _Body, rows: pl.LazyFrame, height: int) -> bool:
-    """Whether any cell, loaded or not, runs over lines and holds a row's worth of separators."""
-    lines = pl.scan_csv(
-        body.content,
-        has_header=False,
-        quote_char=None,
-        skip_lines=body.skipped,
-        glob=False,
-        infer_schema=False,
-    )
-    if not height or lines.select(pl.len()).collect().item() == height:
-        return False
-    separators = pl.all().str.count_matches(body.separator, literal=True)
-    suspect = pl.all().str.contains("\n", literal=True) & (
-        separators - pl.all().str.count_matches(body.separator + " ", literal=True) * (body.separator != "\t")
-        >= body.width - 1
-    )
-    return rows.select(pl.any_horizontal(suspect).any()).collect().item()
+def _may_swallow_rows(body: _Body) -> bool:
+    """Whether a line end inside quotes stands between two lines that each look like a whole row."""
+    with _mapped(body.content) as content:
+        if content.find(b'"') < 0:
+            return False
+        cell_end, quotes = re.compile(body.cell_end.encode()), 0
+        for start in range(0, len(content), 16 * MB):
+            block = np.frombuffer(content[start : start + 16 * MB], np.uint8)
+            marks, ends = np.flatnonzero(block == ord('"')), np.flatnonzero(block == ord("\n"))
+            for end in (start + ends[(quotes + np.searchsorted(marks, ends)) % 2 == 1]).tolist():
+                before = content[content.rfind(b"\n", 0, end) + 1 : end]
+                after = content[end + 1 : max(content.find(b"\n", end + 1), 0) or len(content)]
+                lines = [line for line in (before, after) if line.strip()]
+                if lines and all(len(cell_end.findall(line)) == body.width - 1 for line in lines):
+                    return True
+            quotes += len(marks)
+    return False
+
+
+@contextmanager
+def _mapped(content: Path | bytes) -> Iterator[bytes | mmap.mmap]:
+    if isinstance(content, bytes):
+        yield content
+        return
+    with content.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        yield mapped
 
 
 def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Wanted) -> pl.DataFrame:

@@ -102,20 +102,22 @@ class Table:
         raise self.missing(name, option=option, aliases=aliases)
 
     def likely(self, name: str, aliases: Iterable[str] = (), used: Collection[str] = ()) -> str | None:
-        """The column that could be `name`: its values are of the right kind, and its name is much the same."""
+        """The column that could be `name`: its name is much the same, and its values are of the right kind."""
         words = [key(word) for word in (*self.renamed.get(name.lower(), ()), name, *aliases)]
-        fits = _KINDS.get("time" if name.endswith("_at") else name)
-        sample = self.sheet.sample()
-        possible = [
-            column
-            for column in self.sheet.columns
-            if column not in used and (fits is None or _holds(sample.get_column(column, default=None), fits))
+        free = keys_of([column for column in self.sheet.columns if column not in used])
+        named = [
+            column for column in free.values() if set(map(key, _WORDS.findall(column))).intersection(words)
         ]
-        named = [column for column in possible if set(map(key, _WORDS.findall(column))).intersection(words)]
-        if named:  # of cmpt_rank, sub_rank and serp_rank, the last tells most rows apart
-            return max(named, key=lambda column: sample[column].n_unique() if column in sample else 0)
-        close = difflib.get_close_matches(words[0], keys_of(possible), n=1, cutoff=_SLIP)
-        return keys_of(possible)[close[0]] if close else possible[0] if fits and len(possible) == 1 else None
+        slips = [free[word] for word in difflib.get_close_matches(words[0], free, cutoff=_SLIP)]
+        return next(iter(self._fitting(name, named) or self._fitting(name, slips)), None)
+
+    def _fitting(self, name: str, columns: list[str]) -> list[str]:
+        """Those whose first values `name` could have. Of cmpt_rank and serp_rank, the one that varies more is first."""
+        if not columns or not (fits := _KINDS.get("time" if name.endswith("_at") else name)):
+            return columns
+        sample = self.sheet.sample()
+        fitting = [column for column in columns if column in sample and _holds(sample[column], fits)]
+        return sorted(fitting, key=lambda column: -sample[column].n_unique())
 
     def missing(
         self, name: str, *, option: bool = True, aliases: Iterable[str] = (), used: Collection[str] = ()
@@ -123,6 +125,11 @@ class Table:
         """The error for a column that is needed and is not there."""
         asked = self.renamed.get(name.lower(), [name])[0]
         guess = self.likely(name, aliases, used)
+        if not guess and (name in _KINDS or name.endswith("_at")):
+            fitting = self._fitting(
+                name, [column for column in self.sheet.columns[:25] if column not in used]
+            )
+            guess = fitting[0] if len(fitting) == 1 else None
         step = (
             f"Try --column {name}={shlex.quote(guess or 'NAME')}."
             if option
@@ -209,8 +216,8 @@ class Table:
         return values.alias(column)
 
 
-def _holds(values: pl.Series | None, fits: Callable[[pl.Series], pl.Series]) -> bool:
-    if values is None or not values.count():
+def _holds(values: pl.Series, fits: Callable[[pl.Series], pl.Series]) -> bool:
+    if not values.count():
         return False
     try:
         return bool(cells.each_distinct(values.drop_nulls().cast(pl.String), fits).all())

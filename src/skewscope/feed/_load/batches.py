@@ -46,8 +46,8 @@ class Overview:
 def first_pass(items: list[Any], reading: Reading, executor: Executor | None = None) -> Overview:
     sizes = [_rows_in(item) for item in items]
     if sum(sizes) <= HELD_ROWS or len(items) == 1 or not all(isinstance(item, Path) for item in items):
-        with progress("Reading the impressions", None):
-            read = combine([_read(item, reading) for item in items])
+        with progress("Reading the impressions", None), ThreadPoolExecutor(2) as threads:
+            read = combine(list(threads.map(partial(_read, reading=reading), items)))
             read = replace(
                 read,
                 rows=_joined(read.rows) if len(items) > 1 else read.rows.drop(FILE, DERIVED, strict=False),
