@@ -10,6 +10,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.schema import IMPRESSIONS
+from skewscope.feed_data.snapshots import OVERLAP, across_files
 from skewscope.options import Columns, DateOrder
 from skewscope.tables.cells import dictionary
 from skewscope.tables.columns import IMPRESSION_NAMES, POST_NAMES
@@ -63,6 +64,15 @@ class FeedRows:
     mapping: dict[str, str] = field(default_factory=dict)  # the input's name for each column
     columns: list[str] = field(default_factory=list)  # all that the input has
     arms: list[tuple[str, str]] = field(default_factory=list)  # viewers, with the folder of their group
+    no_views: int = 0  # entries of data donations that are something else
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that a report says of how the rows were read."""
+        apart = (
+            f"{count(self.no_views, 'entry', 'entries')} that are no view, such as searches, were left out."
+        )
+        return [*self.notes, *([apart] if self.no_views else [])]
 
     @property
     def labels(self) -> dict[str, str]:
@@ -75,6 +85,8 @@ def combine(parts: list[FeedRows]) -> FeedRows:
     """Several parts as one, which must have a row."""
     first = parts[0]
     if not any(part.rows.height for part in parts):
+        if problem := next((problem for part in parts for problem in part.problems), None):
+            raise InputError(f"{problem.place}: {problem.cause}.")
         raise InputError(f"{first.name} has no rows below its header. Check that it was exported whole.")
     return FeedRows(
         first.name if len(parts) == 1 else f"{first.name} and {count(len(parts) - 1, 'other')}",
@@ -84,6 +96,15 @@ def combine(parts: list[FeedRows]) -> FeedRows:
         {name: column for part in parts for name, column in part.mapping.items()},
         list(dict.fromkeys(column for part in parts for column in part.columns)),
         list(dict.fromkeys(arm for part in parts for arm in part.arms)),
+        sum(part.no_views for part in parts),
+    )
+
+
+def joined(read: FeedRows) -> FeedRows:
+    """The rows of several files, which may overlap, as one table."""
+    rows = across_files(read.rows)
+    return replace(
+        read, rows=rows, notes=[*read.notes, *([OVERLAP] if rows.height < read.rows.height else [])]
     )
 
 

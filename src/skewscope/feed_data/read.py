@@ -1,5 +1,6 @@
 """Impressions and lists of posts, from any table or capture, as the tidy tables of `schema`."""
 
+import os
 import re
 import shlex
 import zlib
@@ -12,8 +13,9 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed_data import captures
-from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name
+from skewscope.feed_data import captures, donations, websearcher
+from skewscope.feed_data.details import with_clean_links, with_details
+from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name, joined
 from skewscope.feed_data.feed_tables import table_rows
 from skewscope.feed_data.repairs import date_names, is_copy, undated
 from skewscope.feed_data.schema import IMPRESSIONS
@@ -21,7 +23,6 @@ from skewscope.feed_data.snapshots import (
     DERIVED,
     FILE,
     RULE,
-    across_files,
     derive_snapshots,
     joint_key,
     position_columns,
@@ -41,21 +42,58 @@ from skewscope.tables.columns import (
     every_name,
     match_columns,
 )
-from skewscope.tables.files import stem_of, suffix_of
+from skewscope.tables.files import files_below, stem_of, suffix_of
 from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import listing
 
 _MOST_TRIED = 7  # columns, of which every set of up to three is tried as a key: 63 sets
+_SHEETS = (".csv", ".tsv", ".xlsx", ".parquet")
 ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 
 
 def read_impressions(source: Tables, **options: Any) -> FeedRows:
     """What viewers saw. `options` are those of `Reading`."""
-    items = each_input(source)
+    items = impression_files(source)
     reading = Reading(**options).of(items)
-    read = combine([part for item in items for part in impression_parts(item, reading)])
-    return replace(read, rows=across_files(read.rows))
+    read = joined(combine([part for item in items for part in impression_parts(item, reading)]))
+    return replace(read, notes=read.remarks, no_views=0)
+
+
+def impression_files(source: Tables) -> list[Any]:
+    """The files and frames that `source` stands for. Of an unpacked donation, only the history is one."""
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    found = []
+    for item in items or each_input(items):
+        folder = Path(item) if isinstance(item, str | os.PathLike) and Path(item).is_dir() else None
+        files = files_below(folder) if folder else []
+        if any(map(donations.recognises, files)):
+            beside = [file for file in files if file.parent == folder and suffix_of(file) in _SHEETS]
+            found += [file for file in files if file in beside or _is_donation(file)]
+        else:
+            found += each_input(item)
+    searches = {item.parent for item in found if isinstance(item, Path) and websearcher.recognises(item)}
+    return [
+        item
+        for item in found
+        if not (isinstance(item, Path) and item.parent in searches and websearcher.is_companion(item))
+    ]
+
+
+def recognise(path: Path) -> str | None:
+    """The name of the format of a donation or of search results, after a look at the file's head."""
+    return (
+        donations.FORMAT
+        if donations.recognises(path)
+        else websearcher.FORMAT
+        if websearcher.recognises(path)
+        else None
+    )
+
+
+def _is_donation(path: Path) -> bool:
+    """A zip that is no single table is taken for a donation that lacks its history."""
+    return donations.recognises(path) or suffix_of(path) == ".zip"
 
 
 def read_posts(source: Tables, **options: Any) -> FeedRows:
@@ -187,6 +225,13 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
     renamed = column_map(reading.column)
     keep = None if reading.keep is None else {*ALWAYS, "feed", *reading.keep, *map(extra_name, reading.extra)}
     when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
+    if kind == "impressions" and isinstance(item, Path) and _is_donation(item):
+        history, others = donations.read(item, keep, **when)
+        yield replace(_from_capture(history, str(item), kind, reading), no_views=others), stem_of(item)
+        return
+    if isinstance(item, Path) and websearcher.recognises(item):
+        yield _from_capture(websearcher.read(item), str(item), kind, reading), stem_of(item)
+        return
     mapped = bool(renamed.keys() & aliases.keys())
     named = {key(name) for name in reading.extra if extra_name(name) not in IMPRESSIONS}
     is_table = (mapped or named) and isinstance(item, Path) and suffix_of(item) in (".csv", ".tsv")
@@ -195,7 +240,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         and not is_table
         and (capture := captures.read_capture(item, keep=keep, **when))
     ):
-        yield _from_capture(capture, str(item), kind), stem_of(item)
+        yield _from_capture(capture, str(item), kind, reading), stem_of(item)
         return
 
     def is_export(columns: list[str]) -> bool:
@@ -228,7 +273,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         if is_export(table.sheet.columns):
             table = table.with_frame(as_text(table.frame))
         if is_export(table.sheet.columns) and (capture := captures.table_capture(table, keep)):
-            yield _from_capture(capture, table.name, kind), table.sheet.stem
+            yield _from_capture(capture, table.name, kind, reading), table.sheet.stem
         else:
             found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep)
             yield table_rows(table, kind, found, reading), table.sheet.stem
@@ -243,10 +288,18 @@ def _wanted_names(found: dict[str, str], keep: set[str] | None) -> dict[str, str
     return {name: column for name, column in found.items() if keep is None or name in keep | stand_ins}
 
 
-def _from_capture(capture: captures.Capture, name: str, kind: str) -> FeedRows:
+def _from_capture(capture: captures.Capture, name: str, kind: str, reading: Reading) -> FeedRows:
     if kind == "impressions" and capture.kind == "posts":
         raise InputError(
             f"{name} ({capture.format}) lists what was published, not what a feed showed. Give it with "
             "--posts."
         )
-    return FeedRows(name, capture.rows, capture.problems, [f"Read as {capture.format}.", *capture.notes])
+    rows, notes = capture.rows, [f"Read as {capture.format}.", *capture.notes]
+    ours = [column for column in rows.columns if column in (*IMPRESSIONS, *POST_NAMES, "handle", "pinned")]
+    links = [column for column in ("post", "url", "text") if column in rows]
+    rows = rows.with_columns(with_clean_links(rows.select(links))) if links else rows
+    if reading.details:
+        tidy = with_details(rows.select(ours), rows, set(ours) - {"pinned"}, notes)
+    else:
+        tidy = rows.rename({column: extra_name(column) for column in rows.columns if column not in ours})
+    return FeedRows(name, tidy, capture.problems, notes)

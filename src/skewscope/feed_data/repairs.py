@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from skewscope.feed_data import donations
 from skewscope.tables.files import MB, stem_of
 from skewscope.tables.read import Table
 from skewscope.tables.sheet import key
@@ -35,6 +36,7 @@ def owners_of(files: list[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
         original = by_path.get((*parts[:-1], _COPY.sub("", parts[-1])), file)
         if original != file and is_copy(original, file):
             parts[-1] = stem_of(original)
+    paths = donations.participants(paths)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths.values(), strict=False))))
     plain = undated("/".join(parts[shared:]) for parts in paths.values())
     telling = {
@@ -63,7 +65,11 @@ def named_by_path(paths: Mapping[Path, list[str]]) -> tuple[dict[Path, str], dic
 def undated(names: Iterable[str]) -> dict[str, str]:
     """Each name without its date, if dates are all that tells some of them apart."""
     plain = {
-        name: "/".join(_WHEN.sub("", part).strip("-_. []()") for part in name.split("/")) for name in names
+        name: "/".join(
+            part if donations.DOWNLOAD.match(part) else _WHEN.sub("", part).strip("-_. []()")
+            for part in name.split("/")
+        )
+        for name in names
     }
     return plain if len(set(plain.values())) < len(plain) else {name: name for name in plain}
 

@@ -16,6 +16,7 @@ FILE = "file"  # tells apart the files of rows that have no position to show tha
 # One account can now and then be recorded twice at once, by a retry or in a second tab, but not this often.
 _GUESSED_CLASHES, _MOST_OVERLAPS, _FEWEST_TO_TELL = 0.02, 0.25, 10
 PAUSE_MINUTES = 10  # longer than a scroll rests, and shorter than the usual wait between snapshots
+OVERLAP = "A view that two files both list, at the same second, was counted once."
 RULE = (
     "a viewer's next snapshot starts when a position comes up again, "
     f"or after a pause of over {PAUSE_MINUTES} minutes"

@@ -14,6 +14,19 @@ TIME = pl.Datetime("us", "UTC")  # every time in a tidy table
 # Abbreviations that mean one offset, in hours. CST, IST and BST mean several, and need --timezone.
 ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "BRT": -3, "MSK": 3}
+ZONES |= {
+    "MEZ": 1,
+    "MESZ": 2,
+    "TRT": 3,
+    "SAST": 2,
+    "EAT": 3,
+    "WAT": 1,
+    "PKT": 5,
+    "ICT": 7,
+    "WIB": 7,
+    "ART": -3,
+}
+ZONES |= {"AWST": 8, "AKST": -9, "AKDT": -8, "HST": -10, "PHT": 8, "MYT": 8}
 ZONES |= {"JST": 9, "KST": 9, "HKT": 8, "SGT": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 
 _ZONE = (

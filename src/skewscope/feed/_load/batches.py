@@ -13,7 +13,7 @@ import polars as pl
 
 from skewscope.feed._load.posts import time_of
 from skewscope.feed._load.viewers import Viewer
-from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, combine, extra_name, stack
+from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, combine, extra_name, joined, stack
 from skewscope.feed_data.read import ALWAYS, impression_parts
 from skewscope.feed_data.schema import IMPRESSIONS, conform
 from skewscope.feed_data.snapshots import DERIVED, FILE, across_files
@@ -48,10 +48,10 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
     if sum(sizes) <= HELD_ROWS or len(items) == 1 or not all(isinstance(item, Path) for item in items):
         with progress("Reading the impressions", None), ThreadPoolExecutor(2) as threads:
             read = combine(list(threads.map(partial(_read, reading=reading), items)))
-            read = replace(
-                read,
-                rows=_joined(read.rows) if len(items) > 1 else read.rows.drop(FILE, DERIVED, strict=False),
-            )
+            if len(items) > 1:
+                read = joined(read)
+            rows = read.rows.drop(FILE, DERIVED, strict=False)
+            read = replace(read, rows=rows.with_columns(as_coded(rows["snapshot"])))
             who, what = _count(read.rows, 0)
             return Overview(who, what, read, [])
     viewers, reads, posts = [], [], pl.DataFrame()

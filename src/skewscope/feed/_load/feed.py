@@ -16,6 +16,7 @@ from skewscope.feed._load.inputs import gather
 from skewscope.feed._load.posts import Grouping, Posts, build_posts
 from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
 from skewscope.feed._options import FeedOptions
+from skewscope.feed_data.donations import FEEDS, WATCHED
 from skewscope.feed_data.feed_rows import DAY, RANKED_AND_TIMED, FeedRows, Reading, extra_name
 from skewscope.feed_data.identity import IDS_BY_SOURCE
 from skewscope.feed_data.read import check_used
@@ -133,7 +134,11 @@ class Feed:
             f"Columns of the {role}: {', '.join(f'{column} as {name}' for name, column in mapping.items())}."
             for role, mapping in renamed.items()
         ]
-        report.notes += dict.fromkeys(note for table in self.tables.values() for note in table.notes)
+        report.notes += dict.fromkeys(
+            note for table in self.tables.values() for note in table.remarks if note != WATCHED
+        )
+        if any(viewer.feed in FEEDS and viewer.unranked for viewer in self.viewers):
+            report.warnings.append(WATCHED)
         if self.posts.ids_by_source:
             report.notes.append(IDS_BY_SOURCE)
         if problems := self.problems:

@@ -11,7 +11,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed._options import DESCRIBING
 from skewscope.feed_data.feed_rows import DAY, FeedRows, Reading, extra_name
-from skewscope.feed_data.read import read_posts
+from skewscope.feed_data.read import impression_files, read_posts
 from skewscope.feed_data.rosters import FOLLOWED, read_lookup, read_sources, read_viewers
 from skewscope.feed_data.schema import IMPRESSIONS, POSTS, SNAPSHOTS, SOURCES, VIEWERS
 from skewscope.options import Tables
@@ -68,7 +68,7 @@ def gather(impressions: Tables, reading: Reading, options: Mapping[str, Any]) ->
         }
         files = [
             item
-            for item in each_input(impressions)
+            for item in impression_files(impressions)
             if not isinstance(item, Path) or item in paths or item.resolve() not in named
         ]
         inputs = Inputs(files, reading, files)

@@ -1,0 +1,48 @@
+"""What a platform's reader is given, and the steps that the readers share."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from skewscope.errors import InputError
+from skewscope.feed_data.captures.capture import Keep
+from skewscope.options import DateOrder
+from skewscope.tables.files import decode
+from skewscope.tables.times import TIME
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """One file of views. Its reader returns `view`, false for any other entry, and columns of the impressions."""
+
+    path: PurePath
+    content: bytes
+    keep: Keep
+    date_order: DateOrder | None
+    timezone: str | None
+
+    def wants(self, column: str) -> bool:
+        return self.keep is None or column in self.keep
+
+    @property
+    def utf8(self) -> bytes:
+        """As every platform writes it, also if an editor has saved it with a byte-order mark."""
+        marked = self.content.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+        return decode(self.content).encode() if marked else self.content
+
+
+def parse(content: bytes, kind: Any = Any) -> Any:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"its history is not laid out as the platform's exports are ({error})") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError("its history is damaged or cut short. Copy or download it again") from error
+
+
+def from_epoch(seconds: pl.Expr) -> pl.Expr:
+    """Meta writes 0 where it has no time."""
+    return (pl.when(seconds.is_between(1, 2**32)).then(seconds) * 1_000_000).cast(TIME)
