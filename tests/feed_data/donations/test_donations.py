@@ -60,7 +60,7 @@ def test_messages_and_addresses_reach_no_study_and_no_report(tmp_path, cli):
     study = tmp_path / "made" / "a.study"
     study.parent.mkdir()
     skewscope.study.init(study)
-    said = cli("study", "add", study, tmp_path / "given").out
+    said = cli("study", "add", study, *(tmp_path / "given").iterdir()).out
     skewscope.study.export(study, tmp_path / "made" / "export", format="csv")
     for source in (tmp_path / "given", study, tmp_path / "made" / "export"):
         loaded = load_feed(source, needs=(), optional=["text"])

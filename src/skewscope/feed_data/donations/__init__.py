@@ -40,8 +40,10 @@ DOWNLOAD = re.compile(r"(?i)takeout-\d|instagram-.+-\d|facebook-.+-\d|tiktok_dat
 LARGEST_HISTORY = 1024 * MB  # some 3 million views
 _HEADS = {".json": 16_000, ".txt": 200, ".html": 200_000}  # YouTube's pages begin with 142 kB of styles
 _FOLDER = re.compile(
-    r"(?i)takeout|youtube \w+ youtube\smusic|ads_information|logged_information|(your |je )?activit(y|eit)"
+    r"(?i)takeout|youtube|history|tiktok|(your |my |je )?activit(y|eit)|(ads|logged)_information|ads_and_topics"
+    r"|interactions"
 )
+_YOUTUBE = re.compile(r"(?i)youtube \w+ youtube\smusic")  # below it, every name is translated
 _NO_HISTORY = (
     "it holds no history of views from YouTube, TikTok, Instagram or Facebook. Ask for the export again, "
     "as JSON and with that history"
@@ -91,11 +93,13 @@ def participants(paths: dict[Path, list[str]]) -> dict[Path, list[str]]:
 
 
 def _without_standard_names(parts: list[str]) -> list[str]:
-    deepest = max(len(parts) - 4, 1)  # Takeout/YouTube/history/watch-history is the longest
-    if inside := [at for at in range(deepest, len(parts) - 1) if _FOLDER.fullmatch(parts[at])]:
-        return parts[: inside[0]]
-    standard = any(platform.NAME.fullmatch(parts[-1]) for platform in PLATFORMS)
-    return parts[:-1] if standard and len(parts) > 1 else parts
+    if len(parts) > 3 and _YOUTUBE.fullmatch(parts[-3]):
+        parts = parts[:-3]
+    elif parts[-1] == "ads" or any(platform.NAME.fullmatch(parts[-1]) for platform in PLATFORMS):
+        parts = parts[:-1] or parts
+    while len(parts) > 1 and _FOLDER.fullmatch(parts[-1]):
+        parts = parts[:-1]
+    return parts
 
 
 def _histories(path: Path) -> list[tuple[ModuleType, str | None]]:
