@@ -5,13 +5,13 @@ import logging
 import ssl
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 import msgspec
@@ -20,6 +20,8 @@ import stamina
 from skewscope import clock
 from skewscope.documents import UNDECODABLE, decode, dig, reply_documents
 from skewscope.errors import InputError
+
+T = TypeVar("T")
 
 LARGEST_REPLY = 16 * 2**20  # a page of a feed takes under 5 MB
 ATTEMPTS = 3
@@ -133,6 +135,7 @@ class Reply:
     body: bytes
     status: int = 200
     next_query: Mapping[str, str] = field(default_factory=dict)  # from the Link header
+    content_type: str = ""
 
     def json(self) -> Any:
         try:
@@ -164,18 +167,30 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def get(self, path: str, query: Mapping[str, Any] | None = None, *, redirects: bool = False) -> Reply:
+    def get(
+        self,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        *,
+        redirects: bool = False,
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         return self._send(
-            "GET", path, ATTEMPTS, self.allowance, params=given or None, follow_redirects=redirects
+            "GET",
+            path,
+            ATTEMPTS,
+            self.allowance,
+            params=given or None,
+            follow_redirects=redirects,
+            headers=headers,
         )
 
-    def post(self, path: str, body: Any = None, *, repeatable: bool) -> Reply:
+    def post(self, path: str, body: Any = None, *, repeatable: bool, token: str | None = None) -> Reply:
         """A write has limits of its own, and is tried again only if doing it twice does no harm."""
-        return self._send("POST", path, ATTEMPTS if repeatable else 1, Allowance(), json=body)
+        return self._send("POST", path, ATTEMPTS if repeatable else 1, Allowance(), json=body, token=token)
 
     def _send(self, method: str, path: str, attempts: int, allowance: Allowance, **options: Any) -> Reply:
-        @stamina.retry(on=Unavailable, attempts=attempts, timeout=None, wait_initial=0.5, wait_jitter=0.5)
         def attempt() -> tuple[httpx.Response, bytes]:
             for _ in range(1 + ATTEMPTS):
                 allowance.spend(self.patience)
@@ -187,12 +202,24 @@ class Client:
             self._check(response, body)
             return response, body
 
-        response, body = attempt()
+        response, body = retried(attempt, attempts)
         url = str(response.url.copy_with(query=None, userinfo=b""))
-        return Reply(url, clock.now(), body, response.status_code, _next_query(response))
+        return Reply(
+            url,
+            clock.now(),
+            body,
+            response.status_code,
+            _next_query(response),
+            response.headers.get("content-type", ""),
+        )
 
     def _exchange(self, method: str, url: str, options: Mapping[str, Any]) -> tuple[httpx.Response, bytes]:
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        options = dict(options)
+        token = self.token if (given := options.pop("token", None)) is None else given
+        headers = {
+            **(options.pop("headers", None) or {}),
+            **({"Authorization": f"Bearer {token}"} if token else {}),
+        }
         deadline = time.monotonic() + self.timeout
         body = bytearray()
         try:
@@ -217,10 +244,18 @@ class Client:
         error = dig(reply_documents(body)[0], 0)
         said = [dig(error, "error"), dig(error, "error", "message"), dig(error, "message")]
         words = ": ".join(part for part in said if isinstance(part, str)) or response.reason_phrase
-        words = words.replace(self.token, "…") if self.token else words
+        if token := response.request.headers.get("authorization", "").removeprefix("Bearer "):
+            words = words.replace(token, "…")
         kind = Unavailable if response.is_server_error else Refused
         code = dig(error, "error", "code") or dig(error, "error")
         return kind(f"HTTP {response.status_code} ({words[:200].rstrip('.')})", response.status_code, code)
+
+
+def retried(attempt: Callable[[], T], attempts: int = ATTEMPTS) -> T:
+    """Try again, after a growing pause, while the fault is `Unavailable`."""
+    return stamina.retry(on=Unavailable, attempts=attempts, timeout=None, wait_initial=0.5, wait_jitter=0.5)(
+        attempt
+    )()
 
 
 def server_address(text: str) -> str:

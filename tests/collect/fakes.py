@@ -71,7 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.answer(Request(address.path, dict(parse_qsl(address.query)), headers, sent))
         text = isinstance(answer.body, str)
-        body = (answer.body if text else json.dumps(answer.body)).encode()
+        body = (
+            answer.body
+            if isinstance(answer.body, bytes)
+            else (answer.body if text else json.dumps(answer.body)).encode()
+        )
         self.send_response(answer.status)
         usual = {"Content-Type": "text/html" if text else "application/json", "Content-Length": len(body)}
         for name, value in (usual | answer.headers).items():
@@ -121,7 +125,7 @@ def bluesky_routes():
             return Answer(
                 {"error": "AuthenticationRequired", "message": "Invalid identifier or password"}, 401
             )
-        return actor(given["identifier"]) | {"accessJwt": f"jwt-{given['identifier']}"}
+        return actor(given["identifier"]) | {"accessJwt": f"jwt-{given['identifier']}", "refreshJwt": "again"}
 
     def profile(request):
         name = request.query["actor"]
@@ -130,6 +134,9 @@ def bluesky_routes():
     return {
         "createSession": log_in,
         "getTimeline": page(range(1, 6)),
+        "getPreferences": {
+            "preferences": [{"$type": "app.bsky.actor.defs#interestsPref", "tags": ["art", "news"]}]
+        },
         "getProfile": profile,
         "getAuthorFeed": page(range(1, 6)),
         "getFollows": {"follows": [actor("news.test")]},

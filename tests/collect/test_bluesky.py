@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import msgspec
@@ -11,6 +12,7 @@ from skewscope.http import Reply
 from skewscope.platforms import Post
 from skewscope.platforms import bluesky as module
 from skewscope.study.loading import load
+from skewscope.study.settings import store_path
 from tests.collect.fakes import NOON, Answer, actor, entry, in_turn, page
 
 HTML_ERROR = "<html><h1>400 Bad Request</h1></html>"
@@ -60,13 +62,6 @@ def test_a_snapshot_is_stored_as_whole_as_its_pages_were(bluesky, live, pages, s
 def test_a_cursor_that_never_ends_is_capped(bluesky, live):
     bluesky.routes["getTimeline"] = lambda request: page([1], request.query.get("cursor", "") + "x")
     assert snapshot(live()) == ("partial", [1], "there was no end after 10 pages")
-
-
-def test_an_expired_login_is_renewed(bluesky, live):
-    expired = Answer({"error": "ExpiredToken", "message": "Token has expired"}, 400)
-    bluesky.routes["getTimeline"] = in_turn(page([1, 2], "a"), expired, page([3]))
-    assert snapshot(live()) == ("ok", [1, 2, 3], None)
-    assert len(bluesky.asked("createSession")) == 2
 
 
 def test_an_unknown_embed_or_reason_costs_nothing(bluesky, live):
@@ -138,3 +133,82 @@ def test_any_fields_in_a_post_end_in_a_row_or_an_unreadable_slot(fields):
         posts = [slot for slot in slots if isinstance(slot, Post)]
         assert len(slots) == 1
         assert item_frame(posts).height == len(posts)
+
+
+def test_a_session_is_kept_privately_and_goes_with_its_viewer(bluesky, live, time, tmp_path):
+    study = live()
+    for _ in range(3):
+        assert not skewscope.collect(study).failed
+        time.advance(hours=1)
+    (kept,) = (tmp_path / "home").rglob("*.json")
+    assert (len(bluesky.asked("createSession")), kept.stat().st_mode & 0o077) == (1, 0)
+    assert b"jwt-" not in store_path(study).read_bytes()
+    skewscope.study.forget(study, "anna")
+    assert not kept.exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "logins", "status"),
+    [
+        (actor("anna.test") | {"accessJwt": "new"}, 1, "ok"),
+        (Answer({"error": "ExpiredToken"}, 400), 2, "ok"),
+        (Answer("", 503), 1, "failed"),
+    ],
+)
+def test_the_password_is_used_again_only_when_the_refresh_is_refused(
+    bluesky, live, time, answer, logins, status
+):
+    skewscope.collect(study := live())
+    time.advance(hours=3)
+    bluesky.routes["refreshSession"] = answer
+    bluesky.routes["getTimeline"] = in_turn(Answer({"error": "ExpiredToken"}, 400), page([1]))
+    assert skewscope.collect(study).tables["snapshots"]["status"].to_list() == [status]
+    assert (len(bluesky.asked("createSession")), bluesky.asked("refreshSession")[0].token) == (
+        logins,
+        "again",
+    )
+
+
+def test_a_kept_session_is_not_sent_to_another_server(bluesky, live, time):
+    skewscope.collect(live())
+    time.advance(hours=1)
+    skewscope.collect(live(server=bluesky.url + "/other"))
+    assert [request.token for request in bluesky.asked("createSession")] == ["", ""]
+
+
+def test_feeds_get_the_languages_and_only_blueskys_own_the_interests(bluesky, live):
+    bluesky.routes["getFeed"] = page([1])
+    viewer = {"name": "anna", "account": "anna.test", "languages": ["it", "en"]}
+    skewscope.collect(
+        live([viewer], languages="de", feeds=["discover", "at://did:plc:x/app.bsky.feed.generator/y"])
+    )
+    sent = [
+        (asked.headers["accept-language"], asked.headers.get("x-bsky-topics"))
+        for asked in bluesky.asked("getFeed")
+    ]
+    assert sent == [("it,en", "art,news"), ("it,en", None)]
+
+
+def test_a_pin_is_marked_and_a_gallery_has_its_picture(bluesky, live):
+    gallery = {"$type": "app.bsky.embed.gallery#view", "items": [{"thumbnail": "https://a.example/t.jpg"}]}
+    pinned = entry(9, embed=gallery) | {"reason": {"$type": "app.bsky.feed.defs#reasonPin"}}
+    bluesky.routes["getFeed"] = feed = {"feed": [pinned, entry(1)]}
+    skewscope.collect(study := live(feeds=["discover"]))
+    assert [(column.name, column.to_list()) for column in load(study).details] == [("pinned", ["true", None])]
+    assert (
+        parse_reply("bluesky", Reply("", NOON, json.dumps(feed).encode())).slots[0].picture.endswith("t.jpg")
+    )
+
+
+def test_a_backdated_repost_gets_the_time_that_it_is_sorted_by(bluesky, live):
+    stated = NOON - timedelta(minutes=15)
+    reason = {
+        "by": actor("news.test"),
+        "uri": "at://did:plc:news/app.bsky.feed.repost/r",
+        "indexedAt": NOON.isoformat(),
+    }
+    bluesky.routes["getTimeline"] = {"feed": [entry(1), entry(50, "far.test") | {"reason": reason}, entry(2)]}
+    bluesky.routes["getRecord"] = {"value": {"createdAt": stated.isoformat()}}
+    skewscope.collect(study := live())
+    skewscope.study.reparse(study)
+    assert load(study).impressions.select("shared_at", "available_at").row(1) == (stated, NOON)

@@ -142,14 +142,38 @@ def one_item(time, rest=""):
     )
 
 
-@pytest.mark.parametrize("order", [(10, 20, 30), (30, 20, 10), (9000, 10, 20, 30), (10, 9000, 20, 30)])
+@pytest.mark.parametrize(
+    "order",
+    [
+        (10, 20, 30),
+        (30, 20, 10),
+        (9000, 10, 20, 30),
+        (10, 9000, 20, 30),
+        (10, 20, 30, 9000),
+        (30, 90000),
+        (20, 30, 10**5, 10**5 + 9, 10**6),
+    ],
+)
 def test_an_old_post_among_the_new_ones_does_not_stretch_what_a_feed_covers(news, order):
     _, study = news(rss(*order))
     assert (coverage(study), load(study).posts.height) == ([(minutes_ago(30), NOON)], len(order))
 
 
 @pytest.mark.parametrize(
-    "stated", ["11:00:00 GMT", "12:00:00 CET", "20:00:00 JST", "06:00:00 EST", "12:00 +0100"]
+    "stated",
+    [
+        "11:00:00 GMT",
+        "12:00:00 CET",
+        "20:00:00 JST",
+        "06:00:00 EST",
+        "12:00 +0100",
+        "06:00 AM EST",
+        "01:00 PM +0200",
+        "13:00:00 cest",
+        "12:00:00 Europe/Berlin",
+        "13:00:00 GMT+2",
+        "11:00:00",
+    ],
 )
 def test_an_rss_item_keeps_its_time_its_words_and_its_whole_link(news, server, stated):
     words = "<title>3 &lt; 5, 7 &gt; 2</title><description>&lt;li>one&lt;/li>&lt;li>two&lt;/li></description>"
@@ -200,3 +224,28 @@ def test_the_graph_api_is_paged_without_keeping_its_token(server, live, monkeypa
     assert load(study).posts.select("post", "source").rows() == [("9", "The Post"), ("8", "The Post")]
     assert coverage(study) == [(minutes_ago(240), NOON)]
     assert b"t0ken" not in store_path(study).read_bytes()
+
+
+def test_a_night_without_posts_is_no_gap(news):
+    _, study = news(rss(10, 600, 615, 630, 645))
+    assert coverage(study) == [(minutes_ago(645), NOON)]
+
+
+def test_a_body_is_read_where_there_is_no_summary_and_in_the_charset_of_the_header(news):
+    words = (
+        '<title>Выборы</title><c:encoded xmlns:c="http://purl.org/rss/1.0/modules/content/">Body</c:encoded>'
+    )
+    body = one_item("11:00:00 GMT", f"{words}</item></channel></rss>").encode("cp1251")
+    _, study = news(Answer(body, headers={"Content-Type": "text/xml; charset=windows-1251"}))
+    assert load(study).posts["text"].to_list() == ["Выборы\nBody"]
+
+
+def test_graph_pages_shrink_when_asked_to_and_stop_at_the_rate_limit(server, live, monkeypatch, time):
+    monkeypatch.setenv("SKEWSCOPE_SECRET_GRAPH", "t0ken")
+    monkeypatch.setattr("skewscope.collect.rounds.LIST_THREADS", 1)
+    too_much = Answer({"error": {"code": 1, "message": "Please reduce the amount of data"}}, 500)
+    limited = Answer({"error": {"code": 4, "message": "Application request limit reached"}}, 403)
+    server.routes["/posts"] = in_turn(too_much, too_much, {"data": []}, limited)
+    report = skewscope.collect(live([], sources=[{"name": name, "graph": name} for name in "1234"]))
+    assert [request.query["limit"] for request in server.requests] == ["100", "50", "25", "100"]
+    assert report.tables["lists"]["cause"].str.contains("rate limit").to_list() == [None, True, True, True]

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 import skewscope
+from skewscope import http
 from skewscope.collect.public import sample_public
 from skewscope.study.loading import load
 from skewscope.study.settings import store_path
@@ -144,3 +145,67 @@ def test_a_link_to_a_profile_is_not_taken_for_an_account_on_a_server_of_that_nam
     path = live([{"name": "anna", "account": "https://social.example/@anna"}], platform="mastodon")
     with pytest.raises(skewscope.InputError, match=r"is a link\. Write the account in the form anna@social"):
         skewscope.collect(path)
+
+
+@pytest.mark.parametrize(("version", "boosts"), [("4.6.2", 1), ("4.7.0+glitch", 0), ("4.10.1", 0)])
+def test_how_far_back_a_boost_is_dropped_goes_by_the_servers_version(mastodon, study, version, boosts):
+    mastodon.routes["instance"] = {"version": version}
+    mastodon.routes["id-left/statuses"] = [toot(1, reblog=toot(62)), *map(toot, range(2, 63))]
+    skewscope.collect(path := study(sources=["left@news.example"]))
+    assert load(path).posts["shared_by"].count() == boosts
+
+
+def test_the_list_of_an_account_on_another_server_is_whole_only_while_it_is_watched(mastodon, study, time):
+    mastodon.routes["statuses"] = [toot(30 * 1440)]  # one that someone boosted a month ago
+    path = study(sources=["left@news.example", "stranger@news.example"])
+    for _ in range(2):
+        report = skewscope.collect(path)
+        time.advance(hours=1)
+    assert load(path).coverage.rows() == [("left@news.example", NOON, NOON + timedelta(hours=1))]
+    assert "sends posts only to followers" in report.warnings[0]
+
+
+def test_a_treatment_says_that_a_new_remote_source_has_no_history_to_like(mastodon, study):
+    mastodon.routes["statuses"] = []
+    sources, treatments = [{"name": "new@news.example", "label": "a"}], [{"name": "t", "like": "a"}]
+    assert (
+        "only those that come after the follow"
+        in skewscope.study.prepare(study(sources=sources, treatments=treatments)).warnings[0]
+    )
+
+
+def test_a_link_finds_an_account_whose_address_is_at_another_domain(mastodon, study):
+    ann = {"id": "9", "acct": "ann@example.org", "url": "https://social.example.org/@Ann"}
+    mastodon.routes |= {
+        "lookup": Answer({}, 404),
+        "search": {"accounts": [ann]},
+        "statuses": [],
+        "following": [ann],
+    }
+    assert skewscope.collect(study(sources=["https://social.example.org/@ann"])).warnings == []
+
+
+def test_a_reply_whose_parent_the_server_lacks_is_not_in_the_pool(mastodon, study):
+    orphan, post = (toot(n, mentions=[{"acct": "far"}]) for n in (1, 2))
+    mastodon.routes["statuses"] = lambda request: (
+        [post] if "exclude_replies" in request.query else [orphan, post]
+    )
+    skewscope.collect(path := study(sources=["left@news.example"]))
+    assert load(path).posts["post"].to_list() == [post["uri"]]
+
+
+@pytest.mark.parametrize(("every", "waited"), [("1h", [800]), ("10m", [])])
+def test_a_list_waits_out_the_limit_on_paging_unless_a_slot_comes_first(
+    mastodon, study, monkeypatch, every, waited
+):
+    waits = []
+    monkeypatch.setattr(http.time, "monotonic", lambda: sum(waits))
+
+    def wait(patience, seconds=0, real=http.Patience.wait):
+        patience._cancelled.wait = lambda pause: waits.append(pause) if pause else None
+        real(patience, seconds)
+
+    monkeypatch.setattr(http.Patience, "wait", wait)
+    mastodon.routes["statuses"] = in_turn(Answer({}, 429, {"Retry-After": 800}), [toot(1)])
+    report = skewscope.collect(study(sources=["left@news.example"], schedule={"every": every}))
+    assert (waits, report.failed) == (waited, not waited)

@@ -1,6 +1,11 @@
 """Against Bluesky's own servers. Posts are backdated, so that two weeks pass in half a minute."""
 
+import json
 import random
+import signal
+import subprocess
+import sys
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -8,11 +13,12 @@ import pytest
 
 import skewscope
 from skewscope.collect.public import sample_public
+from skewscope.http import Client
 from skewscope.study.loading import load
 from skewscope.study.settings import secret_variable, store_path
 from skewscope.study.store import open_store
 from tests.collect.fakes import study_file
-from tests.servers.bluesky import PASSWORD, Bluesky, record
+from tests.servers.bluesky import PASSWORD, Bluesky, expired, record
 
 
 @pytest.fixture
@@ -137,3 +143,51 @@ def test_a_public_feed_is_sampled_without_an_account(network):
     link = f"https://bsky.app/profile/{loud.handle}/feed/{key}"
     rows, warnings = sample_public(link, server=network.addresses["appview"])
     assert (rows["source"].to_list(), warnings) == ([quiet.handle, *[loud.handle] * 3], [])
+
+
+KILLED_IN_A_REFRESH = """
+import os, signal, sys, skewscope
+from datetime import datetime
+from skewscope.platforms import bluesky
+bluesky._keep = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+skewscope.clock.now = lambda: datetime.fromisoformat(sys.argv[2])
+skewscope.collect(sys.argv[1])
+"""
+
+
+def test_300_rounds_use_one_login_through_expired_tokens_and_a_kill(
+    network, study, time, tmp_path, monkeypatch
+):
+    anna = network.account("anna")
+    network.post(anna, "Mine")
+    network.settle()
+    path = study({"anna": anna}, depth=1, interactions=False, schedule={"every": "5m"})
+    answers = Counter()
+
+    def counted(client, method, url, options, real=Client._exchange):
+        response, body = real(client, method, url, options)
+        answers[url.rpartition(".")[2], response.status_code] += 1
+        return response, body
+
+    monkeypatch.setattr(Client, "_exchange", counted)
+    for number in range(300):  # each call starts afresh from the files, as under cron
+        if number and number % 100 == 0:
+            (file,) = (tmp_path / "home").rglob("session.json")
+            session = json.loads(file.read_text())
+            file.write_text(json.dumps(session | {"accessJwt": expired(session["accessJwt"])}))
+        if (
+            number == 200
+        ):  # the server has rotated the refresh token, and the collector dies before keeping it
+            killed = subprocess.run(
+                [sys.executable, "-c", KILLED_IN_A_REFRESH, path, str(time.now)], check=False
+            )
+            assert killed.returncode == -signal.SIGKILL
+        skewscope.collect(path)
+        time.advance(minutes=5)
+    assert answers == {
+        ("createSession", 200): 1,
+        ("refreshSession", 200): 2,
+        ("getTimeline", 400): 2,
+        ("getTimeline", 200): 300,
+    }
+    assert load(path).snapshots["status"].to_list() == ["ok"] * 300

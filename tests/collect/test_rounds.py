@@ -261,7 +261,7 @@ def test_watching_outlives_a_slip_in_the_study_file(bluesky, live, time, monkeyp
         ({"viewers": []}, "lists no viewers"),
         ({"feeds": ["folowing"]}, "no Bluesky feed"),
         ({"feeds": [f"at://did:plc:{owner}/app.bsky.feed.generator/news" for owner in "ab"]}, "Two feeds"),
-        ({"schedule": {"every": "2m"}}, "300 logins a day"),
+        ({"function": "a.py:b"}, "and only with it"),
         ({"sources": [{"name": "a", "rss": "file:///etc/passwd"}]}, "https://"),
     ],
 )

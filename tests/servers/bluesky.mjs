@@ -38,11 +38,25 @@ function skewed({ sources, boost, bury }) {
   };
 }
 
+// Newest first, except that the posts with `word` in them come before all others.
+function topical({ sources, word }) {
+  return async ({ params: { limit } }) => {
+    const posts = await network.bsky.db.db
+      .selectFrom("post")
+      .select(["uri", "text"])
+      .where("creator", "in", sources)
+      .orderBy("sortAt", "desc")
+      .execute();
+    posts.sort((a, b) => b.text.includes(word) - a.text.includes(word));
+    return { encoding: "application/json", body: { feed: posts.slice(0, limit).map(({ uri }) => ({ post: uri })) } };
+  };
+}
+
 const control = http.createServer(async (request, response) => {
   try {
     if (request.url === "/feed") {
       const plan = await json(request);
-      feeds[plan.uri] = skewed(plan);
+      feeds[plan.uri] = plan.word ? topical(plan) : skewed(plan);
     }
     await network.processAll(60_000);
   } catch (error) {

@@ -1,5 +1,8 @@
 """Accounts and posts on the real Bluesky servers of tests/servers/run."""
 
+import base64
+import hmac
+import json
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -58,14 +61,12 @@ class Bluesky:
 
     def skewed_feed(self, sources, *, boost, bury):
         """The address of a newest-first feed in which `boost` takes the slots of `bury`."""
+        return self.feed(sources, boost=boost.did, bury=bury.did)
+
+    def feed(self, sources, **rule):
         generator = record("feed.generator", did=self.addresses["generator"], displayName="Skewed")
         uri = self.write(sources[0], [generator])[0]["uri"]
-        plan = {
-            "uri": uri,
-            "sources": [source.did for source in sources],
-            "boost": boost.did,
-            "bury": bury.did,
-        }
+        plan = {"uri": uri, "sources": [source.did for source in sources], **rule}
         self._http.post(f"{self.addresses['control']}/feed", json=plan).raise_for_status()
         return uri
 
@@ -83,3 +84,15 @@ class Bluesky:
 def record(kind, at=None, **fields):
     created = (at or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     return {"$type": f"app.bsky.{kind}", "createdAt": created, **fields}
+
+
+def expired(token):
+    """The token as it will be once its time is up, signed with the development network's published key."""
+
+    def encoded(raw):
+        return base64.urlsafe_b64encode(raw).decode().rstrip("=")
+
+    header, claims, _ = token.split(".")
+    claims = json.loads(base64.urlsafe_b64decode(claims + "==")) | {"iat": 1, "exp": 2}
+    signed = f"{header}.{encoded(json.dumps(claims).encode())}"
+    return f"{signed}.{encoded(hmac.digest(b'jwt-secret', signed.encode(), 'sha256'))}"

@@ -82,3 +82,27 @@ def test_every_column_of_the_lists_is_kept_and_exported(study, tmp_path):
     for kept in (load(study).posts, pl.read_parquet(tmp_path / "out" / "posts.parquet")):
         assert kept.select("counted_at", "topic", "tone").row(0) == (posts["counted_at"][0], "sport", "calm")
     assert pl.read_parquet(tmp_path / "out" / "sources.parquet")["credibility"].to_list() == ["0.5"]
+
+
+def test_weights_queries_and_spells_of_following_survive_an_export(study, tmp_path):
+    rows = impressions().with_columns(weight=2, query=pl.lit("who is anna"), note=pl.lit("private"))
+    sources = pl.DataFrame(
+        {"source": "The Post", "viewer": "anna", "followed_from": ["2026-01-01", "2026-01-07"]}
+    )
+    skewscope.study.add(study, rows, sources=sources)
+    assert "Nothing changed" in skewscope.study.add(study, sources=sources).summary[0]
+    skewscope.study.export(study, tmp_path / "out")
+    exported = pl.read_parquet(tmp_path / "out" / "impressions.parquet")
+    assert (exported.select("weight", "query").row(0), "note" in exported) == (("2", "who is @viewer"), False)
+    assert pl.read_parquet(tmp_path / "out" / "sources.parquet")[
+        "followed_from"
+    ].dt.day().sort().to_list() == [1, 7]
+
+
+def test_a_folder_for_each_arm_labels_its_viewers(study, tmp_path):
+    for arm, viewer in [("left", "a1"), ("left", "a2"), ("right", "b1"), ("right", "b2")]:
+        (tmp_path / "arms" / arm).mkdir(parents=True, exist_ok=True)
+        rows = impressions([viewer]).drop("viewer")
+        rows.write_csv(tmp_path / "arms" / arm / f"{viewer}.csv")
+    skewscope.study.add(study, tmp_path / "arms")
+    assert load(study).viewers["label"].to_list() == ["left", "left", "right", "right"]

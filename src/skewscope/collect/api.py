@@ -17,7 +17,7 @@ NAP_SECONDS = 30.0
 
 
 @command("collect")
-def collect(study: PathLike, *, watch: bool = False, now: bool = False) -> Report:
+def collect(study: PathLike, *, watch: bool = False, now: bool = False, allow_code: bool = False) -> Report:
     """Take the snapshots that are due, and fetch what the sources have published.
 
     Run it every few minutes from cron or a systemd timer, or once with --watch. It exits with
@@ -27,8 +27,9 @@ def collect(study: PathLike, *, watch: bool = False, now: bool = False) -> Repor
         study: The study, or its TOML file.
         watch: Keep running until the schedule ends.
         now: Take snapshots at once, outside the schedule.
+        allow_code: Run the Python function that the study file names.
     """
-    return (_collect_on if watch else _collect_once)(study, unscheduled=now)
+    return (_collect_on if watch else _collect_once)(study, unscheduled=now, allow_code=allow_code)
 
 
 @command("study prepare")
@@ -100,13 +101,18 @@ def reparse(study: PathLike) -> Report:
     )
 
 
-def _collect_once(study: PathLike, *, unscheduled: bool) -> Report:
+def _collect_once(study: PathLike, *, unscheduled: bool, allow_code: bool) -> Report:
     from skewscope.collect.report import round_report
     from skewscope.collect.rounds import Round
     from skewscope.collect.session import Session, alone
     from skewscope.study.settings import settings_path
 
-    with Session(study) as session, alone(session.store, "collect") as free:
+    with Session(study, allow_code=allow_code) as session, alone(session.store, "collect") as free:
+        if session.plan.function and not allow_code:
+            raise InputError(
+                f"{settings_path(study)} asks to run {session.plan.function}, which could do anything that you can. "
+                "If you trust it, add --allow-code."
+            )
         if not (session.plan.viewers or any(source.rss or source.graph for source in session.plan.sources)):
             raise InputError(
                 f"{settings_path(study)} lists no viewers. Add a [[viewers]] block for each account."
@@ -119,11 +125,11 @@ def _collect_once(study: PathLike, *, unscheduled: bool) -> Report:
         return round_report(current)
 
 
-def _collect_on(study: PathLike, *, unscheduled: bool) -> Report:
+def _collect_on(study: PathLike, *, unscheduled: bool, allow_code: bool) -> Report:
     """Only a fault in the first round ends the watch. Later ones are shown, and the next slot is awaited."""
     from skewscope.study.settings import read_plan, settings_path
 
-    report = _shown(_collect_once(study, unscheduled=unscheduled))
+    report = _shown(_collect_once(study, unscheduled=unscheduled, allow_code=allow_code))
     schedule = read_plan(settings_path(study)).schedule
     handled = None
     while True:
@@ -131,7 +137,7 @@ def _collect_on(study: PathLike, *, unscheduled: bool) -> Report:
         try:
             schedule = read_plan(settings_path(study)).schedule
             if (due := schedule.due(woke)) not in (None, handled):
-                latest = _collect_once(study, unscheduled=False)
+                latest = _collect_once(study, unscheduled=False, allow_code=allow_code)
                 handled = due if latest.tables else handled  # else another collector had it, and may yet die
                 if any(table.height for table in latest.tables.values()):
                     report = _shown(latest)

@@ -52,7 +52,10 @@ def read_list(source: str, fetch: Callable[[Cursor], Page], since: datetime) -> 
     return listing
 
 
-def platform_list(account: Account, source: str, aliases: Sequence[str], since: datetime) -> Listing:
+def platform_list(
+    account: Account, source: str, aliases: Sequence[str], since: datetime, watched: datetime | None
+) -> Listing:
+    """`watched` is the start of the latest stretch in which the list was whole."""
     profile = account.profile(source, aliases)
     listing = read_list(source, lambda cursor: account.posts(profile, cursor), since)
     listing.profile = profile
@@ -60,6 +63,10 @@ def platform_list(account: Account, source: str, aliases: Sequence[str], since: 
     written = {post.post for post in listing.posts if not post.shared_by}
     if listing.ended and not listing.cause and profile.posts in (len(written), len(listing.posts)):
         listing.complete_from = clock.EPOCH
+    elif profile.remote:
+        # What came before the study may be a few strays. What came since is all there, up to the list's end.
+        read_to = since if listing.ended and not listing.cause else listing.complete_from
+        listing.complete_from = read_to and max(read_to, watched or listing.asked_at)
     return listing
 
 
@@ -67,6 +74,11 @@ def resume_from(db: Connection, source: str, history_days: int) -> datetime:
     """How far back a source's list has to be read."""
     end = _covered_until(db, source)
     return from_stored(end) - OVERLAP if end is not None else clock.now() - timedelta(days=history_days)
+
+
+def watched_from(db: Connection, source: str) -> datetime | None:
+    start = db.execute("SELECT max(complete_from) FROM coverage WHERE source = ?", (source,)).get
+    return None if start is None else from_stored(start)
 
 
 def fetched_since(db: Connection, source: str, slot: datetime) -> bool:
@@ -149,14 +161,14 @@ def _mark_removed(db: Connection, listing: Listing, account: str) -> None:
 def _as_timeline(db: Connection, listings: Sequence[Listing], reader: Account) -> list[Post]:
     """The listed posts that a follower's timeline takes in, which can depend on those already stored."""
     listed = [post for listing in listings for post in listing.posts]
-    if not (listed and reader.timeline_memory):
+    if not (listed and reader.timeline_memory()):
         return listed
     fresh = {(post.post, post.shared_by): post for post in listed}
     earliest = min(to_stored(sort_time(post) or clock.EPOCH) for post in fresh.values())
     rows = db.execute(
         f"SELECT post, shared_by, {SORT_TIME} FROM published WHERE {SORT_TIME} >= ifnull((SELECT {SORT_TIME} "
         f"FROM published WHERE {SORT_TIME} < ? ORDER BY 1 DESC LIMIT 1 OFFSET ?), 0)",
-        (earliest, reader.timeline_memory),
+        (earliest, reader.timeline_memory()),
     )
     stored = {
         (post, sharer): Post(post=post, source="", shared_by=sharer, published_at=from_stored(at))

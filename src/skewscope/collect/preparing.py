@@ -86,7 +86,7 @@ def _prepare(
     preparation: Preparation,
 ) -> Preparation:
     name = preparation.viewer.name
-    if not session.has_api:
+    if not session.social:
         preparation.actions = [Action("follow", source.name, source.name) for source in session.plan.sources]
         return preparation
     try:
@@ -121,7 +121,8 @@ def _wanted(
             profiles[source.name] = account.profile(source.name, aliases[source.name])
         except Refused as refusal:
             preparation.faults.append(f"could not find {source.name}: {refusal}")
-    for name in account.unfollowed(profiles):
+    unfollowed = account.unfollowed(profiles)
+    for name in unfollowed:
         yield Action("follow", name, name, partial(account.follow, profiles[name]))
     if not (treatment and treatment.like):
         return
@@ -130,6 +131,10 @@ def _wanted(
         source.name for source in plan.sources if source.label == treatment.like and source.name in profiles
     ):
         listing = read_list(name, partial(account.posts, profiles[name]), since)
+        if profiles[name].remote and name in unfollowed:
+            listing.cause = (
+                "its server sends only those that come after the follow. Run this again in some days"
+            )
         if listing.cause:
             preparation.faults.append(f"could not list all the posts of {name}: {listing.cause}")
         written = {

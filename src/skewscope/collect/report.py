@@ -112,7 +112,7 @@ def preparing_report(session: Session, preparations: list[Preparation], *, acted
         treatment = (one.treatment.name, one.assigned) if one.treatment else (None, None)
         viewers.append((one.viewer.name, *treatment, kinds["follow"], kinds["like"]))
     faults = [f"Viewer {one.viewer.name}: {fault}." for one in preparations for fault in one.faults]
-    summary = _by_api(preparations, acted) if session.has_api else _by_hand(session, preparations)
+    summary = _by_api(preparations, acted) if session.social else _by_hand(session, preparations)
     if not acted:
         summary.append("Nothing was written, to the platform or to the study. To go ahead, add --yes.")
     return Report(

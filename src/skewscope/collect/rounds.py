@@ -1,6 +1,6 @@
 """One round of collection: every viewer's snapshots at the same moment, then the lists, then reactions."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -22,6 +22,7 @@ from skewscope.study.sources import record_unfollowed
 from skewscope.study.store import transaction
 
 LIST_THREADS = 16
+PAGING_WAIT = 930.0  # seconds: one platform counts requests for further pages in windows of 15 minutes
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +56,18 @@ class Round:
             self.missed = record_missed(self.db, self.plan.schedule, streams, self.began)
         if self.unscheduled or self.slot:
             self._take_snapshots()
-            self.session.patience.renew()
+            self.session.patience.renew(self._time_for_lists())
             self._fetch_lists()
             self.session.patience.renew(0)  # what is left can wait for the next round
             self._check_follows()
             if self.plan.interactions:
                 self._gather_reactions()
+
+    def _time_for_lists(self) -> float:
+        following = self.plan.schedule.following(now := clock.now())
+        return max(
+            LONGEST_WAIT, min(PAGING_WAIT, (following - now).total_seconds() if following else PAGING_WAIT)
+        )
 
     def _take_snapshots(self) -> None:
         slot, plan = self.slot, self.plan
@@ -114,9 +121,9 @@ class Round:
             return failed(_cause(error))
 
     def _remember(self, visit: Visit) -> None:
-        account, name = visit.account, visit.viewer.name
+        account, name = visit.account if self.session.social else None, visit.viewer.name
         # Interactions go by the platform's handle. The file may have another spelling, or an e-mail address.
-        typed = None if self.session.has_api else visit.viewer.account
+        typed = None if self.session.social else visit.viewer.account
         handle, key = (account.me.handle, account.me.id) if account else (typed, None)
         self.db.execute(
             "UPDATE viewers SET account = ifnull(?, account), account_id = ifnull(?, account_id) "
@@ -132,7 +139,7 @@ class Round:
         sources = [
             source
             for source in self.plan.sources
-            if source.rss or source.graph or self.session.has_api
+            if source.rss or source.graph or self.session.social
             if not (slot and lists.fetched_since(self.db, source.name, slot))
         ]
         lister = self._lister() if any(not (source.rss or source.graph) for source in sources) else None
@@ -141,15 +148,30 @@ class Round:
                 source,
                 lists.resume_from(self.db, source.name, self.plan.history_days),
                 lists.known_aliases(self.db, source.name),
+                lists.watched_from(self.db, source.name),
             )
             for source in sources
         ]
         listings = self.session.all_of(lambda job: self._list(lister, *job), jobs, LIST_THREADS)
         self.listings = sorted(listings, key=lambda listing: listing.source)
+        if lister:
+            lister.timeline_memory()  # it may ask the server, which is not to be done inside a transaction
+            self._doubt_unfollowed(lister)
         with transaction(self.db):
             self.new_posts = lists.record_lists(self.db, self.listings, self.plan, lister)
         if lister:
             self.seen += [(lister, post) for listing in listings if listing.profile for post in listing.posts]
+
+    def _doubt_unfollowed(self, lister: Account) -> None:
+        remote = {one.source: one.profile for one in self.listings if one.profile and one.profile.remote}
+        with suppress(Refused):
+            unfollowed = lister.unfollowed(remote) if remote else []
+            for one in self.listings:
+                if one.source in unfollowed and one.complete_from != clock.EPOCH:
+                    one.complete_from = None
+                    one.cause = (
+                        "it is on another server, which sends posts only to followers. Run `study prepare`"
+                    )
 
     def _lister(self) -> Account | None:
         """The first viewer who can log in reads the lists for all."""
@@ -164,7 +186,14 @@ class Round:
                     continue
         return None
 
-    def _list(self, lister: Account | None, source: Source, since: datetime, aliases: list[str]) -> Listing:
+    def _list(
+        self,
+        lister: Account | None,
+        source: Source,
+        since: datetime,
+        aliases: list[str],
+        watched: datetime | None,
+    ) -> Listing:
         name = source.name
         try:
             if source.rss:
@@ -177,7 +206,7 @@ class Round:
                     return read_list(name, partial(graph.posts, name, source.graph), since)
             if lister is None:
                 raise Refused("no viewer could log in to read it")
-            return lists.platform_list(lister, name, aliases, since)
+            return lists.platform_list(lister, name, aliases, since, watched)
         except Exception as error:
             return Listing(name, cause=_cause(error))
 

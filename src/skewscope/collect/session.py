@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import filelock
 
@@ -14,9 +14,10 @@ from skewscope.collect import browser
 from skewscope.collect.credentials import ask_secret, find_secret, keep_secret
 from skewscope.errors import InputError, import_extra
 from skewscope.http import Allowance, Client, Patience, Refused, server_address
+from skewscope.imports import import_object
 from skewscope.options import PathLike
 from skewscope.platforms import Site, graph, platform_named, rss
-from skewscope.platforms.account import Account
+from skewscope.platforms.account import Account, Setup
 from skewscope.report import Participant
 from skewscope.study.pseudonyms import participants, withdrawn
 from skewscope.study.settings import (
@@ -42,11 +43,12 @@ BROWSERS = 6
 class Session(ExitStack):
     """Checks what a study file asks of its platform, opens the study and accounts, and closes them on leaving."""
 
-    def __init__(self, study: PathLike) -> None:
+    def __init__(self, study: PathLike, *, allow_code: bool = False) -> None:
         super().__init__()
         self.store, self.plan = store_path(study), read_plan(settings_path(study))
         plan, self.platform = self.plan, platform_named(self.plan.platform)
         self.has_api = not isinstance(self.platform, Site)
+        self.social = not isinstance(self.platform, Site) and self.platform.social
         self.patience = Patience()
         self._limits: dict[str, Allowance] = defaultdict(Allowance)  # those that are shared, by server
         try:
@@ -54,27 +56,44 @@ class Session(ExitStack):
             self.servers = {viewer.name: self._server(viewer) for viewer in plan.viewers}
             self._graph_server = server_address(plan.graph_server)
             self._check()
+            self._function = (
+                _imported(plan.function, settings_path(study).parent)
+                if plan.function and allow_code
+                else None
+            )
         except InputError as error:
             raise InputError(f"{settings_path(study)}: {error}") from None
         if self.store != Path(study) and not self.store.exists():  # a study file that came without its store
             start_store(self.store, plan.schedule.timezone)
         self.db = self.enter_context(open_store(self.store))
         self.callback(self.patience.cancel)
+        self._pseudonyms = dict(self.db.execute("SELECT viewer, pseudonym FROM viewers"))
         gone = withdrawn(self.db, [name for viewer in plan.viewers for name in (viewer.name, viewer.login)])
         self.viewers = [viewer for viewer in plan.viewers if not gone & {viewer.name, viewer.login}]
 
     def log_in(self, viewer: Viewer, secret: str | None = None) -> Account:
         assert not isinstance(self.platform, Site)
-        server, secret = self.servers[viewer.name], secret or find_secret(viewer.login)
+        server = self.servers[viewer.name]
+        if not self.platform.secret_kind:
+            account = self.platform(
+                self.enter_context(closing(Client(server))), Setup(function=self._function)
+            )
+            account.log_in(viewer.login, "")
+            return account
+        pseudonym = self._pseudonyms.get(viewer.name)
+        kept = profile_path(pseudonym) / "session.json" if pseudonym else None
+        if secret and kept:  # a secret that was just typed is to be tried
+            kept.unlink(missing_ok=True)
+        secret = secret or find_secret(viewer.login)
         client = Client(
             server, self.patience, self._limits[server] if self.platform.limit_by_address else None
         )
         self.callback(client.close)
-        account = self.platform(client)
+        account = self.platform(client, Setup(viewer.languages or self.plan.languages))
         if not (viewer.server or self.plan.server):
             client.server = account.find_server(viewer.login)
         try:
-            account.log_in(viewer.login, secret)
+            account.log_in(viewer.login, secret, kept)
         except Refused as refusal:
             renew = "; renew the password or token" if refusal.status in (400, 401, 403) else ""
             raise Refused(f"the login failed: {str(refusal).replace(secret, '…')}{renew}") from None
@@ -94,6 +113,8 @@ class Session(ExitStack):
                 profile = profile_path(self.enrol()[name][1])
                 browser.log_in_by_hand(self.platform, self.servers[name], profile)
                 return f"{name} is logged in. The browser's profile is {profile}: guard it like a password."
+            if not self.platform.secret_kind:
+                raise Refused("this platform has no login")
             self.log_in(viewer, secret := ask_secret(f"{self.platform.secret_kind} of {viewer.login}"))
         except Refused as refusal:
             raise InputError(f"{name} is not logged in: {refusal}.") from None
@@ -123,8 +144,11 @@ class Session(ExitStack):
                 "ON CONFLICT DO UPDATE SET label = ?2 WHERE ?2 NOT NULL AND label IS NOT ?2",
                 [(viewer.name, viewer.label or viewer.treatment) for viewer in self.viewers],
             )
-            rows = db.execute("SELECT viewer, id, pseudonym FROM viewers")
-            return {name: (key, pseudonym) for name, key, pseudonym in rows}
+            self._pseudonyms = dict(db.execute("SELECT viewer, pseudonym FROM viewers"))
+            return {
+                name: (key, self._pseudonyms[name])
+                for name, key in db.execute("SELECT viewer, id FROM viewers")
+            }
 
     def together(
         self, work: Callable[[Job], Result], jobs: Iterable[Job], threads: int = API_THREADS
@@ -154,13 +178,15 @@ class Session(ExitStack):
             given, named, address = entry.partition("=")
             if not named or ":" in given:
                 given, address = "", entry
-            address = address.strip() if ":" in address else address.strip().lower()
+            address = address.strip() if ":" in address or self.plan.function else address.strip().lower()
             name = self.platform.feed_name(address)
             if feeds.setdefault(given.strip() or name, address) != address:
                 raise InputError(f'Two feeds are called "{name}". Name one yourself: "other={address}".')
         return feeds
 
     def _server(self, viewer: Viewer) -> str:
+        if self.has_api and not self.social:
+            return ""
         form = f"Write the account in the form {self.platform.template.account}."
         if self.has_api and viewer.login.startswith(("http://", "https://")):
             raise InputError(f'The account of viewer "{viewer.name}" is a link. {form}')
@@ -176,14 +202,26 @@ class Session(ExitStack):
         if isinstance(platform, Site):
             if plan.viewers:
                 import_extra("playwright", extra="browser")
-        elif len({secret_variable(viewer.login) for viewer in plan.viewers}) < len(plan.viewers):
+        elif bool(plan.function) == bool(platform.secret_kind):
+            raise InputError(
+                'A setting such as function = "ranker.py:rank" goes with platform = "python", and only with it.'
+            )
+        elif platform.secret_kind and len({secret_variable(viewer.login) for viewer in plan.viewers}) < len(
+            plan.viewers
+        ):
             raise InputError(
                 "Two accounts differ only in punctuation, so one variable would hold both secrets."
             )
-        elif platform.most_rounds and len(plan.schedule.clock_times()) > platform.most_rounds:
-            raise InputError(
-                f'The platform allows {platform.most_rounds} logins a day. Set `every` to "5m" or more.'
-            )
+
+
+def _imported(reference: str, folder: Path) -> Callable[..., Any]:
+    """A file is looked for beside the study file."""
+    function = import_object(
+        str(folder / reference) if reference.rpartition(":")[0].endswith(".py") else reference
+    )
+    if not callable(function):
+        raise InputError(f"{reference} is no function.")
+    return function
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import zlib
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from skewscope import clock
 from skewscope.clock import from_stored, to_stored
 from skewscope.collect.browser import parse_kept
+from skewscope.feed_data.details import with_details
 from skewscope.feed_data.schema import IMPRESSIONS, post_frame
 from skewscope.feed_data.secrets import clean_links
 from skewscope.http import Refused, Reply
@@ -99,7 +101,10 @@ def item_frame(posts: Sequence[Post]) -> pl.DataFrame:
     return (
         post_frame(posts)
         .hstack(columns)
-        .with_columns(clean_links(pl.col(name)) for name in ("url", *ATTACHMENTS))
+        .with_columns(
+            *(clean_links(pl.col(name)) for name in ("post", "url", *ATTACHMENTS)),
+            pl.col("source").replace("", None),
+        )
     )
 
 
@@ -113,7 +118,22 @@ def impression_frame(snapshots: Mapping[int, Snapshot]) -> pl.DataFrame:
     ]
     schema = {"snapshot": pl.Int64(), "position": IMPRESSIONS["position"], "seen_at": TIME}
     posts = [post for snapshot in snapshots.values() for post in snapshot.posts]
-    return pl.DataFrame(places, schema, orient="row").hstack(item_frame(posts))
+    rows = pl.DataFrame(places, schema, orient="row").hstack(item_frame(posts))
+    others = [getattr(post, "details", None) or {} for post in posts]
+    names = dict.fromkeys(name for fields in others for name in fields)
+    frame = pl.DataFrame(
+        pl.Series(name, [_cell(fields.get(name)) for fields in others], pl.String) for name in names
+    )
+    return with_details(rows, frame, (), []) if names else rows
+
+
+def _cell(value: Any) -> str | None:
+    """Single values and lists of them are kept. Anything nested could hold a secret."""
+    if isinstance(value, list | tuple):
+        return "|".join(filter(None, map(_cell, value))) or None
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, str | Real | date) and value == value else None
 
 
 def record_snapshots(
@@ -136,7 +156,7 @@ def record_snapshots(
             "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?)",
             (
                 (key, number, platform, reply.url, to_stored(reply.received_at), zlib.compress(reply.body, 3))
-                for number, reply in enumerate(page.reply for page in snapshot.pages)
+                for number, reply in enumerate(page.reply for page in snapshot.pages if page.reply.body)
             ),
         )
     if any(snapshot.slots for snapshot in stored.values()):

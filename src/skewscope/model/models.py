@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError, import_extra
-from skewscope.model.references import import_object
+from skewscope.imports import import_object
 from skewscope.stats.arrays import Numbers
 from skewscope.tables.files import read_bytes
 from skewscope.tables.frames import to_polars

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["APIS", "SITES", "Batch", "FeedRequest", "Post", "Site", "Slot", "Unreadable", "site_at"]
 
 # Read through their APIs. Each is imported when it is used, since reading a file needs no HTTP client.
-APIS = ("bluesky", "mastodon")
+APIS = ("bluesky", "mastodon", "python")
 # Read from what they send to a browser, live or in a capture.
 SITES: dict[str, Site] = {
     name: import_module(f"{__name__}.{name}").PLATFORM for name in ("x", "tiktok", "instagram", "facebook")

@@ -1,9 +1,9 @@
 """What the module of a platform with an API provides: a subclass of `Account`."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from skewscope.http import Client, Refused, Reply
@@ -28,6 +28,7 @@ class Item(Post, kw_only=True, gc=False):
     reposted: bool = False
     reply_to: str | None = None  # the parent post
     replied_to: str | None = None  # its author, as a `Profile.ref`
+    details: dict[str, Any] | None = None  # any other columns
 
 
 class Interaction(NamedTuple):
@@ -43,6 +44,7 @@ class Profile:
     id: str  # as it stands in `Post.source_id`
     ref: str  # what the platform wants in order to act on it
     posts: int | None = None  # how many it has written
+    remote: bool = False  # the server has only those of its posts that came while someone there followed it
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,73 +63,84 @@ class People:
     cursor: Cursor = None
 
 
-class Account(ABC):
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What a study file says about how a viewer asks for its feeds."""
+
+    languages: Sequence[str] = ()
+    function: Callable[..., Any] | None = None
+
+
+class Account:
     """A viewer's account. Every method raises `Refused` when the platform does not answer as asked."""
 
     home_feed: ClassVar[str]  # collected when the study file names no feed
-    secret_kind: ClassVar[str]  # what `study login` asks for
+    secret_kind: ClassVar[str | None]  # what `study login` asks for; None if there is no server to log in to
     template: ClassVar[Template]
     public_server: ClassVar[str]  # where `feed sample` reads with no account
+    social: ClassVar[bool] = True  # whether it has profiles, follows and likes: the methods from `profile` on
     limit_by_address: ClassVar[bool] = False  # whether the viewers on one machine share a rate limit
-    most_rounds: ClassVar[int | None] = None  # in a day
-    timeline_memory: ClassVar[int] = 0  # how many earlier posts `in_timeline` has to see
 
     me: Profile
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, client: Client, setup: Setup | None = None) -> None:
+        self.client, self.setup = client, setup or Setup()
 
     @staticmethod
-    @abstractmethod
     def feed_name(feed: str) -> str:
         """A feed's name in the study. It raises `InputError` if the platform has no such feed."""
+        return feed
 
     @staticmethod
-    @abstractmethod
-    def is_public(feed: str) -> bool: ...
+    def is_public(feed: str) -> bool:
+        return False
 
     @staticmethod
-    @abstractmethod
-    def usual_server(login: str) -> str: ...
+    def usual_server(login: str) -> str:
+        return ""
 
     @staticmethod
-    @abstractmethod
-    def parse(reply: Reply) -> Page: ...
-
-    @staticmethod
-    def in_timeline(posts: Iterable[Post], followed: Collection[str]) -> Iterable[Post]:
-        """Those of the sources' posts, oldest first, that a follower's newest-first feed takes in."""
-        return posts
+    def parse(reply: Reply) -> Page:
+        raise NotImplementedError
 
     def find_server(self, login: str) -> str:
         """The server that the secret may go to, when the study file names none."""
         return self.client.server
 
-    @abstractmethod
-    def log_in(self, login: str, secret: str) -> None: ...
+    def log_in(self, login: str, secret: str, session: Path | None = None) -> None:
+        """`session` is a private file in which to keep the login from one round to the next."""
+        raise NotImplementedError
 
-    @abstractmethod
     def feed(self, feed: str, limit: int) -> Callable[[Cursor], Page]:
         """A function that gives one page of a feed."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def profile(self, name: str, aliases: Sequence[str] = ()) -> Profile: ...
+    def profile(self, name: str, aliases: Sequence[str] = ()) -> Profile:
+        raise NotImplementedError
 
-    @abstractmethod
     def posts(self, profile: Profile, cursor: Cursor) -> Page:
         """One page of what an account published, newest first, reposts included."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def following(self, cursor: Cursor) -> People: ...
+    def following(self, cursor: Cursor) -> People:
+        raise NotImplementedError
 
-    @abstractmethod
-    def reactions(self, item: Item, kind: Kind, cursor: Cursor) -> People: ...
+    def reactions(self, item: Item, kind: Kind, cursor: Cursor) -> People:
+        raise NotImplementedError
 
-    @abstractmethod
-    def follow(self, profile: Profile) -> None: ...
+    def follow(self, profile: Profile) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
-    def like(self, item: Item) -> None: ...
+    def like(self, item: Item) -> None:
+        raise NotImplementedError
+
+    def timeline_memory(self) -> int:
+        """How many earlier posts `in_timeline` has to see."""
+        return 0
+
+    def in_timeline(self, posts: Iterable[Post], followed: Collection[str]) -> Iterable[Post]:
+        """Those of the sources' posts, oldest first, that a follower's newest-first feed takes in."""
+        return posts
 
     def unfollowed(self, sources: Mapping[str, Profile]) -> list[str]:
         missing = {profile.id: source for source, profile in sources.items() if profile.id != self.me.id}

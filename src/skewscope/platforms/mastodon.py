@@ -3,8 +3,10 @@
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -37,7 +39,8 @@ from skewscope.platforms.post import (
 from skewscope.platforms.site import Template
 
 PAGE = 40
-BOOST_FALLOFF = 40  # REBLOG_FALLOFF in Mastodon's FeedManager
+BOOST_FALLOFF, BEFORE_4_7 = 80, 40  # REBLOG_FALLOFF in Mastodon's FeedManager
+UNKNOWN_PARENT = "unknown"
 
 _FEEDS = {"home": "timelines/home", "trends": "trends/statuses"}
 _MEDIA_TYPES = {"image": "photo", "video": "video", "gifv": "video", "audio": "audio"}
@@ -47,7 +50,6 @@ class Mastodon(Account):
     home_feed = "home"
     secret_kind = "Access token"
     public_server = "https://mastodon.social"
-    timeline_memory = BOOST_FALLOFF
     template = Template(
         "anna@social.example",
         "news@social.example",
@@ -56,6 +58,8 @@ class Mastodon(Account):
         '# "home", "trends", or "list:" and the title of a list.\n'
         'feeds = ["home"]',
     )
+
+    _falloff: int | None = None
 
     @staticmethod
     def feed_name(feed: str) -> str:
@@ -84,10 +88,19 @@ class Mastodon(Account):
             reply = replace(reply, body=msgspec.json.encode(statuses))
         return Page(reply, [_item(status, reply) for status in statuses], reply.next_query)
 
-    @staticmethod
-    def in_timeline(posts: Iterable[Post], followed: Collection[str]) -> Iterator[Post]:
+    def timeline_memory(self) -> int:
+        if self._falloff is None:
+            version = ""
+            with suppress(Refused):
+                version = str(dig(self._get("instance").json(), "version"))
+            self._falloff = (
+                BOOST_FALLOFF if [*map(int, re.findall(r"\d{1,4}", version)[:2])] >= [4, 7] else BEFORE_4_7
+            )
+        return self._falloff
+
+    def in_timeline(self, posts: Iterable[Post], followed: Collection[str]) -> Iterator[Post]:
         """A home timeline leaves out replies to strangers, and boosts of a post among its latest."""
-        recent: deque[str] = deque(maxlen=BOOST_FALLOFF)
+        recent: deque[str] = deque(maxlen=self.timeline_memory())
         for post in posts:
             replied_to = post.replied_to if isinstance(post, Item) else None
             to_stranger = replied_to is not None and replied_to not in followed
@@ -114,7 +127,7 @@ class Mastodon(Account):
             "Write the account as name@server, not as an e-mail address, or give its `server`"
         )
 
-    def log_in(self, login: str, secret: str) -> None:
+    def log_in(self, login: str, secret: str, session: Path | None = None) -> None:
         self.client.token = secret
         self.me = self._one_profile(self._get("accounts/verify_credentials").json())
         if self.me.handle.partition("@")[0] != login.partition("@")[0].lower():
@@ -150,12 +163,35 @@ class Mastodon(Account):
         # The server has not met this account yet. A search makes it ask the account's own server.
         found = self.client.get("/api/v2/search", {"q": acct, "type": "accounts", "resolve": "true"}).json()
         for profile in (_profile(account, self._host) for account in listed(dig(found, "accounts"))):
-            if profile and profile.handle == acct:
+            # An account whose address is at another domain than its server is known by its link.
+            if profile and (
+                profile.handle == acct
+                or profile.id.lower() == "https://{2}/@{0}".format(*acct.partition("@"))
+            ):
                 return profile
         raise Refused("there is no such account")
 
     def posts(self, profile: Profile, cursor: Cursor) -> Page:
-        page = self.parse(self._get(f"accounts/{quote(profile.ref)}/statuses", cursor, limit=PAGE))
+        path = f"accounts/{quote(profile.ref)}/statuses"
+        page = self.parse(reply := self._get(path, cursor, limit=PAGE))
+        # A reply whose parent the server lacks looks like any post, but no timeline takes it in.
+        mentioning = {
+            dig(one, "uri")
+            for one in listed(reply.json())
+            if dig(one, "mentions") and not dig(one, "in_reply_to_id")
+        }
+        if mentioning and profile.remote:
+            others = listed(self._get(path, cursor, limit=PAGE, exclude_replies="true").json())
+            # If a post came between the two requests, the second page ends one higher up.
+            last = as_count(dig(others, -1, "id")) if len(others) == PAGE else 0
+            orphans = mentioning - {dig(one, "uri") for one in others}
+            for slot in page.slots:
+                if (
+                    isinstance(slot, Item)
+                    and slot.post in orphans
+                    and (as_count(slot.ref) or 0) >= (last or 0)
+                ):
+                    slot.replied_to = UNKNOWN_PARENT
         return replace(page, slots=[slot for slot in page.slots if getattr(slot, "type", "") != "direct"])
 
     def following(self, cursor: Cursor) -> People:
@@ -265,7 +301,11 @@ def _profile(account: Any, host: str) -> Profile | None:
     handle = (acct if "@" in acct else f"{acct}@{host}").lower()
     # An account has another number on each server, but one address.
     return Profile(
-        handle, as_text(dig(account, "url")) or handle, ref, as_count(dig(account, "statuses_count"))
+        handle,
+        as_text(dig(account, "url")) or handle,
+        ref,
+        as_count(dig(account, "statuses_count")),
+        remote="@" in acct,
     )
 
 

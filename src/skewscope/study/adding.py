@@ -11,13 +11,14 @@ from skewscope.feed_data import captures, rosters
 from skewscope.feed_data import read as feeds
 from skewscope.feed_data.feed_rows import FeedRows
 from skewscope.feed_data.identity import viewer_names
+from skewscope.feed_data.schema import VIEWERS
 from skewscope.options import Columns, Tables
 from skewscope.report import Participant, Report
 from skewscope.study.impressions import add_follows, add_impressions, add_viewers
 from skewscope.study.interactions import ACTOR, POST, interaction_rows
 from skewscope.study.posts import add_interactions, add_published
 from skewscope.study.pseudonyms import participants, withdrawn
-from skewscope.study.sources import add_handles, add_sources
+from skewscope.study.sources import add_handles, add_sources, add_spells
 from skewscope.study.store import Connection, transaction
 from skewscope.tables.cells import as_text
 from skewscope.tables.read import each_input, read_table
@@ -38,7 +39,7 @@ def read_files(
         "viewers": lambda files: rosters.read_viewers(files, column=column, details=True),
         "posts": lambda files: feeds.read_posts(files, details=True, **options),
         "impressions": lambda files: feeds.read_impressions(
-            files, viewer=viewer, coded=True, details=True, **options
+            files, viewer=viewer, coded=True, details=True, needs=(), **options
         ),
         "interactions": lambda files: _read_interactions(files, column=column, **when),
     }
@@ -66,6 +67,8 @@ def add_files(db: Connection, store: Path, read: Mapping[str, FeedRows]) -> Repo
                 )
             counts.append((kind, part.rows.height, _store(db, kind, rows, warnings) if rows.height else 0))
             _keep_problems(db, part, gone)
+            arms = pl.DataFrame(list(part.labels.items()), dict(VIEWERS), orient="row")
+            add_viewers(db, _without_forgotten(db, _with_known_spellings(db, arms))[0], relabel=False)
         changed = db.total_changes() > before
 
     problems = [problem for part in read.values() for problem in part.problems]
@@ -151,7 +154,7 @@ def _store(db: Connection, kind: str, rows: pl.DataFrame, warnings: list[str]) -
             new = add_sources(db, rows)
             if "viewer" in rows.columns:
                 add_follows(db, rows.drop_nulls("viewer"))
-            return new
+            return new + add_spells(db, rows)
         case "viewers":
             return add_viewers(db, rows)
         case "posts":

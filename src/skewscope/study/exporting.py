@@ -14,6 +14,7 @@ from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS, unpack_details
 from skewscope.feed_data.schema import VIEWERS
 from skewscope.platforms.post import FOLLOWERS_ONLY
+from skewscope.report import Participant
 from skewscope.study.loading import read_impressions, read_tables
 from skewscope.study.pseudonyms import Tables, hide, participants
 from skewscope.study.sources import NOBODY
@@ -23,7 +24,8 @@ from skewscope.tables.sheet import key
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"
-WEIGHT = "weight"  # the one column of a file's own without which an export would give other numbers
+# Columns of a file's own that an export keeps even with pseudonyms, since its numbers rest on them.
+MEANINGFUL = ("weight", "day", "pinned", "query")
 
 
 def write_folder(
@@ -39,10 +41,14 @@ def write_folder(
     withheld = (
         []
         if real_names
-        else [*(name for name in details if key(name) != WEIGHT), *tables["viewers"].drop(*VIEWERS).columns]
+        else [
+            *(name for name in details if key(name) not in MEANINGFUL),
+            *tables["viewers"].drop(*VIEWERS).columns,
+        ]
     )
+    people = [] if real_names else participants(db, tables)
     if not real_names:
-        tables, details = _pseudonymised(db, tables), [name for name in details if name not in withheld]
+        tables, details = _pseudonymised(tables, people), [name for name in details if name not in withheld]
     sizes = {name: rows.height for name, rows in tables.items()}
     sizes["impressions"] = db.execute("SELECT count(*) FROM impressions").get
     if not (written := {name: sizes[name] for name in TABLES if sizes[name]}):
@@ -54,7 +60,7 @@ def write_folder(
         for name in written:
             parts: Iterator[pl.DataFrame]
             if name == "impressions":
-                parts = (_unpacked(rows, details) for rows in read_impressions(db, tables))
+                parts = (_unpacked(rows, details, people) for rows in read_impressions(db, tables))
             else:
                 parts = iter([tables[name].drop("id") if name == "snapshots" else tables[name]])
             _write(parts, Path(draft, f"{name}.{suffix}"))
@@ -67,8 +73,7 @@ def write_folder(
     return {f"{name}.{suffix}": rows for name, rows in written.items()}, withheld
 
 
-def _pseudonymised(db: Connection, tables: Tables) -> Tables:
-    people = participants(db, tables)
+def _pseudonymised(tables: Tables, people: list[Participant]) -> Tables:
     pseudonyms = {NOBODY: NOBODY} | {person.name: person.pseudonym for person in people}
     public = pl.col("type").ne_missing(FOLLOWERS_ONLY)
     for name in ("entries", "posts"):
@@ -93,10 +98,14 @@ def _pseudonymised(db: Connection, tables: Tables) -> Tables:
     }
 
 
-def _unpacked(impressions: pl.DataFrame, details: list[str]) -> pl.DataFrame:
-    found = {key(column.name): column for column in unpack_details(impressions[DETAILS])} if details else {}
-    return impressions.drop(DETAILS).with_columns(
-        found.get(key(name), pl.lit(None, pl.String)).alias(name) for name in details
+def _unpacked(impressions: pl.DataFrame, details: list[str], hidden: list[Participant]) -> pl.DataFrame:
+    if not details:
+        return impressions.drop(DETAILS)
+    found = {key(column.name): column for column in unpack_details(impressions[DETAILS])}
+    empty = pl.repeat(None, impressions.height, dtype=pl.String, eager=True)
+    columns = pl.DataFrame({name: found.get(key(name), empty) for name in details})
+    return impressions.drop(DETAILS).hstack(
+        hide({DETAILS: columns}, hidden, "viewer-")[DETAILS] if hidden else columns
     )
 
 

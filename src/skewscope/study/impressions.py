@@ -38,9 +38,14 @@ class Added:
     renamed: int  # new snapshots whose id was taken by one from another time
 
 
-def add_viewers(db: Connection, viewers: pl.DataFrame) -> int:
+def add_viewers(db: Connection, viewers: pl.DataFrame, *, relabel: bool = True) -> int:
     """Store viewers, with whichever of label, account, account_id and details they come with."""
-    return insert(db, "viewers", viewers, merging(replace=["label", "account", "account_id"], details=True))
+    rule = (
+        merging(replace=["label", "account", "account_id"], details=True)
+        if relabel
+        else merging(fill=["label"])
+    )
+    return insert(db, "viewers", viewers, rule)
 
 
 def add_follows(db: Connection, follows: pl.DataFrame) -> int:

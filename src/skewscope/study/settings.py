@@ -21,9 +21,10 @@ from skewscope.options import PathLike
 from skewscope.platforms import APIS, DEFAULT, SITES, platform_name, platform_named
 from skewscope.study.schedule import Schedule, zone_name
 from skewscope.study.store import Connection, create_store, open_store, read_fact, transaction, write_fact
-from skewscope.text import listing
 
 Name = Annotated[str, Meta(min_length=1)]
+
+Language = Annotated[str, Meta(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")]
 
 MAX_DEPTH = 1000
 _SECRET_KEY = re.compile(r"password|passwd|secret|token|cookie|api_?key", re.IGNORECASE)
@@ -51,6 +52,7 @@ class Viewer(Struct, kw_only=True, forbid_unknown_fields=True):
     name: Name
     account: str | None = None
     server: str | None = None
+    languages: list[Language] = []
     label: str | None = None
     treatment: str | None = None
 
@@ -70,7 +72,9 @@ class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
     platform: str = DEFAULT
     server: str | None = None
     graph_server: str = "https://graph.facebook.com"
+    function: str | None = None
     feeds: list[Name] = []
+    languages: list[Language] = []
     depth: Annotated[int, Meta(ge=1, le=MAX_DEPTH)] = 50
     history_days: Annotated[int, Meta(ge=1, le=3650)] = 7
     interactions: bool = True
@@ -101,8 +105,9 @@ def read_plan(path: Path) -> Plan:
     if not path.is_file():
         raise InputError(f"There is no study file {path}. `skewscope study init` writes one.")
     settings = _plain(read_toml(path), path)
-    if isinstance(settings.get("feeds"), str):
-        settings["feeds"] = [settings["feeds"]]
+    settings |= {
+        name: [settings[name]] for name in ("feeds", "languages") if isinstance(settings.get(name), str)
+    }
     if settings.get("viewers") and "platform" not in settings:  # a guess would send secrets to the wrong host
         raise InputError(f'{path} names no platform. Add a line such as platform = "{DEFAULT}" at its top.')
     try:
@@ -243,8 +248,8 @@ def _study_file(store: str, platform: str, timezone: str) -> str:
     today = clock.now().date()
     return Template(Path(__file__).with_name("template.toml").read_text(encoding="utf-8")).substitute(
         store_lines="" if store.endswith(STORE_SUFFIX) else named,
-        apis=listing(APIS),
-        sites=listing(SITES),
+        apis=", ".join(APIS),
+        sites=", ".join(SITES),
         platform=platform,
         platform_lines=platform_lines,
         timezone=timezone,

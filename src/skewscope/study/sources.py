@@ -8,10 +8,12 @@ from skewscope.clock import from_stored
 from skewscope.errors import InputError
 from skewscope.feed_data.details import DETAILS
 from skewscope.feed_data.identity import source_names
+from skewscope.feed_data.rosters import FOLLOWED
 from skewscope.feed_data.schema import SOURCES, conform
 from skewscope.study.posts import add_coverage, merging
 from skewscope.study.settings import Source
 from skewscope.study.store import Connection, insert, select
+from skewscope.tables.times import TIME
 
 NOBODY = "(nobody)"  # the viewer of a source that none follows; a null would mean that all do
 
@@ -21,6 +23,7 @@ TOLERATED = 0.05
 
 _HANDLES = "SELECT name, group_concat(handle, char(10)) FROM handles GROUP BY name"
 _PAIRS = {"source": pl.String(), "viewer": pl.String()}
+_SPELLS = _PAIRS | dict.fromkeys(FOLLOWED, TIME)
 
 
 def add_sources(db: Connection, sources: pl.DataFrame) -> int:
@@ -38,6 +41,14 @@ def add_sources(db: Connection, sources: pl.DataFrame) -> int:
                     f'also stand for "{source}". Take it off "{source}".'
                 )
     return changed
+
+
+def add_spells(db: Connection, sources: pl.DataFrame) -> int:
+    """Record from when until when sources were followed, where their table says so."""
+    spells = conform(sources, _SPELLS).filter(pl.any_horizontal(pl.col(FOLLOWED).is_not_null()))
+    ids = dict(db.execute("SELECT viewer, id FROM viewers"))
+    spells = spells.with_columns(pl.col("viewer").replace_strict(ids, default=None, return_dtype=pl.Int64))
+    return insert(db, "spells", spells, merging(replace=["followed_until"]))
 
 
 def add_handles(db: Connection, posts: pl.DataFrame) -> None:
@@ -73,8 +84,16 @@ def read_sources(db: Connection) -> pl.DataFrame:
     )
     details = select(db, "SELECT source, details FROM sources", {"source": pl.String(), DETAILS: pl.String()})
     sources, follows = grouped.select(*SOURCES).join(details, on="source").sort("source"), _followers(db)
-    return (
-        sources.join(follows, on="source", how="left").sort("source", "viewer") if follows.height else sources
+    if follows.height:
+        sources = sources.join(follows, on="source", how="left").sort("source", "viewer")
+    sql = (
+        f"SELECT source, v.viewer, {', '.join(FOLLOWED)} FROM spells s LEFT JOIN viewers v ON v.id = s.viewer"
+    )
+    if (spells := select(db, sql, _SPELLS)).is_empty():
+        return sources
+    key = [name for name in _PAIRS if name in sources.columns]
+    return sources.join(
+        spells.select(*key, *FOLLOWED), on=key, how="left", nulls_equal=True, maintain_order="left"
     )
 
 
@@ -134,7 +153,7 @@ def rename_source(db: Connection, old: str, new: str, planned: Collection[str]) 
         add_coverage(db, new, from_stored(start), from_stored(end))
     db.execute("DELETE FROM aliases WHERE alias = ?", (new,))
     db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new))
-    for table in ("aliases", "fetches", "follows", "unfollowed"):
+    for table in ("aliases", "fetches", "follows", "unfollowed", "spells"):
         db.execute(f"UPDATE OR IGNORE {table} SET source = ? WHERE source = ?", (new, old))
     for table in ("sources", "fetches"):
         db.execute(f"DELETE FROM {table} WHERE source = ?", (old,))

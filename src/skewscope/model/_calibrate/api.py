@@ -50,12 +50,12 @@ def calibrate(
         column: Another name that a column has, such as `score=logit`.
         seed: Fixes the trial penalties that a decoder is given.
     """
+    from skewscope.imports import import_object
     from skewscope.model._amplification.labels import Layout, check_share, read_labels, read_truth
     from skewscope.model._calibrate.calibration import calibrate_scores
     from skewscope.model._calibrate.penalties import Penalties
     from skewscope.model._calibrate.report import build_report
     from skewscope.model._calibrate.scores import read_scores
-    from skewscope.model.references import import_object
 
     check_share("margin", margin)
     check_share("keep", keep)

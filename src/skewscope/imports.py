@@ -1,4 +1,4 @@
-"""A Python object that is named on the command line."""
+"""Importing the code that a user names."""
 
 import sys
 from functools import reduce
