@@ -1,13 +1,15 @@
 """Numbers and lists as they are written in a sentence or a table cell."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, SupportsFloat
 
 
-def percent(share: float) -> str:
+def percent(share: float, digits: int = 0) -> str:
     """`31%`, with a decimal where rounding would hide a small share or overstate a large one."""
+    if digits:
+        return f"{share:.{digits}%}"
     if 0 < share < 0.0005:
         return "under 0.1%"
     if 0.9995 <= share < 1:
@@ -15,11 +17,23 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < abs(share) < 0.0995 or 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def points(difference: float) -> str:
+def points(difference: float, digits: int = 0) -> str:
     """A difference of two shares in percentage points, with its sign: `+22`, `−0.4`."""
     size = abs(difference) * 100
-    digits = 0 if size >= 9.95 or size == 0 else 1 if size >= 0.05 else 2
+    digits = max(digits, 0 if size >= 9.95 or size == 0 else 1 if size >= 0.05 else 2)
     return f"{'−' if difference < 0 else '+' if difference > 0 else ''}{size:.{digits}f}"
+
+
+def gap_digits(share: float, other: float) -> int:
+    """The decimals with which two shares, as they are written, give the gap between them."""
+    gap = (share - other) * 100
+    return int(abs(gap) < 9.95 or round(share * 100) - round(other * 100) != round(gap))
+
+
+def bounds(low: float, high: float, show: Callable[[float, int], str], digits: int = 0) -> str:
+    """`95% interval +14.8 to +15.3`: with at least `digits` decimals, and as many as tell the two apart."""
+    digits = next((more for more in range(digits, 7) if show(low, more) != show(high, more)), digits)
+    return interval(show(low, digits), show(high, digits))
 
 
 def interval(low: str, high: str) -> str:

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -20,12 +21,12 @@ def test_the_search_finds_the_rule_that_trying_every_one_finds(seed, monkeypatch
     rules = [Has(at, negated) for at in range(12) for negated in (False, True)]
     rules += [joined(Has(one), two, form) for one, two in combinations(range(12), 2) for form in range(8)]
     counts = np.array([np.bincount(group[rule.members(plain.__getitem__)], minlength=3) for rule in rules])
-    merits = search.merit(counts, np.bincount(group)[None], 0.3 + 0.15 * seed)
+    merits = search.ratio_merit(counts, np.bincount(group)[None], 0.3 + 0.15 * seed)
 
-    chosen = search.search(layout, depth=2, best=1, min_recall=0.3 + 0.15 * seed, executor=None)
+    chosen = search.search(layout, partial(search.ratio_merit, min_recall=0.3 + 0.15 * seed), depth=2, best=1)
     assert len(chosen) == 6
     for choice in chosen:
         assert (
-            merits[choice.aim, rules.index(choice.rule), choice.group]
-            == merits[choice.aim, :, choice.group].max()
+            merits[choice.aim, rules.index(choice.rule), choice.target]
+            == merits[choice.aim, :, choice.target].max()
         )

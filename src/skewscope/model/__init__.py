@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from skewscope.model._amplification.api import amplification
 from skewscope.model._calibrate.api import calibrate
+from skewscope.model._fairness.api import fairness
 from skewscope.model._influence.api import influence
 
 if TYPE_CHECKING:
     from skewscope.model._calibrate.estimator import BiasCalibrator
     from skewscope.model._calibrate.penalties import Penalties
 
-COMMANDS = (influence, amplification, calibrate)
-__all__ = ["BiasCalibrator", "Penalties", "amplification", "calibrate", "influence"]
+COMMANDS = (fairness, influence, amplification, calibrate)
+__all__ = ["BiasCalibrator", "Penalties", "amplification", "calibrate", "fairness", "influence"]
 
 # These load numerical libraries, which `--help` must not wait for.
 _LATE = {"BiasCalibrator": "estimator", "Penalties": "penalties"}

@@ -44,8 +44,14 @@ def known_categories(model: Any, columns: list[str] | None = None) -> dict[str, 
         )
         return {name: Categories([*found.known, first.missing_values]) for name, found in imputed.items()}
     if hasattr(model, "booster_"):
-        places, lists = model.booster_.params.get("categorical_column", ()), model.booster_.pandas_categorical
-        return {columns[at]: Categories(known, True) for at, known in zip(places, lists or (), strict=False)}
+        # A booster from a file has lost its parameters, but lists the values of each categorical feature.
+        features = model.booster_.dump_model(num_iteration=1)["feature_infos"]
+        stated = model.booster_.params.get("categorical_column") or model.booster_.params.get(
+            "categorical_feature"
+        )
+        places = stated or [at for at, name in enumerate(columns) if features.get(name, {}).get("values")]
+        lists = model.booster_.pandas_categorical or ()
+        return {columns[at]: Categories(known, True) for at, known in zip(places, lists, strict=False)}
     if hasattr(model, "get_booster") and "c" in (model.get_booster().feature_types or ()):
         if not hasattr(model.get_booster(), "get_categories"):
             return {}  # before 3.1, XGBoost kept only the codes

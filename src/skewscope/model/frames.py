@@ -121,22 +121,22 @@ class Frame:
         """Each column as floats that are equal where its values are, and which columns really are numbers."""
         if self.matrix is not None and (self.matrix.dtype.kind == "f" or self.matrix.max() < EXACT_IN_FLOAT):
             return self.matrix.astype(float, copy=False), np.ones(len(self.names), bool)
-        numeric = np.array([_is_number(column) for column in self._polars])
+        numeric = np.array([_is_number(column) for column in self.polars])
         codes = [
             column.cast(pl.Float64) if number else _ranks(column)
-            for column, number in zip(self._polars, numeric, strict=True)
+            for column, number in zip(self.polars, numeric, strict=True)
         ]
         return np.array([column.to_numpy() for column in codes]), numeric
 
     def column(self, name: str) -> pl.Series:
-        return self.select([name])._polars.to_series()
+        return self.select([name]).polars.to_series()
 
     def cell(self, name: str, row: int) -> Any:
         at = self.names.index(name)
-        return self._polars.item(row, at) if self.matrix is None else self.matrix[at, row].item()
+        return self.polars.item(row, at) if self.matrix is None else self.matrix[at, row].item()
 
     @cached_property
-    def _polars(self) -> pl.DataFrame:
+    def polars(self) -> pl.DataFrame:
         if self.library == "numpy":
             columns = [self._column(at).tolist() for at in range(len(self.names))]
             return pl.DataFrame(dict(zip(self.names, columns, strict=True)), strict=False)

@@ -1,8 +1,11 @@
-"""A model as it is named on the command line: a Python object, or a skops, ONNX or pickle file."""
+"""A model as it is named on the command line: a Python object, or a file of one of five kinds."""
 
+import json
 import os
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from skewscope.tables.files import read_bytes
 from skewscope.tables.frames import to_polars
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav")
+BOOSTERS = (".json", ".ubj", ".txt", ".model", ".bin", ".xgb", ".lgb", ".bst")
 # Plain data that skops does not list, and that most pipelines hold.
 HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer.make_column_selector")
 _TYPES = {"float": np.float32, "double": np.float64, "string": object}
@@ -23,7 +27,7 @@ _TYPES = {"float": np.float32, "double": np.float64, "string": object}
 
 def load_model(model: Any, trust: bool) -> Any:
     if not isinstance(model, str | os.PathLike):
-        return model
+        return _as_estimator(model)
     path = Path(model)
     match path.suffix.lower():
         case ".onnx":
@@ -31,11 +35,15 @@ def load_model(model: Any, trust: bool) -> Any:
         case ".skops":
             return _load_skops(path, trust)
         case suffix if suffix in PICKLES:
-            return _load_pickle(path, trust)
+            return _as_estimator(_load_pickle(path, trust))
+        case suffix if suffix in BOOSTERS and path.is_file():
+            return _load_booster(path)
     module, _, name = str(model).rpartition(":")
     if not (module and name):
-        raise InputError(f'"{model}" is not module:name, an .onnx file or a .skops file.')
-    return import_object(str(model))
+        raise InputError(
+            f'"{model}" is not module:name, or an existing file of skops, ONNX, XGBoost or LightGBM.'
+        )
+    return _as_estimator(import_object(str(model)))
 
 
 def _load_skops(path: Path, trust: bool) -> Any:
@@ -64,6 +72,87 @@ def _load_pickle(path: Path, trust: bool) -> Any:
         return joblib.load(path)
     except Exception as error:
         raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def _load_booster(path: Path) -> Any:
+    """LightGBM writes text that opens with `tree`, and XGBoost JSON or its binary form."""
+    content = read_bytes(path)
+    is_lightgbm = content.startswith(b"tree")
+    name = "lightgbm" if is_lightgbm else "xgboost"
+    if find_spec(name) is None:
+        raise InputError(f"{path} needs the library that saved it. Run: pip install {name}")
+    library = import_module(name)
+    try:
+        if is_lightgbm:
+            return LightGbmModel.of(library.Booster(model_str=content.decode()))
+        if not content.lstrip().startswith(b"{"):
+            raise ValueError("it is in neither's present format")
+        return _of_xgboost(library.Booster(model_file=bytearray(content)))
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{path} is no model of XGBoost or LightGBM: {cause}. Save it with save_model."
+        ) from error
+
+
+def _as_estimator(model: Any) -> Any:
+    """A bare booster with the methods of its scikit-learn wrapper."""
+    library = {
+        kind.__module__.partition(".")[0] for kind in type(model).__mro__ if kind.__name__ == "Booster"
+    }
+    return (
+        _of_xgboost(model)
+        if "xgboost" in library
+        else LightGbmModel.of(model)
+        if "lightgbm" in library
+        else model
+    )
+
+
+def _of_xgboost(booster: Any) -> Any:
+    import xgboost
+
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    classifies = objective in ("binary:logistic", "multi:softprob", "multi:softmax")
+    estimator = (xgboost.XGBClassifier if classifies else xgboost.XGBRegressor)(enable_categorical=True)
+    booster = booster.copy()
+    if booster.attr("scikit_learn") is None:
+        booster.set_attr(best_iteration=None)  # a booster answers with all its trees, and a wrapper does not
+    booster.set_attr(scikit_learn=None)
+    estimator.load_model(booster.save_raw())
+    return estimator
+
+
+@dataclass
+class LightGbmModel:
+    booster_: Any
+
+    @classmethod
+    def of(cls, booster: Any) -> "LightGbmModel":
+        objective = booster.dump_model(num_iteration=1).get("objective", "")
+        model = (LightGbmClassifier if objective.startswith(("binary", "multiclass")) else cls)(booster)
+        if not booster.feature_name()[0].startswith("Column_"):
+            vars(model)["feature_names_in_"] = booster.feature_name()
+        return model
+
+    def get_params(self) -> dict[str, Any]:
+        return {}
+
+    def predict(self, table: Any) -> Numbers:
+        return np.asarray(self.booster_.predict(table))
+
+
+class LightGbmClassifier(LightGbmModel):
+    @property
+    def classes_(self) -> list[int]:
+        return list(range(max(self.booster_.num_model_per_iteration(), 2)))
+
+    def predict_proba(self, table: Any) -> Numbers:
+        scores = super().predict(table)
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+
+    def predict(self, table: Any) -> Numbers:
+        return self.predict_proba(table).argmax(1)
 
 
 @dataclass
@@ -110,7 +199,11 @@ class OnnxClassifier(OnnxModel):
 
     def predict_proba(self, table: Any) -> Numbers:
         scores = self._run(table)[1]
-        return np.array([list(row.values()) for row in scores]) if isinstance(scores, list) else scores
+        if not isinstance(scores, list):
+            return scores
+        # onnxruntime sorts a ZipMap by label, whatever the order of the classes.
+        classes = vars(self).get("classes_") or self.stated_classes()
+        return np.array([[row[label] for label in classes] for row in scores])
 
     def stated_classes(self) -> list[Any]:
         graph = import_extra("onnx", extra="models").load_from_string(self.content).graph

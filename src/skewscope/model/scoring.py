@@ -9,12 +9,16 @@ from typing import Any, Literal
 import numpy as np
 
 from skewscope.errors import InputError
-from skewscope.stats.arrays import Floats, Numbers
+from skewscope.model.frames import Frame
+from skewscope.stats.arrays import Floats, Ints, Numbers
 from skewscope.text import listing
 
 # A score; which decision was taken; or whether it was the positive one.
 Wanted = Literal["score", "decision", "positive"]
 
+BATCH_ROWS = 1 << 14  # larger batches fall out of the cache inside the model
+CONTROLS = 16  # untouched rows in each batch
+ROUNDING = 1e-4  # single-precision models answer a little differently in batches of different sizes
 _SEVERAL_LABELS = (
     "The model gives several labels for each row. Explain one at a time, with a function such as "
     "`lambda rows: model.predict(rows)[:, 0]`."
@@ -148,6 +152,28 @@ def scorer_for(model: Any, wanted: Wanted, positive: Any = None, cutoff: float |
             "to scores, or a fitted estimator with predict or predict_proba."
         )
     return Scorer(model, wanted, None, name, cutoff)
+
+
+def score_rows(frame: Frame, scorer: Scorer, order: Ints) -> tuple[Floats, bool]:
+    """The answer for every row, asked in `order` so that rounding ignores the order of the file."""
+    answers, decisions = np.empty(len(frame)), False
+    owners = np.zeros(len(frame.names), int)
+    for start in range(0, len(order), BATCH_ROWS):
+        rows = order[start : start + BATCH_ROWS]
+        again = rows[: 4 * CONTROLS][::-1]
+        found, decisions = scorer(frame.mix(np.concatenate([rows, again])[None], owners))
+        answers[rows] = found[: len(rows)]
+        check_repeatable(answers[again], found[len(rows) :])
+    return answers, decisions
+
+
+def check_repeatable(before: Floats, after: Floats) -> None:
+    if np.abs(before - after).max() > ROUNDING * np.ptp(before) + 1e-6 * np.abs(before).max() + 1e-12:
+        raise InputError(
+            "The model answers differently each time that it is given the same row, so its answers cannot "
+            "be traced to its inputs. Fix its seed or turn off dropout, and score each row without looking "
+            "at the others in the batch."
+        )
 
 
 def _refuse_pairwise_margins(model: Any) -> None:

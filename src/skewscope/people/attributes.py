@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -22,11 +23,18 @@ from skewscope.people.columns import (
 )
 from skewscope.people.contacts import are_contacts, personal_columns
 from skewscope.people.groups import Grouping, levels
-from skewscope.people.matrix import Matrix, count_by, in_threads, pack, shuffled, words_for
+from skewscope.people.matrix import Matrix, count_by, in_threads, pack, words_for
 from skewscope.people.people import PERSON, People
 from skewscope.people.predicates import literal, quoted
-from skewscope.people.withholding import Cells, Disclosure, cells_of, withhold, withhold_partition
-from skewscope.stats.arrays import Bools, Floats, Ints
+from skewscope.people.withholding import (
+    Cells,
+    Disclosure,
+    cells_of,
+    with_weights,
+    withhold,
+    withhold_partition,
+)
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
 from skewscope.tables.frames import is_frame
 from skewscope.tables.read import Table
 from skewscope.text import count, listing
@@ -71,7 +79,12 @@ class Attributes:
         for attributes, parts, spans in self._partitions(cells, divisions, counts) if min_cell > 1 else ():
             found = withhold_partition(cells, parts, spans, min_cell)
             shown.low[attributes], shown.high[attributes] = found.low, found.high
-        return cells.disclosures(shown)
+        return [
+            with_weights(
+                part, grouping, partial(self.matrix.sums, grouping.codes, len(grouping.names)), min_cell
+            )
+            for part, grouping in zip(cells.disclosures(shown), groupings, strict=True)
+        ]
 
     def _partitions(
         self, cells: Cells, divisions: list[tuple[Ints, int]], counts: Ints
@@ -119,14 +132,17 @@ class Attributes:
             unused += [] if matches else [pattern]
         return found, unused
 
-    def shuffled(self, groupings: list[Grouping], seed: int, *marks: Bools) -> Ints:
+    def shuffled(
+        self, groupings: list[Grouping], seed: int, *marks: Bools, weights: Floats | None = None
+    ) -> Ints:
         """The people in an order that the seed fixes, whatever the order of the file's rows and columns."""
-        weights = np.empty(len(self.names), np.int64)
-        weights[pl.Series(self.names, dtype=pl.String).str.to_lowercase().arg_sort().to_numpy()] = (
-            np.random.default_rng(0).integers(1 << 44, size=len(weights))
-        )
-        labels = [*(grouping.codes for grouping in groupings), *(mark.view(np.int8) for mark in marks)]
-        return shuffled(self.matrix, weights, labels, seed)
+        keys = np.empty(len(self.names), np.int64)
+        by_name = pl.Series(self.names, dtype=pl.String).str.to_lowercase().arg_sort().to_numpy()
+        keys[by_name] = np.random.default_rng(0).integers(1 << 44, size=len(keys))
+        labels: list[Numbers] = [*(grouping.codes for grouping in groupings), *marks]
+        labels += [] if weights is None else [weights]
+        # People who tie on the sum of their attributes' random keys, and on all labels, are interchangeable.
+        return np.random.default_rng(seed).permutation(np.lexsort([*labels, self.matrix.weighted_sum(keys)]))
 
     def start_digest(self, source: object, groupings: list[Grouping]) -> Callable[[], dict[str, Any]]:
         """Begin to hash what was read from a data frame: hashing its rows would outlast the scan.
@@ -136,7 +152,8 @@ class Attributes:
         if not is_frame(source):
             return dict
         digest = hashlib.sha256(repr([self.names, [grouping.names for grouping in groupings]]).encode())
-        arrays = (self.matrix.bits, self.matrix.starts, self.matrix.holders, *(g.codes for g in groupings))
+        arrays: list[Numbers] = [self.matrix.bits, self.matrix.starts, self.matrix.holders]
+        arrays += [part for one in groupings for part in (one.codes, one.weights) if part is not None]
         hasher = ThreadPoolExecutor(1)
         for array in arrays:
             hasher.submit(digest.update, array.ravel().view(np.uint8).data)
@@ -150,15 +167,15 @@ class NoAttributesError(InputError):
 
 
 def attributes_of(
-    people: People, sensitive: list[str], min_cell: int, categories: Sequence[str] = ()
+    people: People, apart: list[str], min_cell: int, categories: Sequence[str] = ()
 ) -> Attributes:
-    """The attributes in every column but the sensitive ones, and those that identify a person.
+    """The attributes in every column but those set `apart`, and those that identify a person.
 
     The numbers in `categories` are only codes, and have no order.
     """
     table, size, least = people.table, len(people), max(min_cell, 1)
     personal = personal_columns(table) | {name for name in [table.find(*PERSON)] if name}
-    skipped = {*people.sensitive_columns(sensitive), *personal}
+    skipped = {*(table.require(name, option=False) for name in apart), *personal}
     columns = [
         part
         for part in table.frame

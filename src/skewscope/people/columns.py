@@ -5,7 +5,9 @@ from functools import lru_cache
 
 import polars as pl
 
+from skewscope.errors import InputError
 from skewscope.people.groups import NO_VALUE
+from skewscope.stats.arrays import Floats
 from skewscope.tables import cells
 from skewscope.tables.read import Table
 
@@ -100,3 +102,16 @@ def counts_in(table: Table, column: str, *, whole: bool, values: pl.Series | Non
     except cells.CellError as error:
         raise table.error(error.row, column, error.cause) from None
     return counts
+
+
+def read_weights(table: Table, column: str | None) -> Floats | None:
+    """Survey weights: how many people each row stands for, in any unit."""
+    if column is None:
+        return None
+    column = table.require(column, option=False)
+    weights = table.numbers(column, required=True).cast(pl.Float64)
+    if (bad := (weights < 0) | ~weights.is_finite()).any():
+        raise table.error(bad.arg_true()[0], column, "is no weight. Give a number of 0 or more.")
+    if not weights.sum():
+        raise InputError(f'Every weight in "{column}" is 0. Name the column of weights with --weight.')
+    return weights.to_numpy()

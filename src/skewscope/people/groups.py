@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.stats.arrays import Bools, Ints, Numbers
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
 from skewscope.tables.cells import NO, YES, dictionary, to_text
 from skewscope.tables.sheet import coded_text
 
@@ -43,6 +43,7 @@ class Grouping:
     names: list[str]
     codes: Ints
     joint: bool = False
+    weights: Floats | None = None  # of a survey, for each person
 
     @property
     def known(self) -> Bools:

@@ -4,16 +4,17 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from skewscope.stats.arrays import Bools, Ints, Numbers
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
 
 # Words of bits to work on at a time: a block and its scratch copy stay in the processor's cache.
 BLOCK_WORDS = 1 << 16
+COMPILED_WORDS = 100_000_000  # in all pairs of attributes: NumPy does fewer before numba has loaded
 THREADED_PEOPLE = 500_000  # below this, a column is done before another thread can start
 
 Result = TypeVar("Result")
@@ -48,9 +49,9 @@ def unpack(words: Ints, people: int) -> Bools:
     return np.unpackbits(words.view(np.uint8), count=people, bitorder="little").view(np.bool_)
 
 
-def count_by(row: Ints, rows: int, group: Ints, groups: int) -> Ints:
+def count_by(row: Ints, rows: int, group: Ints, groups: int, weights: Floats | None = None) -> Numbers:
     """A cross-tabulation, without those whose group is −1."""
-    cells = np.bincount(row * np.int64(groups + 1) + group + 1, minlength=rows * (groups + 1))
+    cells = np.bincount(row * np.int64(groups + 1) + group + 1, weights, minlength=rows * (groups + 1))
     return cells.reshape(rows, groups + 1)[:, 1:]
 
 
@@ -99,6 +100,19 @@ class Matrix:
             parts[at] = np.concatenate([parts[at], cells])
         return parts
 
+    def sums(self, group: Ints, groups: int, values: Floats) -> Floats:
+        """As `counts`, but adding up each person's value."""
+        dense = np.zeros((len(self.bits), groups))
+        step = 64 * max(BLOCK_WORDS // (4 * max(len(self.bits), groups)), 1)
+        for start in range(0, self.people, step) if len(self.bits) else ():
+            part = slice(start, start + step)
+            block = np.ascontiguousarray(self.bits[:, start // 64 : (start + step) // 64]).view(np.uint8)
+            held = np.unpackbits(block, axis=1, count=len(group[part]), bitorder="little")
+            dense += held @ ((group[part, None] == np.arange(groups)) * values[part, None])
+        listed = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        sparse = count_by(listed, len(self.starts) - 1, group[self.holders], groups, values[self.holders])
+        return np.concatenate([dense, sparse])
+
     def _overlaps(self, masks: list[Ints]) -> Ints:
         rows = max(BLOCK_WORDS // self.bits.shape[1], 1)
 
@@ -127,16 +141,6 @@ class Matrix:
         return total
 
 
-def shuffled(matrix: Matrix, weights: Ints, labels: list[Ints], seed: int) -> Ints:
-    """The people in a random order that depends on what they are, and not on their place in the file.
-
-    `weights` are random numbers, one for each attribute. People who tie on their sum and on all
-    `labels` are interchangeable.
-    """
-    canonical = np.lexsort([*labels, matrix.weighted_sum(weights)])
-    return np.random.default_rng(seed).permutation(canonical)
-
-
 def first_alike(*columns: Numbers | pl.Series) -> Ints:
     """For each row, the first row with the same values."""
     rows = pl.DataFrame([pl.Series(str(at), column) for at, column in enumerate(columns)])
@@ -159,6 +163,11 @@ class Layout:
 
     def overlaps(self, bases: Ints, first: int = 0) -> Ints:
         """Counts by base, group and attribute (from `first` on) of the people who have both."""
+        if self.columns.size * self.columns.shape[1] < COMPILED_WORDS:
+            both = np.bitwise_count(bases[:, :, None] & self.columns[:, first:])
+            return np.stack(
+                [both[:, start:end].sum(1, np.int32) for start, end in pairwise(self.edges)], axis=1
+            )
         from skewscope.people.kernels import overlaps
 
         out = np.zeros((len(bases), len(self.edges) - 1, self.columns.shape[1] - first), np.int64)

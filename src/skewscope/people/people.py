@@ -9,7 +9,7 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.options import TableLike, column_map
-from skewscope.people.columns import flags_in
+from skewscope.people.columns import flags_in, read_weights
 from skewscope.people.groups import Grouping, grouping_of, intersection, levels, pool_small
 from skewscope.people.matrix import Matrix, words_for
 from skewscope.people.predicates import quoted, select
@@ -46,6 +46,11 @@ class People:
     table: Table
     interests: Interests
     warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_rows(cls, table: Table) -> "People":
+        """Each row as a person."""
+        return cls(table, _interests([], table.frame.height))
 
     def __len__(self) -> int:
         return self.table.frame.height
@@ -84,15 +89,18 @@ class People:
         return list(dict.fromkeys(self.table.require(name, option=False) for name in sensitive))
 
     def groupings(
-        self, sensitive: list[str], relevant: Bools, intersect: bool, min_cell: int
+        self, sensitive: list[str], relevant: Bools, intersect: bool, min_cell: int, weight: str | None = None
     ) -> list[Grouping]:
+        """Someone with a weight of 0 stands for nobody, and is outside the relevant audience."""
+        if (weights := read_weights(self.table, weight)) is not None:
+            relevant = relevant & (weights > 0)
         found = [
             grouping_of(name, self.table.frame[name], relevant) for name in self.sensitive_columns(sensitive)
         ]
         if intersect and len(found) < 2:
             raise InputError("--intersect needs at least two --sensitive columns.")
         found = [
-            pool_small(grouping, min_cell)
+            replace(pool_small(grouping, min_cell), weights=weights)
             for grouping in found + ([intersection(found)] if intersect else [])
         ]
         for grouping in found:
@@ -139,7 +147,7 @@ def people_of(table: Table, attributes: TableLike | None, reading: Reading) -> P
             "no column names the person. Add --column person=NAME; or rename it if each row is a person."
         )
     if attributes is None and not attribute and not (person and _repeats(table, person)):
-        return People(table, _interests([], table.frame.height))
+        return People.of_rows(table)
 
     pairs, warnings = [], []
     ids = table.ids(table.require(*PERSON), required=True)

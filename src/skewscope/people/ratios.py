@@ -9,7 +9,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.people.groups import Grouping
 from skewscope.people.matrix import first_alike
-from skewscope.people.withholding import Disclosure, Range, cells_of, exact, of_others, withhold
+from skewscope.people.withholding import Disclosure, Range, cells_of, exact, of_others, with_weights, withhold
 from skewscope.stats.arrays import Floats, Numbers, divide
 from skewscope.stats.corrections import benjamini_hochberg
 from skewscope.stats.intervals import Interval
@@ -88,14 +88,23 @@ def disclose(
     audiences: Iterable[Numbers], groupings: list[Grouping], min_cell: int, *, total_known: bool = False
 ) -> tuple[list[Disclosure], Range]:
     """What may be published of audiences (masks over the people): for each grouping, and of their totals."""
-    cells, divisions = cells_of(groupings)
+    (cells, divisions), audiences = cells_of(groupings), list(audiences)
     counts = [
         np.concatenate([np.bincount(codes[members] + 1, minlength=size + 1)[1:] for codes, size in divisions])
         for members in audiences
     ]
     found = cells.expanded(np.reshape(counts, (-1, len(cells.expansion))))
     shown = withhold(cells, found, min_cell, total_known=total_known)
-    return cells.disclosures(shown), Range(shown.low[:, -1], shown.high[:, -1])
+
+    def weighted(part: Disclosure, grouping: Grouping) -> Disclosure:
+        def sums_of(values: Floats) -> Numbers:
+            size = len(grouping.names) + 1
+            sums = [np.bincount(grouping.codes[members] + 1, values[members], size) for members in audiences]
+            return np.reshape(sums, (-1, size))[:, 1:]
+
+        return with_weights(part, grouping, sums_of, min_cell)
+
+    return [*map(weighted, cells.disclosures(shown), groupings)], Range(shown.low[:, -1], shown.high[:, -1])
 
 
 def count_rows(
@@ -107,13 +116,15 @@ def count_rows(
     the grouping's where those may not be published.
     """
     sizes = sizes or Disclosure(exact(grouping.sizes), exact(of_others(grouping.sizes, grouping.known)))
-    recall = divide(_published(shown.group), _published(sizes.group))
-    recall_others = divide(_published(shown.others), _published(sizes.others))
+    people = _published(sizes.group).ravel()
+    hits, sizes = shown.weighted or (shown, sizes)
+    recall = divide(_published(hits.group), _published(sizes.group))
+    recall_others = divide(_published(hits.others), _published(sizes.others))
     recall_others[np.isnan(recall) & grouping.known] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = recall / recall_others
     assured = np.maximum(
-        divide(shown.group.low, sizes.group.high, 0), divide(shown.others.low, sizes.others.high, 0)
+        divide(hits.group.low, sizes.group.high, 0), divide(hits.others.low, sizes.others.high, 0)
     )
     audiences, groups = recall.shape
     group = np.tile(np.arange(groups), audiences)
@@ -121,22 +132,22 @@ def count_rows(
         {
             "at": np.repeat(np.arange(audiences), groups),
             "group": pl.Series(grouping.names, dtype=pl.String).gather(group),
-            "group_size": _published(sizes.group).ravel()[group],
+            "group_size": people[group],
             "targeted": _published(shown.group).ravel(),
             "recall": recall.ravel(),
             "rep_ratio": ratio.ravel(),
-            **bounds(shown.group, sizes.group, shown.others, sizes.others, standard.threshold),
+            **bounds(hits.group, sizes.group, hits.others, sizes.others, standard.threshold),
             "recall_others": recall_others.ravel(),
             "withheld": shown.group.hidden.ravel(),
             "assured": assured.ravel(),
         },
         nan_to_null=True,
     ).cast({"group_size": pl.Int64, "targeted": pl.Int64})
-    people = pl.Series(grouping.sizes[group])
+    size = pl.Series(grouping.sizes[group])
     return rows.with_columns(
-        pl.when(people >= standard.min_cell).then(pl.col("group_size", "low", "high")).name.keep(),
+        pl.when(size >= standard.min_cell).then(pl.col("group_size", "low", "high")).name.keep(),
         sensitive=pl.lit(grouping.sensitive),
-    ).filter(people > 0)
+    ).filter(size > 0)
 
 
 def _published(counts: Range) -> Floats:

@@ -17,13 +17,18 @@ from skewscope.people.ratios import (
 )
 from skewscope.report import Figure, charts
 from skewscope.stats.verdicts import CANNOT_TELL
-from skewscope.text import count, interval, percent
+from skewscope.text import bounds, count, percent
 
 Row = dict[str, Any]
 
 NAMED_GROUP = ~pl.col("group").is_in([UNKNOWN, SMALL])
 BY_GROUP = pl.format("{}: {}", "sensitive", "group")
 MOST_FINDINGS = 30  # more are not read; the tables have them all
+WEIGHTED = (
+    "Rates are weighted by the survey weights, and intervals are taken at the effective sample size (the "
+    "smaller of Kish's and Korn–Graubard's). They do not allow for a survey's clusters or strata. Sizes and "
+    "counts are of the people in the sample."
+)
 MANY_ROWS = (
     "Among so many rows some intervals clear the threshold by chance, so a skew must also hold a false "
     "discovery rate of 5% (Benjamini–Hochberg, p_adjusted)."
@@ -33,13 +38,14 @@ PALETTE = {OVER: charts.BLUE, UNDER: charts.ORANGE, WITHIN: charts.COLOURS[2], C
 MOST_PANELS, MOST_ROWS = 8, 24  # what a page shows without scrolling far
 
 
-def times(ratio: float) -> str:
+def times(ratio: float, digits: int = 0) -> str:
     """`12.4`, `1.31`, `0.079`: enough digits to compare with a threshold."""
     if math.isinf(ratio):
         return "infinity"
-    if 0 < ratio < 0.1:
-        return f"{ratio:.{1 - math.floor(math.log10(ratio))}f}"
-    return f"{ratio:,.{0 if ratio >= 100 or ratio == 0 else 1 if ratio >= 10 else 2}f}"
+    usual = (
+        0 if ratio >= 100 or ratio == 0 else 1 if ratio >= 10 else max(2, 1 - math.floor(math.log10(ratio)))
+    )
+    return f"{ratio:,.{max(digits, usual)}f}"
 
 
 def ratio_clause(row: Row) -> str:
@@ -47,7 +53,7 @@ def ratio_clause(row: Row) -> str:
     if row["rep_ratio"] is None or math.isinf(row["rep_ratio"]):
         bound = f"at least {times(row['low'])}" if row["verdict"] == OVER else f"at most {times(row['high'])}"
         return f"ratio {bound}, with 95% confidence"
-    return f"ratio {times(row['rep_ratio'])}, {interval(times(row['low']), times(row['high']))}"
+    return f"ratio {times(row['rep_ratio'])}, {bounds(row['low'], row['high'], times)}"
 
 
 def group_name(row: Row) -> str:

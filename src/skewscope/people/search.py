@@ -14,14 +14,17 @@ from functools import partial
 import numpy as np
 
 from skewscope.parallel import ordered_map
+from skewscope.people.groups import Grouping
 from skewscope.people.matrix import Layout
-from skewscope.stats.arrays import Floats, Ints, Numbers
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers
 
 # Whether to join by OR, and whether the left and the right side are negated.
 FORMS = [
     (either, left, right) for either in (False, True) for left in (False, True) for right in (False, True)
 ]
 
+# From counts and sizes by stratum (the second axis) to merits by aim, audience and target.
+Merit = Callable[[Numbers, Numbers], Floats]
 AIMS = ("inclusive", "exclusive")
 SLACK = (
     2.0  # four standard errors of a count's square root: about what the best of many tries gains by chance
@@ -87,12 +90,12 @@ def joined(base: Rule, attribute: int, form: int) -> Join:
 @dataclass(frozen=True, slots=True)
 class Choice:
     rule: Rule
-    group: int
+    target: int  # the place of its merit: for `ratio_merit`, a group
     aim: int
     merit: float
 
 
-def merit(counts: Numbers, sizes: Numbers, min_recall: float) -> Floats:
+def ratio_merit(counts: Numbers, sizes: Numbers, min_recall: float) -> Floats:
     """The square root of a cautious ratio of wanted to unwanted people; zero where too few are reached.
 
     Groups lie on the second axis of `counts` and of `sizes`. Merits compare only within a group and aim.
@@ -107,27 +110,54 @@ def merit(counts: Numbers, sizes: Numbers, min_recall: float) -> Floats:
     return np.multiply(value, useful, out=value)
 
 
-def either_way(counts: Numbers, sizes: Numbers, min_recall: float) -> Floats:
-    """The merit of each audience, and of its negation, by aim, audience and group."""
-    return np.stack([merit(counts, sizes, min_recall), merit(sizes - counts, sizes, min_recall)])
+def either_way(counts: Numbers, sizes: Numbers, merit: Merit) -> Floats:
+    """The merit of each audience, and of its negation, by aim, audience and target."""
+    return np.stack([merit(counts, sizes), merit(sizes - counts, sizes)])
+
+
+def choosing_half(order: Ints, groupings: list[Grouping]) -> Bools:
+    """Every second person of `order` within each combination of groups, so that the halves are alike."""
+    order = order[np.lexsort([grouping.codes[order] for grouping in groupings])]
+    half = np.zeros(len(order), np.bool_)
+    half[order[::2]] = True
+    return half
+
+
+def shortlist(counts: Ints, sizes: Ints, merit: Merit, most: int) -> Ints:
+    """The attributes (rows of `counts`) to combine: all, or those of the most merit and the most common."""
+    if len(counts) <= most:
+        return np.arange(len(counts))
+    merits = merit(counts, sizes[None])
+    places = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1).min((0, 2))
+    skewed = np.argsort(places, kind="stable")[: most // 2]
+    common = np.argsort(-counts.sum(1), kind="stable")
+    return np.union1d(skewed, common[~np.isin(common, skewed)][: most - len(skewed)])
 
 
 def search(
-    layout: Layout, *, depth: int, best: int, min_recall: float, executor: Executor | None
+    layout: Layout,
+    merit: Merit,
+    *,
+    depth: int,
+    best: int,
+    unions: bool = True,
+    executor: Executor | None = None,
 ) -> list[Choice]:
-    """The `best` rules for each group and aim, over the columns of `layout`."""
+    """The `best` rules for each group and aim, over the columns of `layout`. Without `unions`, none has an OR."""
     sizes, rows = layout.counts(layout.everyone[None]), layout.columns.T
-    singles = either_way(layout.counts(rows), sizes, min_recall)
+    singles = either_way(layout.counts(rows), sizes, merit)
+    targets = singles.shape[-1]
     found = [
         Choice(Has(attribute, bool(negated)), group, aim, float(merits[attribute, group]))
         for negated, aim in np.ndindex(2, 2)
         for merits in [singles[negated, aim]]
-        for group in range(sizes.size)
+        for group in range(targets)
         for attribute in _best(merits[:, group], best)
     ]
     bases: list[Rule] = [Has(attribute) for attribute in range(len(rows))]
     for length in range(2, depth + 1):
-        work = partial(_extend, layout, min_recall)
+        # The first four forms are the ANDs, and only the first two keep an AND of two as it is.
+        work = partial(_extend, layout, merit, len(FORMS) if unions else 4 if length == 2 else 2)
         pieces = [bases[start : start + PIECE] for start in range(0, len(bases), PIECE)]
         if not pieces:
             break
@@ -135,7 +165,7 @@ def search(
         merits, partners, forms = (np.concatenate(part, axis=1) for part in parts)
         longer = [
             Choice(joined(bases[at], int(partners[cell]), forms[cell]), group, aim, float(merits[cell]))
-            for aim, group in np.ndindex(2, sizes.size)
+            for aim, group in np.ndindex(2, targets)
             for at in _best(merits[aim, :, group], max(BEAM, 4 * best))
             for cell in [(aim, at, group)]
         ]
@@ -149,14 +179,14 @@ def _best(merits: Floats, most: int) -> list[int]:
     return order[merits[order] > 0].tolist()
 
 
-def _extend(layout: Layout, min_recall: float, bases: list[Rule]) -> tuple[Floats, Ints, Ints]:
+def _extend(layout: Layout, merit: Merit, tried: int, bases: list[Rule]) -> tuple[Floats, Ints, Ints]:
     """For each aim, base and group: the best merit from one more attribute, that attribute, and the form."""
     rows = layout.columns.T
     bits = np.stack([base.members(rows.__getitem__) for base in bases]) & layout.everyone
     sizes = layout.counts(layout.everyone[None]).astype(np.float32)
     of_base, of_attribute = layout.counts(bits).astype(np.float32), layout.counts(rows).astype(np.float32)
-    base_bar = GAIN * either_way(of_base, sizes, min_recall).max(0)
-    attribute_bar = GAIN * either_way(of_attribute, sizes, min_recall).max(0).transpose(0, 2, 1).copy()
+    base_bar = GAIN * either_way(of_base, sizes, merit).max(0)
+    attribute_bar = GAIN * either_way(of_attribute, sizes, merit).max(0).transpose(0, 2, 1).copy()
     sizes, of_attribute = sizes[..., None], np.ascontiguousarray(of_attribute.T)
 
     best = base_bar.clip(min=0)
@@ -174,8 +204,9 @@ def _extend(layout: Layout, min_recall: float, bases: list[Rule]) -> tuple[Float
                 False
             )
         bar = np.where(allowed[..., first:], attribute_bar[:, None, :, first:], np.float32(np.inf))
-        for form, counts in enumerate([*corners, *(sizes - corner for corner in reversed(corners))]):
-            merits = merit(counts, sizes, min_recall)
+        for form in range(tried):
+            counts = corners[form] if form < 4 else sizes - corners[7 - form]
+            merits = merit(counts, sizes)
             merits *= merits > bar
             partner = merits.argmax(-1)
             value = np.take_along_axis(merits, partner[..., None], -1)[..., 0]
@@ -188,8 +219,8 @@ def _extend(layout: Layout, min_recall: float, bases: list[Rule]) -> tuple[Float
 def _varied(found: list[Choice], best: int) -> list[Choice]:
     """The best rules of each group and aim, without filling the list with variants of one."""
     chosen: dict[tuple[int, int], list[Choice]] = {}
-    for choice in sorted(found, key=lambda choice: (choice.group, choice.aim, -choice.merit)):
-        kept = chosen.setdefault((choice.group, choice.aim), [])
+    for choice in sorted(found, key=lambda choice: (choice.target, choice.aim, -choice.merit)):
+        kept = chosen.setdefault((choice.target, choice.aim), [])
         if len(kept) == best:
             continue
         used = Counter(attribute for other in kept for attribute in other.rule.attributes)

@@ -6,13 +6,14 @@ Cox 1980), that leaves every published sum as it is. A complementary cell's rang
 can take it, so that the ranges are the same whatever the small counts are.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skewscope.people.groups import Grouping
-from skewscope.stats.arrays import Bools, Ints, Numbers
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
+from skewscope.stats.weights import effective_size, kish_size
 
 CANDIDATES = 16  # values that are tried as the complement of another: enough to find one with room
 TABLEAU_CELLS = 1 << 22  # of the eliminations that are done at once: 16 MB
@@ -46,6 +47,34 @@ class Disclosure:
 
     group: Range
     others: Range
+    weighted: "tuple[Disclosure, Disclosure] | None" = None  # the effective counts and sizes of a survey
+
+
+def with_weights(
+    shown: Disclosure, grouping: Grouping, sums_of: Callable[[Floats], Numbers], min_cell: int
+) -> Disclosure:
+    """`sums_of` adds up a value for each person, by audience and group.
+
+    The weighted share of a withheld count is rounded outwards, to steps of `min_cell` average people.
+    """
+    if grouping.weights is None:
+        return shown
+    values, known = (grouping.weights, grouping.weights**2), grouping.known
+    totals = [np.bincount(grouping.codes + 1, part, len(known) + 1)[1:] for part in values]
+    sums: list[Numbers] = [*map(sums_of, values), *totals, grouping.sizes]
+    sides = []
+    for counts, parts in ((shown.group, sums), (shown.others, [of_others(part, known) for part in sums])):
+        hits, hit_squares, total, squares, people = parts
+        share, step = divide(hits, total, 0).clip(0, 1), divide(max(min_cell, 1), people, 1)
+        size = np.where(
+            counts.hidden, kish_size(total, squares), effective_size(hits, hit_squares, total, squares)
+        )
+        low, high = (
+            np.where(counts.hidden, (share // step + end) * step, share).clip(0, 1) for end in (-1, 2)
+        )
+        sides.append((Range(low * size, high * size), exact(size)))
+    (group, group_size), (others, other_size) = sides
+    return replace(shown, weighted=(Disclosure(group, others), Disclosure(group_size, other_size)))
 
 
 class Cells:

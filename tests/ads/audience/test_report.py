@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -140,3 +141,14 @@ def test_a_small_cell_of_an_intersection_does_not_follow_from_its_margins():
     assert ["f", "x"] in hidden
     assert all(sum(name in cell for cell in hidden) != 1 for name in "fmxyz")
     assert len(hidden) == 4
+
+
+def test_survey_weights_give_the_ratio_of_repeated_rows_and_a_wider_interval(crowd):
+    people = crowd.with_columns(w=1 + 3 * pl.col("gym") * pl.col("a"))
+    repeated = people[np.repeat(np.arange(people.height), people["w"])].drop("person")
+    weighted, plain = (
+        ads.audience(table, target="yoga", sensitive="sex", **more).tables["audience"].row(0, named=True)
+        for table, more in ((people, {"weight": "w"}), (repeated, {}))
+    )
+    assert weighted["rep_ratio"] == pytest.approx(plain["rep_ratio"])
+    assert weighted["low"] < plain["low"] < plain["high"] < weighted["high"]

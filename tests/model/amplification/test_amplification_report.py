@@ -187,6 +187,19 @@ def test_labels_in_a_narrow_type_of_integer_are_counted_as_any_others():
     assert measured(codes, codes).tables["amplification"]["train_count"].to_list() == [1] * 360
 
 
-def test_the_group_is_one_column():
-    with pytest.raises(InputError, match="join them into one"):
-        model.amplification(TRAIN, PREDICTED, output="verb", group=["sex", "verb"])
+def test_groups_may_be_crossed_and_cut():
+    rows = pl.DataFrame(
+        {"output": ["a", "b"] * 4, "sex": ["f", "f", "m", "m"] * 2, "age": [20] * 4 + [40] * 4}
+    )
+    table = model.amplification(rows, rows, group=["sex", "age < 25"]).tables["amplification"]
+    assert set(table["group"]) == {f"{sex} & age {cut} 25" for sex in "fm" for cut in ("<", ">=")}
+
+
+def test_a_mean_in_which_outputs_cancel_is_not_the_headline():
+    def labels(*counts):
+        return pl.DataFrame({"output": ["hired"] * 2 + ["refused"] * 2, "group": ["m", "f"] * 2, "n": counts})
+
+    report = model.amplification(labels(700, 300, 400, 600), labels(790, 210, 490, 510), count="n")
+    assert report.summary[0].startswith(
+        "1 of 2 outputs is amplified, most surely hired (+9.0 points toward m)"
+    )

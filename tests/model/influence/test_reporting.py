@@ -76,7 +76,7 @@ def test_a_row_beyond_the_data_brings_a_warning(lender, applicants):
         ({"rows": 1500}, "from 0 to 1,499"),
         ({"rows": -1}, "from 0 to 1,499"),
         ({"rows": pd.Series({"years": 3})}, "a table of one row"),
-        ({"group": np.ones(1500)}, "name of a column"),
+        ({"group": np.ones(15)}, "one value for each row"),
         ({"rows": []}, "no rows to explain"),
         ({"quantity": "score"}, "--rows"),
         ({"quantity": "disparity"}, "--group sex"),
@@ -114,3 +114,29 @@ def test_set_and_marginal_influence_need_no_further_option():
 
     assert measured("set") == pytest.approx({"a + b": 0.75, "a + c": 1.5, "b + c": 1.5})
     assert measured("marginal") == pytest.approx({"a": 0.25, "b": 0.25, "c": 1})
+
+
+def test_an_input_that_narrows_a_gap_is_not_what_it_rests_on():
+    woman = np.arange(4000) % 2
+    people = pd.DataFrame({"sex": np.where(woman, "f", "m"), "pay": 1 - woman, "school": woman})
+    report = model.influence(lambda rows: 0.6 * rows["pay"] + 0.4 * rows["school"], people, group="sex")
+    rests, narrowed = report.findings[0].text.split("It is narrowed by")
+    assert ("pay" in rests, "school" in rests, "school" in narrowed) == (True, False, True)
+
+
+def test_weights_give_what_repeated_rows_give():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "c"])
+    people = people.assign(
+        old=people["a"] + rng.normal(size=300), w=np.where(people["b"] > 0, 4, 1) * (people["c"] < 1)
+    )
+
+    def explained(data, **more):
+        report = model.influence(
+            lambda rows: rows["a"] * rows["b"] > rows["c"], data, inputs="a,b,c", group="old > 0", **more
+        )
+        return report.tables["influence"].sort("feature")["influence"].to_list()
+
+    repeated = explained(people.loc[people.index.repeat(people["w"])], tolerance=0)
+    assert explained(people, weight="w", tolerance=0) == pytest.approx(repeated)
+    assert explained(people, weight="w", samples=20_000) == pytest.approx(repeated, abs=0.01)

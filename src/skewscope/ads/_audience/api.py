@@ -22,6 +22,7 @@ def audience(
     digits: int | None = None,
     floor: int | None = None,
     total: int | None = None,
+    weight: str | None = None,
     threshold: float = THRESHOLD,
     min_cell: int = MIN_CELL,
     column: Columns = (),
@@ -41,6 +42,7 @@ def audience(
         digits: Significant digits that counts were rounded to; 0 for exact. By default, seen from the counts.
         floor: The count that a platform prints for anything smaller. By default, seen from the counts.
         total: All of the platform's people, for a table of overlaps between audiences.
+        weight: A column of survey weights.
         threshold: The disparity that counts as skew.
         min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
         column: NAME=COLUMN for a column that is called something else. Repeatable.
@@ -56,11 +58,19 @@ def audience(
     from skewscope.people.predicates import names_in
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
+    from skewscope.people.report import WEIGHTED
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
-    needed = [*names_in(target), *names_in(relevant), *filter(None, (target, relevant)), *estimates.COLUMNS]
+    needed = [
+        *names_in(target),
+        *names_in(relevant),
+        *filter(None, (target, relevant, weight)),
+        *estimates.COLUMNS,
+    ]
     table = open_people(people, columns, reading, needed, is_contact_column if list is not None else None)
     if list is None and estimates.holds_counts(table, target):
+        if weight:
+            raise InputError(f"{table.name} holds counts, not people: leave out --weight.")
         report = estimates.report_counts(
             table, columns, target, relevant, standard, digits=digits, floor=floor, total=total
         )
@@ -71,7 +81,7 @@ def audience(
         )
 
     found = people_of(table, attributes, reading)
-    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell, weight)
     members = found.relevant(None) if target is None else found.select(target, "--target")
     if list is None:
         report = report_target(members, groupings, relevant, standard)
@@ -85,4 +95,5 @@ def audience(
             calling_code=calling_code,
             standard=standard,
         )
+    report.method += [WEIGHTED] * bool(weight)
     return reading.completed(report, found.warnings)

@@ -46,6 +46,8 @@ def report_target(
     rows = judge(rows, standard.threshold, corrected=rows.height > MANY_GROUPS)
     size, fewest, most = int(groupings[0].sizes.sum()), int(total.low[0]), int(total.high[0])
     holds = f"{most:,} ({percent(most / size)})" if fewest == most else f"{fewest:,} to {most:,}"
+    if groupings[0].weights is not None:
+        holds = holds.partition(" (")[0]  # the share of the sample is not that of the population
     skewed = worth_saying(rows, mirror=UNDER)
     return Report(
         TITLE,

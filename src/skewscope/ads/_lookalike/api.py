@@ -22,6 +22,7 @@ def lookalike(
     size: Sequence[float] = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10),
     observed: Names = (),
     best: int = 5,
+    weight: str | None = None,
     threshold: float = THRESHOLD,
     min_cell: int = MIN_CELL,
     column: Columns = (),
@@ -41,6 +42,7 @@ def lookalike(
         size: An expansion to build, in per cent of all the people. Repeatable.
         observed: An expansion that the platform built, as a SQL condition, to measure instead. Repeatable.
         best: Attributes to list for each group, of those that carry the skew.
+        weight: A column of survey weights.
         threshold: The disparity that counts as skew.
         min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
         column: NAME=COLUMN for a column that is called something else. Repeatable.
@@ -53,11 +55,13 @@ def lookalike(
     from skewscope.people.people import open_people, people_of
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
+    from skewscope.people.report import WEIGHTED
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     found = people_of(open_people(people, columns, reading), attributes, reading)
-    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell, weight)
     request = Request(source, as_names(observed), [*size], best, seed, as_names(category))
-    report, scanned = measure_lookalikes(found, columns, groupings, request, standard)
+    report, scanned = measure_lookalikes(found, [*columns, *as_names(weight)], groupings, request, standard)
     report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}
+    report.method += [WEIGHTED] * bool(weight)
     return reading.completed(report, found.warnings)

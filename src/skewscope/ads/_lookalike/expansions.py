@@ -108,8 +108,12 @@ def carriers(
 
     `public` says, by attribute and group, which shares may be printed.
     """
-    sizes, known = grouping.sizes, grouping.known
-    counts = attributes.matrix.counts(grouping.codes, len(sizes))
+    people, known = (
+        np.ones(len(grouping.codes)) if grouping.weights is None else grouping.weights,
+        grouping.known,
+    )
+    sizes = np.bincount(grouping.codes + 1, people, len(known) + 1)[1:]
+    counts = attributes.matrix.sums(grouping.codes, len(known), people)
     within, others = divide(counts, sizes, 0), divide(of_others(counts, known), of_others(sizes, known), 0)
     parts = weights[:, None] * (within - others)
     towards = (parts * np.sign(parts.sum(0))).clip(min=0)

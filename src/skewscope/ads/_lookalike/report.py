@@ -53,7 +53,7 @@ class Request:
 
 
 def measure_lookalikes(
-    people: People, sensitive: list[str], groupings: list[Grouping], request: Request, standard: Standard
+    people: People, apart: list[str], groupings: list[Grouping], request: Request, standard: Standard
 ) -> tuple[Report, Attributes | None]:
     if request.best < 0:
         raise InputError(f"--best is {request.best}, but must be 0 or more.")
@@ -65,7 +65,7 @@ def measure_lookalikes(
         name for predicate in request.observed for name in names_in(predicate) if people.table.find(name)
     ]
     try:
-        attributes = attributes_of(people, [*sensitive, *records], standard.min_cell, request.categories)
+        attributes = attributes_of(people, [*apart, *records], standard.min_cell, request.categories)
     except NoAttributesError:
         if not request.observed:
             raise

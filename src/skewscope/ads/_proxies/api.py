@@ -26,6 +26,7 @@ def proxies(
     chains: bool = False,
     suggestions: TableLike | None = None,
     start: Names = (),
+    weight: str | None = None,
     threshold: float = THRESHOLD,
     min_cell: int = MIN_CELL,
     column: Columns = (),
@@ -51,6 +52,7 @@ def proxies(
         chains: Follow suggestions from neutral attributes to skewed ones, by co-occurrence.
         suggestions: The platform's own suggestions (attribute, suggestion), to follow instead.
         start: An attribute for chains to start from, instead of every neutral one. Repeatable.
+        weight: A column of survey weights.
         threshold: The disparity that counts as skew.
         min_cell: Withhold counts of fewer people than this. 0 withholds nothing.
         column: NAME=COLUMN for a column that is called something else. Repeatable.
@@ -67,12 +69,19 @@ def proxies(
     from skewscope.people.people import open_people, people_of
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
+    from skewscope.people.report import WEIGHTED
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     plan = Plan(depth, best, min_recall, executor)
     found = people_of(open_people(people, columns, reading), attributes, reading)
-    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell)
-    scan = Scan(attributes_of(found, columns, min_cell, as_names(category)), groupings, plan, standard, seed)
+    groupings = found.groupings(columns, found.relevant(relevant), intersect, min_cell, weight)
+    scan = Scan(
+        attributes_of(found, [*columns, *as_names(weight)], min_cell, as_names(category)),
+        groupings,
+        plan,
+        standard,
+        seed,
+    )
     digest = scan.attributes.start_digest(people, groupings)
     allowed = menu.allowed(scan.attributes, as_names(ban), ban_list, found.warnings)
     report = report_proxies(scan, allowed, relevant)
@@ -80,4 +89,5 @@ def proxies(
         table = menu.chains(scan, allowed, suggestions, as_names(start), reading, found.warnings)
         add_chains(report, table, given=suggestions is not None)
     report.provenance |= digest()
+    report.method += [WEIGHTED] * bool(weight)
     return reading.completed(report, found.warnings)

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from skewscope.people.groups import SMALL, Grouping
 from skewscope.people.matrix import lay_out
 from skewscope.people.ratios import OVER, SKEWED, STRENGTH, Standard, count_rows, disclose, judge
 from skewscope.people.report import NAMED_GROUP
-from skewscope.people.search import AIMS, either_way, search
+from skewscope.people.search import AIMS, choosing_half, ratio_merit, search, shortlist
 from skewscope.progress import progress
 from skewscope.stats.arrays import Bools, Ints
 
@@ -38,25 +39,15 @@ class Plan:
             )
 
 
-def choosing_half(order: Ints, groupings: list[Grouping]) -> Bools:
-    """Every second person of `order` within each combination of groups, so that the halves are alike."""
-    order = order[np.lexsort([grouping.codes[order] for grouping in groupings])]
-    half = np.zeros(len(order), np.bool_)
-    half[order[::2]] = True
-    return half
-
-
 def pool(attributes: Attributes, grouping: Grouping, allowed: Bools, size: int) -> Ints:
     """The attributes to combine: all that are `allowed`, or `size` of them."""
     candidates = np.flatnonzero(allowed)
     if len(candidates) <= size:
         return candidates
     counts = attributes.matrix.counts(grouping.codes, len(grouping.names))[candidates][:, grouping.known]
-    merits = either_way(counts, grouping.sizes[None, grouping.known], 0)[0]
-    places = np.argsort(np.argsort(-merits, axis=1, kind="stable"), axis=1).min((0, 2))
-    skewed = np.argsort(places, kind="stable")[: size // 2]
-    common = np.argsort(-counts.sum(1), kind="stable")
-    return candidates[np.union1d(skewed, common[~np.isin(common, skewed)][: size - len(skewed)])]
+    return candidates[
+        shortlist(counts, grouping.sizes[grouping.known], partial(ratio_merit, min_recall=0), size)
+    ]
 
 
 def searched_rows(
@@ -67,10 +58,9 @@ def searched_rows(
     columns = pool(attributes, choosing, allowed, POOL)
     groups = np.flatnonzero(grouping.known)
     layout = lay_out(attributes.matrix, columns, [np.flatnonzero(choosing.codes == code) for code in groups])
-    chosen = search(
-        layout, depth=plan.depth, best=plan.best, min_recall=plan.min_recall, executor=plan.executor
-    )
-    chosen = [choice for choice in chosen if grouping.names[groups[choice.group]] != SMALL]
+    merit = partial(ratio_merit, min_recall=plan.min_recall)
+    chosen = search(layout, merit, depth=plan.depth, best=plan.best, executor=plan.executor)
+    chosen = [choice for choice in chosen if grouping.names[groups[choice.target]] != SMALL]
 
     members = (choice.rule.members(lambda at: attributes.matrix.flags(columns[at])) for choice in chosen)
     (shown,), _ = disclose(members, [measuring], standard.min_cell)
@@ -78,7 +68,7 @@ def searched_rows(
         [
             (
                 at,
-                grouping.names[groups[choice.group]],
+                grouping.names[groups[choice.target]],
                 choice.rule.sql(lambda at, negated: attributes.sql(columns[at], negated)),
                 AIMS[choice.aim],
                 len(choice.rule.attributes),
@@ -115,7 +105,10 @@ class Scan:
 
     def searched(self, *menus: Bools) -> list[pl.DataFrame]:
         """For each menu of allowed attributes, the rules chosen on one half and measured on the other."""
-        half = choosing_half(self.attributes.shuffled(self.groupings, self.seed), self.groupings)
+        half = choosing_half(
+            self.attributes.shuffled(self.groupings, self.seed, weights=self.groupings[0].weights),
+            self.groupings,
+        )
         comparable = [grouping for grouping in self.groupings if grouping.known.sum() > 1] or self.groupings[
             :1
         ]

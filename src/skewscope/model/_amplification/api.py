@@ -12,7 +12,7 @@ def amplification(
     predictions: TableLike,
     *,
     output: Names = "output",
-    group: str = "group",
+    group: Names = "group",
     truth: TableLike | None = None,
     instance: str | None = None,
     count: str | None = None,
@@ -26,7 +26,7 @@ def amplification(
         train: The training labels: an output and a group in each row.
         predictions: The predicted labels, in the same columns.
         output: The column of outputs, with `|` between several. Repeat it for one column of flags a label.
-        group: The column of groups.
+        group: The column of groups, or a cut such as "age < 25". Repeat it for their combinations.
         truth: The true labels of the predicted instances, unless `predictions` has them as `true_` columns.
         instance: The column that joins the rows of one instance. The default is `instance`, if there is one.
         count: A column that says how many instances a row stands for.
@@ -38,7 +38,7 @@ def amplification(
     from skewscope.model._amplification.report import build_report
 
     check_share("margin", margin)
-    layout = Layout(as_names(output), group, instance, count, column)
+    layout = Layout(as_names(output), as_names(group), instance, count, column)
     tables = layout.read(train, "training"), layout.read(predictions, "predictions")
     layout.check_named(tables)
     known, predicted = read_labels(tables[0], layout), read_labels(tables[1], layout)

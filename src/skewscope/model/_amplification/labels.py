@@ -10,7 +10,9 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.model._amplification.bias import Corpus
 from skewscope.model._amplification.names import Coded, read_instances, shared_names
+from skewscope.model.groups import columns_in, is_derived, read_groups, with_column
 from skewscope.options import Columns, TableLike
+from skewscope.people.groups import JOINER
 from skewscope.stats.arrays import Bools, Floats, Ints
 from skewscope.tables.read import Table, read_table
 from skewscope.text import count
@@ -25,18 +27,37 @@ class Layout:
     """The user's names for the columns."""
 
     outputs: list[str]  # one column of labels, or one column of flags for each label
-    group: str
+    groups: list[str]  # a column or a cut, or several that are crossed
     instance: str | None
     count: str | None
     column: Columns
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.group, str):
-            raise InputError("`group` is the name of one column. To cross several, join them into one first.")
+    @property
+    def group(self) -> str:
+        return JOINER.join(self.groups)
 
     def read(self, source: TableLike, role: str, *more: str) -> Table:
-        expect = [*self.outputs, self.group, self.instance or "instance", "output", "group", *more]
-        return read_table(source, role=role, expect=expect, column=self.column, coded=True)
+        """The table, with a column `group` (and one for the true group) where that is a cut or an intersection."""
+        expect = [
+            *self.outputs,
+            *columns_in(*self.groups),
+            self.instance or "instance",
+            "output",
+            "group",
+            *more,
+        ]
+        table = read_table(source, role=role, expect=expect, column=self.column, coded=True)
+        if table.find(self.group) or not is_derived(self.group):
+            return table
+        versions = {"": table}
+        true = {table.find(name): table.find(f"true_{name}") for name in columns_in(*self.groups)}
+        if swapped := [pl.col(other).alias(name) for name, other in true.items() if name and other]:
+            versions["true_"] = table.with_frame(table.frame.with_columns(swapped))
+        for prefix, version in versions.items():
+            read = read_groups(version, self.groups)
+            names = pl.Series(prefix + self.group, [*read.names[:-1], None], pl.String)
+            table = with_column(table, names.gather(read.codes))
+        return table
 
     def instance_column(self, table: Table) -> str | None:
         return table.find(self.instance or "instance")

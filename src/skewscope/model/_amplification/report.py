@@ -12,7 +12,7 @@ from skewscope.model._amplification.comparison import Comparison
 from skewscope.model._amplification.labels import Labels
 from skewscope.model._amplification.names import name_key, shared_names
 from skewscope.report import Figure, Finding, Report
-from skewscope.text import count, interval, listing, percent, points
+from skewscope.text import bounds, count, gap_digits, listing, percent, points
 
 METHOD = (
     "An output's bias toward a group is that group's share of the instances with that output. "
@@ -29,6 +29,13 @@ _DIRECTIONAL = (
 _DIRECTIONS = {
     "group → output": "the model gives a group its typical outputs more often than is true",
     "output → group": "the model gives an output its typical group more often than is true",
+}
+PAPER = "Zhao, J., Wang, T., Yatskar, M., Ordonez, V. and Chang, K.-W. (2017). Men also like shopping. EMNLP."
+UNITS: dict[str, Any] = {
+    "summary": {"mean_amplification": "points"},
+    "amplification": dict.fromkeys(("train_bias", "predicted_bias", "true_bias"), "share")
+    | {"amplification": "points"},
+    "directional": {"amplification": "points"},
 }
 CAPTIONS = {
     "summary": "A violation is an output with a share that is further than the margin from training.",
@@ -55,6 +62,9 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
         warnings=[*(line for labels in tables for line in labels.warnings()), *unscored(comparison)],
         method=list(METHOD),
         captions=dict(CAPTIONS),
+        units=UNITS,
+        context=f"{count(totals['outputs'], 'output')}, {count(len(groups), 'group')}",
+        references=[PAPER],
     )
     shift = 0.0 if true is None else float(np.nan_to_num(mean_amplification(comparison.train, true).estimate))
     if (totals["low"] or 0) > max(shift, 0):
@@ -69,10 +79,21 @@ def build_report(train: Labels, predicted: Labels, truth: Labels | None, margin:
         "low", descending=True, maintain_order=True
     )
     report.findings += [_amplified(row) for row in amplified.iter_rows(named=True)]
+    if amplified.height and not (totals["low"] or 0) > 0:
+        # Outputs that move in opposite directions cancel in the mean, which then is no answer.
+        first = amplified.row(0, named=True)
+        report.summary.insert(
+            0,
+            f"{amplified['output'].n_unique():,} of {count(totals['outputs'], 'output')} "
+            f"{'is' if amplified['output'].n_unique() == 1 else 'are'} amplified, most surely {first['output']} "
+            f"({points(first['amplification'])} points toward {first['group']}). The mean does not show it, "
+            "since the other outputs offset it.",
+        )
     report.figures.append(
         Figure(
             "Bias in training and in predictions",
-            f"Each point is an output. The grey band is the margin of {margin:g} around no change.",
+            f"Each point is an output. The grey band is the margin of {margin:g} around no change."
+            + " Only the six largest groups are drawn." * (len(groups) > 6),
             lambda: [scatter(comparison, group) for group in plotted_groups(comparison, 6)],
         )
     )
@@ -115,9 +136,9 @@ def _mean(totals: dict[str, Any]) -> str:
     return _with_interval(totals["mean_amplification"], totals["low"], totals["high"])
 
 
-def _with_interval(value: float, low: float | None, high: float | None) -> str:
-    return f"{points(value)} points" + (
-        "" if low is None or high is None else f" ({interval(points(low), points(high))})"
+def _with_interval(value: float, low: float | None, high: float | None, digits: int = 0) -> str:
+    return f"{points(value, digits)} points" + (
+        "" if low is None or high is None else f" ({bounds(low, high, points)})"
     )
 
 
@@ -151,9 +172,12 @@ def _add_directions(report: Report, directions: dict[str, Any]) -> None:
 
 
 def _amplified(row: dict[str, Any]) -> Finding:
-    change = _with_interval(row["amplification"], row["low"], row["high"])
+    digits = gap_digits(row["predicted_bias"], row["train_bias"])
+    change = _with_interval(row["amplification"], row["low"], row["high"], digits)
     return Finding(
         "amplified",
-        f"{row['output']} is {percent(row['train_bias'])} {row['group']} in the training data and "
-        f"{percent(row['predicted_bias'])} in the predictions: {change}.",
+        f"{row['output']} is {percent(row['train_bias'], digits)} {row['group']} in the training data and "
+        f"{percent(row['predicted_bias'], digits)} in the predictions: {change}.",
+        table="amplification",
+        rows={"output": row["output"], "group": row["group"]},
     )

@@ -15,7 +15,7 @@ def calibrate(
     scores: Reference,
     *,
     output: Names = "output",
-    group: str = "group",
+    group: Names = "group",
     margin: float = 0.05,
     probabilities: bool = False,
     log_odds: bool = False,
@@ -36,7 +36,7 @@ def calibrate(
         scores: A table of instance, output, group and score, by default a log-probability. Or a decoder
             (`module:name`): a function from penalties to each instance's best structure.
         output: The column of outputs.
-        group: The column of groups.
+        group: The column of groups, or a cut such as "age < 25". Repeat it for their combinations.
         margin: How far a group's share of an output may lie from its share in training.
         probabilities: The scores are probabilities.
         log_odds: The scores are raw: log-odds for labels, or any numbers that may be added up.
@@ -59,7 +59,7 @@ def calibrate(
 
     check_share("margin", margin)
     check_share("keep", keep)
-    layout = Layout(as_names(output), group, instance, count, column)
+    layout = Layout(as_names(output), as_names(group), instance, count, column)
     tables = [layout.read(train, "training")]
     if isinstance(scores, str | os.PathLike) and ":" in Path(scores).name and not Path(scores).exists():
         scores = import_object(str(scores))

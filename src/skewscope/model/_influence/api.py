@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import os
 from numbers import Integral
-from typing import Literal
+from typing import Literal, get_args
 
 from skewscope.errors import InputError
-from skewscope.options import SEED, Executor, Names, Reference, References, TableLike
+from skewscope.options import SEED, Executor, Names, Reference, References, TableLike, check_choice
 from skewscope.report import Report, command
+
+Gap = Literal["selection rate", "false positive rate", "false negative rate", "precision", "calibration"]
 
 
 @command("model influence", inputs=("model", "data", "rows"), by_name=("model",))
@@ -20,8 +22,11 @@ def influence(
     rows: References | None = None,
     method: Literal["shapley", "banzhaf", "unary", "set", "marginal"] = "shapley",
     quantity: Literal["score", "decision", "rate", "disparity", "average"] | None = None,
-    group: str | None = None,
+    group: References | None = None,
     groups: Names = (),
+    measure: Gap = "selection rate",
+    actual: Reference | None = None,
+    weight: Reference | None = None,
     inputs: Names = (),
     tie: References = (),
     sets: References = (),
@@ -41,15 +46,19 @@ def influence(
 
     Args:
         model: A function from a data frame to scores, or a fitted estimator or pipeline. As text:
-            `module:name`, an `.onnx` file or a `.skops` file.
+            `module:name`, or a file of skops, ONNX, XGBoost or LightGBM.
         data: The people from whom interventions take their values. The model is given the same kind of
             frame, with the same types.
         rows: The people to explain: positions in the data, from 0, or a table of other rows.
         method: How influence is measured. Shapley values add up to the quantity minus its baseline.
         quantity: What is explained. The default is `score` with rows, `rate` with one group, `disparity`
             with a group column, and otherwise `average`.
-        group: The column that holds the groups. It need not be an input.
+        group: The groups: a column, a cut such as "age < 25", or a Series. It need not be an input. Repeat it
+            for their combinations.
         groups: The groups to explain. A disparity is the first minus the second, or minus everyone else.
+        measure: The rate in which a disparity lies, as in `model fairness`.
+        actual: For a gap in errors: what truly happened, as a column or a rule.
+        weight: A column of survey weights.
         inputs: The columns that the model takes. The default is those it was fitted on, or else all.
         tie: Columns that move as one input, such as `education,education_num` or `race=race_*`.
         sets: For the method `set`: inputs to replace together, such as `age,education`. Repeatable.
@@ -57,7 +66,7 @@ def influence(
         given: For the method `marginal`: the inputs that are replaced already. The default is all others.
         positive: The class whose score or rate is explained. The default is the second of two.
         cutoff: The score from which the decision is positive. The default is the model's own decision.
-        tolerance: Sample until no 95% interval half_widths further than this; 0 asks for exact values. The
+        tolerance: Sample until no 95% interval extends further than this; 0 asks for exact values. The
             default is 1% of the spread of the model's answers for a person, and 0.5% for a group.
         samples: Make this many draws for each row or group, however wide the intervals are then.
         epsilon: Make the report differentially private with this budget.
@@ -73,16 +82,34 @@ def influence(
     from skewscope.model._influence.privacy import release
     from skewscope.model._influence.question import Request
     from skewscope.model._influence.report import build_private_report, build_report, matrix_digest
+    from skewscope.model.groups import check_order, terms_of
     from skewscope.model.models import load_model
 
     _check_precision(tolerance, samples, epsilon, score_range)
-    if not isinstance(group, str | None):
-        raise InputError("`group` is the name of a column. Add the groups to the data, and name that column.")
+    check_choice("--measure", measure, get_args(Gap))
+    check_order(data, *terms_of(group), actual, weight)
+    if epsilon is not None and (weight is not None or actual is not None):
+        raise InputError(
+            "--epsilon bounds what one person adds to a plain rate. Leave out --weight and --actual."
+        )
     if cutoff is not None and not math.isfinite(cutoff):
         raise InputError(f"--cutoff must be a score, such as 0.5, and is {cutoff}.")
     model = load_model(model, trust_model)
     request = Request(
-        method, quantity, group, groups, inputs, tie, sets, given, positive, cutoff, epsilon is not None
+        method,
+        quantity,
+        terms_of(group),
+        groups,
+        inputs,
+        tie,
+        sets,
+        given,
+        positive,
+        cutoff,
+        epsilon is not None,
+        measure,
+        actual,
+        weight,
     )
     people, question = load_question(model, data, rows, frame, request)
     if epsilon is not None:

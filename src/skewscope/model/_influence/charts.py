@@ -55,7 +55,7 @@ def largest_unary(game: Game, decisions: bool, seed: int) -> Floats:
     subjects = np.repeat(people, DONORS)
     wanted = np.ones((len(subjects), game.inputs), bool)
     found, _ = measure.draw(
-        game, Draws(subjects, rng.choice(game.donors, len(subjects)), wanted, np.empty(0))
+        game, Draws(subjects, game.draw(rng, game.donors, len(subjects)), wanted, np.empty(0))
     )
     return np.abs(found.reshape(len(people), DONORS, -1).mean(1)).max(1)
 
@@ -75,5 +75,5 @@ def _bars(question: Question, panel: pl.DataFrame) -> charts.Chart:
         palette={"raises": charts.BLUE, "lowers": charts.ORANGE},
         title=first.get("group") or ("" if first["row"] is None else f"Row {first['row']}"),
         axis=f"{question.method.title()} influence",
-        form="%" if question.decisions else None,
+        form="+%" if question.decisions else None,
     )

@@ -56,7 +56,7 @@ def estimate(
         found,
         half_width=np.hypot(found.half_width, errors),
         evaluations=found.evaluations + sum(asked),
-        gaps=None if question.quantity == "average" else gap_table(game, grouping, targets),
+        gaps=None if question.quantity == "average" else gap_table(game, grouping, question.quantity),
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from skewscope.model._influence.game import Game, Target
 from skewscope.model._influence.measures import Contrasts, Measure
 from skewscope.parallel import ordered_map
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.arrays import Floats, Ints, Numbers
 
 BLOCK = 1 << 19  # interventions that are compared with each other at once
 HASHING = 0.08  # the cost of recognising an intervention, in evaluations of a fast model
@@ -80,7 +80,10 @@ class Enumeration:
         content = self.game.keys.sum(1)
         known = content[self.subjects]
         means = [
-            sum(sign * found[known.searchsorted(content[rows])].mean(0) for sign, rows in target.sides)
+            sum(
+                factor * self.game.mean(found[known.searchsorted(content[rows])], rows)
+                for factor, rows in target.sides
+            )
             for target in self.targets
         ]
         return np.array(means), evaluations
@@ -93,9 +96,10 @@ class Enumeration:
                 yield slice(first, first + subjects), slice(start, start + coalitions)
 
 
-def _distinct(game: Game, rows: Ints) -> tuple[Ints, Ints]:
-    _, first, counts = np.unique(game.keys[rows].sum(1), return_index=True, return_counts=True)
-    return rows[first], counts
+def _distinct(game: Game, rows: Ints) -> tuple[Ints, Numbers]:
+    """One row of each content, and the weight of all that have it."""
+    _, first, kind = np.unique(game.keys[rows].sum(1), return_index=True, return_inverse=True)
+    return rows[first], np.bincount(kind, game.weight(rows))
 
 
 def _weigh(plan: Enumeration, block: tuple[slice, slice]) -> tuple[Floats, int]:
@@ -128,6 +132,7 @@ def tree_cost(game: Game, subjects: int) -> float:
         type(model).__name__ in _SUMS_OF_TREES
         and type(model).__module__.startswith("sklearn.")
         and game.inputs == len(game.owners)
+        and game.weights is None
         and matrix is not None
         and np.isfinite(matrix).all()
         and find_spec("shap") is not None

@@ -7,25 +7,24 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from skewscope.errors import InputError
 from skewscope.model.frames import Frame
-from skewscope.model.scoring import Scorer
+from skewscope.model.scoring import BATCH_ROWS, CONTROLS, Scorer, check_repeatable
 from skewscope.stats.arrays import Bools, Floats, Ints
 
 Keys = NDArray[np.uint64]
 # The answer itself; whether it is still the subject's own; or minus its distance from the subject's own.
 Worth = Literal["answer", "unchanged", "nearness"]
 
-BATCH_ROWS, BATCH_CELLS = 1 << 14, 1 << 20  # larger batches fall out of the cache inside the model
-CONTROLS = 16  # untouched rows in each batch
-ROUNDING = 1e-4  # single-precision models answer a little differently in batches of different sizes
+LEAST_PASS = 20_000  # weighted donors: rounding their weights then moves no influence by a tenth of a point
+BATCH_CELLS = 1 << 20  # larger batches fall out of the cache inside the model
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """Whose quantity is explained: the sum over `sides` of a sign times the mean worth of some subjects."""
+    """Whose quantity is explained: the sum over `sides` of a factor times the mean worth of some subjects."""
 
-    sides: tuple[tuple[int, Ints], ...]
+    sides: tuple[tuple[float, Ints], ...]
+    offset: float = 0  # the part of the quantity that no input moves
 
     @property
     def row(self) -> int:
@@ -42,6 +41,30 @@ class Game:
     answers: Floats  # for each row as it is
     donors: Ints  # the rows of the data, in an order that depends only on their content
     kind: Worth
+    weights: Floats | None = None  # of a survey, for each row
+
+    def weight(self, rows: Ints) -> Floats:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def mean(self, values: Floats, rows: Ints) -> Any:
+        """Of `values`, which has an entry for each of the `rows`."""
+        return values.mean(0) if self.weights is None else np.average(values, 0, self.weights[rows])
+
+    def draw(self, rng: np.random.Generator, rows: Ints, size: int) -> Ints:
+        """Random people among `rows`, each as likely as their weight."""
+        if self.weights is None:
+            return rows[rng.integers(len(rows), size=size)]
+        running = self.weights[rows].cumsum()
+        return rows[running.searchsorted(rng.random(size) * running[-1])]
+
+    def donor_pass(self, rng: np.random.Generator) -> Ints:
+        """The donors in a random order; with weights, a systematic sample in which each weighs the same."""
+        if self.weights is None:
+            return rng.permutation(self.donors)
+        running, size = self.weights[self.donors].cumsum(), max(len(self.donors), LEAST_PASS)
+        return rng.permutation(
+            self.donors[running.searchsorted((np.arange(size) + rng.random()) / size * running[-1])]
+        )
 
     @property
     def inputs(self) -> int:
@@ -72,20 +95,29 @@ class Game:
         return np.concatenate(answers) if answers else np.empty(0)
 
     def observed(self, target: Target) -> float:
-        return sum(sign * self.worth(rows, self.answers[rows]).mean() for sign, rows in target.sides)
+        means = (
+            factor * self.mean(self.worth(rows, self.answers[rows]), rows) for factor, rows in target.sides
+        )
+        return float(target.offset + sum(means))
 
     def baselines(self, targets: Sequence[Target]) -> Floats:
         """Each target's quantity when every input is replaced."""
-        pool, of_subject = np.sort(self.answers[self.donors]), self.answers
+        donors, of_subject = self.donors[self.answers[self.donors].argsort()], self.answers
+        pool, shares = self.answers[donors], self.weight(donors) / self.weight(donors).sum()
+        below, sums = (np.append(0, values.cumsum()) for values in (shares, shares * pool))
+        at = pool.searchsorted(of_subject)
         if self.kind == "answer":
-            worth = np.full(len(of_subject), pool.sum())
+            worth = np.full(len(of_subject), sums[-1])
         elif self.kind == "unchanged":
-            worth = (pool.searchsorted(of_subject, "right") - pool.searchsorted(of_subject)).astype(float)
+            worth = below[pool.searchsorted(of_subject, "right")] - below[at]
         else:
-            below, sums = pool.searchsorted(of_subject), np.concatenate([[0], pool.cumsum()])
-            worth = 2 * sums[below] - sums[-1] + of_subject * (len(pool) - 2 * below)
-        totals = [sum(sign * worth[rows].mean() for sign, rows in target.sides) for target in targets]
-        return np.array(totals) / len(pool)
+            worth = 2 * sums[at] - sums[-1] + of_subject * (1 - 2 * below[at])
+        return np.array(
+            [
+                one.offset + sum(factor * self.mean(worth[rows], rows) for factor, rows in one.sides)
+                for one in targets
+            ]
+        )
 
     def _ask(self, subjects: Ints, donors: Ints, replaced: Bools) -> Floats:
         # A few untouched rows ride along, to catch a model that is random or that looks at the whole batch.
@@ -98,28 +130,6 @@ class Game:
         answers, _ = self.scorer(self.frame.mix(sources, self.owners))
         check_repeatable(self.answers[controls], answers[size:])
         return answers[:size]
-
-
-def score_rows(frame: Frame, scorer: Scorer, order: Ints) -> tuple[Floats, bool]:
-    """The answer for every row, asked in `order` so that rounding ignores the order of the file."""
-    answers, decisions = np.empty(len(frame)), False
-    owners = np.zeros(len(frame.names), int)
-    for start in range(0, len(order), BATCH_ROWS):
-        rows = order[start : start + BATCH_ROWS]
-        again = rows[: 4 * CONTROLS][::-1]
-        found, decisions = scorer(frame.mix(np.concatenate([rows, again])[None], owners))
-        answers[rows] = found[: len(rows)]
-        check_repeatable(answers[again], found[len(rows) :])
-    return answers, decisions
-
-
-def check_repeatable(before: Floats, after: Floats) -> None:
-    if np.abs(before - after).max() > ROUNDING * np.ptp(before) + 1e-6 * np.abs(before).max() + 1e-12:
-        raise InputError(
-            "The model answers differently each time that it is given the same row, so its answers cannot "
-            "be traced to its inputs. Fix its seed or turn off dropout, and score each row without looking "
-            "at the others in the batch."
-        )
 
 
 def keys_of(codes: Floats, owners: Ints) -> Keys:

@@ -8,9 +8,9 @@ import numpy as np
 
 from skewscope.errors import InputError
 from skewscope.model._influence.measures import Banzhaf, Contrasts, Measure, Shapley
-from skewscope.options import Names, as_names, check_choice
+from skewscope.model.data import column_named, split_names
+from skewscope.options import Names, check_choice
 from skewscope.stats.arrays import Bools, Ints
-from skewscope.tables.read import find_column, keys_of
 from skewscope.text import listing
 
 METHODS = ("shapley", "banzhaf", "unary", "set", "marginal")
@@ -25,14 +25,6 @@ class Inputs:
     def chosen(self, names: Names) -> Bools:
         wanted = {column_named(name, self.names, "input") for name in split_names(names, self.names)}
         return np.array([name in wanted for name in self.names])
-
-
-def column_named(name: str, columns: list[str], noun: str = "column") -> str:
-    if name in columns:
-        return name
-    if found := find_column(columns, [name], keys_of(columns)):
-        return found
-    raise InputError(f'The data has no {noun} "{name}". Its {noun}s are {listing(columns, 25)}.')
 
 
 def tie_inputs(columns: list[str], tie: Names | Sequence[Names] | Mapping[str, Names]) -> Inputs:
@@ -99,15 +91,6 @@ def _sets(inputs: Inputs, sets: Names | Sequence[Names]) -> Bools:
         raise InputError("Name the inputs to replace together, such as --sets age,education.")
     alone, (first, second) = np.eye(count, dtype=bool), np.triu_indices(count, 1)
     return alone[first] | alone[second]
-
-
-def split_names(names: Names, known: list[str]) -> list[str]:
-    return [
-        part.strip()
-        for name in as_names(names)
-        for part in ([name] if name in known else name.split(","))
-        if part
-    ]
 
 
 def _matching(pattern: str, columns: list[str]) -> list[str]:

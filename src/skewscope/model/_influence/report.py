@@ -1,6 +1,7 @@
 """The sentences and tables of `model influence`."""
 
 import hashlib
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,23 @@ from skewscope.model._influence.privacy import Release
 from skewscope.model._influence.question import Question
 from skewscope.model._influence.support import clashes, outside
 from skewscope.model.frames import Frame
+from skewscope.model.groups import CALIBRATION, PRECISION, SELECTION
 from skewscope.report import Figure, Finding, Report
 from skewscope.stats.arrays import Floats
 from skewscope.stats.differences import Z
 from skewscope.stats.verdicts import CANNOT_TELL
-from skewscope.text import count, interval, listing, percent, points
+from skewscope.text import bounds, count, gap_digits, listing, percent, points
 
 _CAPTIONS = {
     "influence": "The quantity as it is, minus the quantity under the intervention. Largest first.",
     "quantity": "What was explained, and its baseline: its value when every input is replaced.",
     "gaps": "Each group against the other, with an interval over the sampling of people.",
 }
+_UNITS: dict[str, Any] = {
+    "influence": {"influence": "points"},
+    "gaps": {"value": "share", "other_value": "share", "gap": "points"},
+}
+_PAPER = "Datta, A., Sen, S. and Zick, Y. (2016). Algorithmic transparency via quantitative input influence. IEEE S&P."
 LEADING, MOST_STATED = 3, 5  # inputs in a sentence, and sentences in a summary
 NOTABLE, NEGLIGIBLE = 0.2, 0.1  # shares of the largest influence
 
@@ -41,6 +48,12 @@ _MEASURES = {
         "Marginal influence is the change from replacing one more input after the given ones or, where none "
         "is given, after all the others."
     ),
+}
+_BASELINES = {
+    PRECISION: "With every input replaced, precision falls to the base rate, so the influences add up to the "
+    "gap in precision less that in base rates. Each group's selection rate is held at its value.",
+    CALIBRATION: "The gap in calibration is in the mean of the true outcome less the predicted probability. The "
+    "influences add up to it, less the gap in base rates.",
 }
 _INTERVENTION = (
     "An intervention replaces some inputs, together, with those of a random row of the data. Influence is "
@@ -66,6 +79,9 @@ def build_report(question: Question, found: Influences, seed: int) -> Report:
         figures=[bar_figure(question, table), histogram_figure(question, seed)],
         method=_method(question, found),
         captions=dict(_CAPTIONS),
+        context=count(question.size, "person", "people"),
+        units=_UNITS if question.decisions else {},
+        references=[_PAPER],
         provenance={"route": found.route, "evaluations": found.evaluations},
     )
 
@@ -129,6 +145,8 @@ def _findings(question: Question, found: Influences) -> list[Finding]:
 
 def _summary(question: Question, found: Influences) -> list[str]:
     lines = [_state(question, found, at) for at in range(min(len(question.targets), MOST_STATED))]
+    if question.grouping and question.grouping.gap_in in _BASELINES:
+        lines.append(f"The base rates alone make a gap of {_amount(question, found.baseline[0])}.")
     how = f"Exact, by {found.route}"
     if found.route == "sampling":
         how = f"Sampled, to within ±{_amount(question, found.simulation_error).lstrip('+')}"
@@ -170,11 +188,15 @@ def _method(question: Question, found: Influences) -> list[str]:
         error = (
             "The 95% intervals take the model as given and the rows as a sample of independent people. A gap "
             "in rates has Newcombe's interval, and one in scores the wider of Welch's and Student's; several "
-            "gaps are corrected by Holm's _method. An influence's interval holds the variance over people and "
+            "gaps are corrected by Holm's method. An influence's interval holds the variance over people and "
             "that of the draws. It is a finding only where the gap itself is one."
         )
     idle = "Little or no influence means an interval that stays under a tenth of the largest influence."
-    return [_INTERVENTION, _MEASURES[question.method], error, idle]
+    lines = [_INTERVENTION, _MEASURES[question.method], error, idle]
+    if question.grouping and question.grouping.gap_in in _BASELINES:
+        lines.append(_BASELINES[question.grouping.gap_in])
+    weighted = "People count by their survey weights, as subjects and as donors, and intervals use the effective size."
+    return lines + [weighted] * (question.game.weights is not None)
 
 
 def _private_summary(question: Question, found: Release) -> list[str]:
@@ -191,10 +213,13 @@ def _private_summary(question: Question, found: Release) -> list[str]:
 
 def _private_findings(question: Question, found: Release) -> list[Finding]:
     # Laplace noise passes this bound in any of a target's results once in 20 runs. A group is a sample too.
-    bounds = found.noise * np.log(20 * len(question.features)) + Z * found.sampling
+    limits = found.noise * np.log(20 * len(question.features)) + Z * found.sampling
+    # An input that narrows a gap is not one that the gap rests on.
+    towards = np.sign(found.estimate.sum(1, keepdims=True)) * found.estimate > 0
+    estimates = found.estimate * (towards if question.quantity == "disparity" else 1)
     named = [
-        [f"{question.features[j]} ({_amount(question, values[j])})" for j in _leading(values, bound)]
-        for values, bound in zip(found.estimate, bounds, strict=True)
+        [f"{question.features[j]} ({_amount(question, values[j])})" for j in _leading(values, limit)]
+        for values, limit in zip(estimates, limits, strict=True)
     ]
     return [
         Finding("influence", f"{_subject(question, at)} rests most on {listing(parts)}, with noise.")
@@ -212,10 +237,10 @@ def _private_method(question: Question, found: Release) -> list[str]:
     return [_INTERVENTION, _MEASURES[question.method], mechanism]
 
 
-def _signed(question: Question, value: float) -> str:
+def _signed(question: Question, value: float, digits: int = 0) -> str:
     if question.decisions:
-        return points(value)
-    return format(value, "+,.0f" if abs(value) >= 1000 else "+.3g").replace("-", "−")
+        return points(value, digits)
+    return format(value, f"+,.{digits}f" if abs(value) >= 1000 else f"+.{3 + digits}g").replace("-", "−")
 
 
 def _amount(question: Question, value: float) -> str:
@@ -238,19 +263,38 @@ def _subject(question: Question, at: int) -> str:
 
 
 def _explain(question: Question, found: Influences, at: int) -> str | None:
-    values, half_width, parts = found.estimate[at], found.half_width[at], []
+    values, half_width = found.estimate[at], found.half_width[at]
     if found.gaps is not None and found.gaps["verdict"][at] == CANNOT_TELL:
         return None
-    for j in _leading(values, half_width):
-        low, high = (_signed(question, values[j] + sign * half_width[j]) for sign in (-1, 1))
-        bounds = f", {interval(low, high)}" if half_width[j] else ""
-        parts.append(f"{_with_value(question, at, j)} ({_amount(question, values[j])}{bounds})")
-    if not parts:
-        return None if found.gaps is None else f"{_state(question, found, at)} No one input stands out."
+
+    def named(inputs: list[int]) -> str:
+        return listing(
+            f"{_with_value(question, at, j)} ({_amount(question, values[j])}"
+            + (
+                f", {_bounds(question, values[j] - half_width[j], values[j] + half_width[j])})"
+                if half_width[j]
+                else ")"
+            )
+            for j in inputs
+        )
+
+    leading, narrowing = _leading(values, half_width), list[int]()
+    if question.quantity == "disparity":
+        widens = values * found.observed[at] > 0
+        leading, narrowing = _leading(values * widens, half_width), [j for j in leading if not widens[j]]
+    against = f" It is narrowed by {named(narrowing)}." if narrowing else ""
+    if not leading:
+        return (
+            None if found.gaps is None else f"{_state(question, found, at)} No one input stands out.{against}"
+        )
     small = np.abs(values) + half_width < NEGLIGIBLE * np.abs(values).max()
     idle = listing((question.features[j] for j in np.flatnonzero(small)), 8)
     rest = f"; {idle} had little or no influence" if idle else ""
-    return f"{_subject(question, at)} rests most on {listing(parts)}{rest}."
+    return f"{_subject(question, at)} rests most on {named(leading)}{rest}.{against}"
+
+
+def _bounds(question: Question, low: float, high: float) -> str:
+    return bounds(low, high, partial(_signed, question))
 
 
 def _with_value(question: Question, at: int, feature: int) -> str:
@@ -282,11 +326,15 @@ def _state(question: Question, found: Influences, at: int) -> str:
     assert found.gaps is not None
     gap = found.gaps.row(at, named=True)
     what = f"The rate of {positive or 'positive decisions'}" if question.decisions else "The mean score"
+    if question.grouping and (measure := question.grouping.gap_in) != SELECTION:
+        what = "The true outcome less the score" if measure == CALIBRATION else f"The {measure}"
+    digits = gap_digits(gap["value"], gap["other_value"]) if question.decisions and gap["other_size"] else 0
+    show = partial(percent, digits=digits) if question.decisions else show
     first = f"{what} is {show(gap['value'])} for {gap['group']} ({count(gap['size'], 'person', 'people')})"
     if not gap["other_size"]:
         return f"{first}, and nobody has another group."
-    bounds = interval(_signed(question, gap["low"]), _signed(question, gap["high"]))
+    within = _bounds(question, gap["low"], gap["high"]) if np.isfinite(gap["low"]) else "with no interval"
     return (
         f"{first} and {show(gap['other_value'])} for {gap['other']} ({gap['other_size']:,}): a gap of "
-        f"{_amount(question, gap['gap'])} ({bounds if np.isfinite(gap['low']) else 'with no interval'})."
+        f"{_signed(question, gap['gap'], digits)}{' points' * question.decisions} ({within})."
     ) + " Cannot tell it from chance." * (gap["verdict"] == CANNOT_TELL)

@@ -13,7 +13,7 @@ from skewscope.model._influence.game import Game, Target
 from skewscope.model._influence.measures import Draws, Measure, Shapley
 from skewscope.model._influence.surrogate import Surrogate
 from skewscope.parallel import ordered_map
-from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
 from skewscope.stats.intervals import t_quantile
 from skewscope.stats.running import MOST_STRATA, RunningMean
 
@@ -65,7 +65,9 @@ class Tally:
         self.largest_effect = (
             1.0
             if game.kind == "unchanged"
-            else max(np.abs(game.answers[rows, None] - ends).max() for _, rows in target.sides)
+            else max(
+                abs(factor) * np.abs(game.answers[rows, None] - ends).max() for factor, rows in target.sides
+            )
         )
         self._control_mean: tuple[Floats, Floats] = (np.zeros(width), np.zeros(width))  # mean and variance
         self._control_is_measured = False
@@ -176,7 +178,7 @@ def _in_passes(draws: ArrayLike, strata: int) -> Ints:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    signs: Ints
+    factors: Numbers
     subjects: Ints  # sides × draws: both sides of a disparity meet the same donor in the same order
     donors: Ints
     wanted: Bools
@@ -204,7 +206,7 @@ def sample(
     executor: Executor | None,
 ) -> tuple[Floats, Floats, int]:
     """The estimates (targets × results), the half-width of their 95% intervals, and the model evaluations."""
-    donors, entropy = rng.permutation(game.donors), int(rng.integers(2**63))
+    donors, entropy = game.donor_pass(rng), int(rng.integers(2**63))
     together = max(1, TALLY_CELLS // (min(len(donors), MOST_STRATA) * measure.width))
     work = partial(play_batch, game, measure, surrogate)
     results, evaluations = [], 0
@@ -244,7 +246,7 @@ def play_batch(
         np.tile(uniforms, (sides, 1)),
     )
     found, evaluations = measure.draw(game, Draws(batch.subjects.ravel(), *repeated))
-    real = np.tensordot(batch.signs, found.reshape(sides, size, -1), 1)
+    real = np.tensordot(batch.factors, found.reshape(sides, size, -1), 1)
     real[np.abs(real) < 1e-13 * np.abs(game.answers[batch.donors]).max() * (game.kind != "unchanged")] = 0
     return real, surrogate.draw(batch.subjects[0], batch.donors, uniforms) if surrogate else None, evaluations
 
@@ -260,23 +262,23 @@ def _batches(game: Game, plans: list[tuple[Tally, Ints]], sent: deque[list[_Stre
             numbers = np.arange(start, min(start + size, last))[:, None]
             if filled + len(numbers) > size:
                 sent.append(stretches)
-                yield _batch(stretches)
+                yield _batch(game, stretches)
                 stretches, filled = [], 0
             filled += len(numbers)
             stretches.append(_Stretch(tally, start, (done <= numbers) & (numbers < counts)))
     sent.append(stretches)
-    yield _batch(stretches)
+    yield _batch(game, stretches)
 
 
-def _batch(stretches: list[_Stretch]) -> Batch:
+def _batch(game: Game, stretches: list[_Stretch]) -> Batch:
     subjects, donors = [], []
     for stretch in stretches:
         tally, size = stretch.tally, len(stretch.wanted)
-        subjects.append([rows[tally.rng.integers(len(rows), size=size)] for _, rows in tally.target.sides])
+        subjects.append([game.draw(tally.rng, rows, size) for _, rows in tally.target.sides])
         donors.append(tally.donors.take(np.arange(stretch.start, stretch.start + size) % len(tally.donors)))
     first = stretches[0].tally
     return Batch(
-        np.array([sign for sign, _ in first.target.sides]),
+        np.array([factor for factor, _ in first.target.sides]),
         np.hstack(subjects),
         np.concatenate(donors),
         np.vstack([stretch.wanted for stretch in stretches]),

@@ -21,29 +21,29 @@ class Clash:
 
 def clashes(question: Question, weight: Floats) -> list[Clash]:
     """The pairs, among the inputs of most `weight`, that often leave the data when they are mixed."""
-    donors = question.game.donors
-    bins = min(MOST_BINS, int(np.sqrt(len(donors) / LEAST_EXPECTED)))
+    size = question.size
+    bins = min(MOST_BINS, int(np.sqrt(size / LEAST_EXPECTED)))
     chosen = np.sort(np.argsort(-weight, kind="stable")[:MOST_INPUTS])
     chosen = chosen[weight[chosen] > 0]
     if bins < 2 or len(chosen) < 2:
         return []
     cells = np.array([_bins(question, at, bins) for at in chosen])
     together = np.zeros((len(chosen) * bins,) * 2)
-    for start in range(0, len(donors), BLOCK):
+    for start in range(0, size, BLOCK):
         marks = (cells[:, None, start : start + BLOCK] == np.arange(bins)[:, None]).astype(np.float32)
         marks = marks.reshape(len(together), -1)
         together += marks @ marks.T
-    expected = np.outer(together.diagonal(), together.diagonal()) / len(donors)
+    expected = np.outer(together.diagonal(), together.diagonal()) / size
     # One row in a hundred of what chance would put there is an entry error, not support.
     unseen = np.where((together <= 0.01 * expected) & (expected >= LEAST_EXPECTED), expected, 0)
-    shares = np.triu(unseen.reshape(len(chosen), bins, len(chosen), bins).sum((1, 3)), 1) / len(donors)
+    shares = np.triu(unseen.reshape(len(chosen), bins, len(chosen), bins).sum((1, 3)), 1) / size
     found = [Clash(chosen[a], chosen[b], shares[a, b]) for a, b in np.argwhere(shares >= LEAST_SHARE)]
     return sorted(found, key=lambda clash: -clash.share)
 
 
 def outside(question: Question) -> list[int]:
     """The inputs in which a row that came from outside the data lies beyond its range or categories."""
-    game, size = question.game, len(question.game.donors)
+    game, size = question.game, question.size
     if size == len(game.answers):
         return []
     known, new = question.numbers[:, :size], question.numbers[:, size:]
@@ -57,7 +57,7 @@ def outside(question: Question) -> list[int]:
 
 def _bins(question: Question, at: int, bins: int) -> Ints:
     """Quantiles of a number, or the commonest categories and one bin for the rest."""
-    size = len(question.game.donors)
+    size = question.size
     if question.numeric[at]:
         values = question.numbers[at, :size]
         ordered = np.sort(values)

@@ -1,0 +1,1 @@
+"""Rates of decisions and of errors, group by group."""
