@@ -15,7 +15,7 @@ from skewscope.people.ratios import (
     WITHIN,
     Standard,
 )
-from skewscope.report import Figure, charts
+from skewscope.report import Figure, Finding, Report, charts
 from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.text import bounds, count, percent
 
@@ -24,6 +24,7 @@ Row = dict[str, Any]
 NAMED_GROUP = ~pl.col("group").is_in([UNKNOWN, SMALL])
 BY_GROUP = pl.format("{}: {}", "sensitive", "group")
 MOST_FINDINGS = 30  # more are not read; the tables have them all
+PAPER = "Speicher, T. et al. (2018). Potential for discrimination in online targeted advertising. FAT*."
 WEIGHTED = (
     "Rates are weighted by the survey weights, and intervals are taken at the effective sample size (the "
     "smaller of Kish's and Korn–Graubard's). They do not allow for a survey's clusters or strata. Sizes and "
@@ -62,11 +63,36 @@ def group_name(row: Row) -> str:
     )
 
 
+def finding(code: str, text: str, table: str, row: Row, *keys: str) -> Finding:
+    """A finding that points to its row, which `keys` tell apart from the group's other rows."""
+    return Finding(code, text, table=table, rows={key: row[key] for key in (*keys, "sensitive", "group")})
+
+
+def complete(report: Report, people: str, weighted: bool = False) -> Report:
+    """What every report on ratios among people says of its units, source and method."""
+    shares = dict.fromkeys(("recall", "recall_others", "in_group", "in_others", "size"), "share")
+    ratios = dict.fromkeys(("disparity", "rep_ratio_before"), "ratio")
+    report.units = {
+        name: {column: unit for column, unit in (shares | ratios).items() if column in table.columns}
+        for name, table in report.tables.items()
+    }
+    if "match" in report.tables:
+        report.units["match"] = {"targetable": "share", "validation": "share"}
+    report.context, report.references = people, [PAPER]
+    report.method += [WEIGHTED] * weighted
+    return report
+
+
+def _share(share: float) -> str:
+    """With two significant digits, so that two shares give their ratio."""
+    return percent(share, 1 - math.floor(math.log10(share * 100)) if 0 < share < 0.01 else 0)
+
+
 def skew_sentence(subject: str, row: Row) -> str:
     verb = "favours" if row["verdict"] == OVER else "leaves out"
     if row["recall"] is None or row["recall_others"] is None:
         return f"{subject} {verb} {group_name(row)}: {ratio_clause(row)}."
-    shares = f"it reaches {percent(row['recall'])} of them and {percent(row['recall_others'])} of the others"
+    shares = f"it reaches {_share(row['recall'])} of them and {_share(row['recall_others'])} of the others"
     return f"{subject} {verb} {group_name(row)}: {shares} ({ratio_clause(row)})."
 
 
@@ -127,7 +153,8 @@ def ratio_figure(title: str, rows: pl.DataFrame, panel: pl.Expr, label: str, sta
             part,
             "label",
             "rep_ratio",
-            reference=(1 / threshold, threshold),
+            reference=(1,),
+            shaded=(1 / threshold, threshold),
             log=True,
             color="verdict",
             palette=PALETTE,
@@ -138,7 +165,9 @@ def ratio_figure(title: str, rows: pl.DataFrame, panel: pl.Expr, label: str, sta
         for part in parts
     ]
     caption = (
-        f"Dots are ratios and lines their 95% intervals. The upright lines mark {1 / threshold:.3g} and "
+        f"Dots are ratios and lines their 95% intervals. The band runs from {1 / threshold:.3g} to "
         f"{threshold:g}. A line without a dot has no single estimate."
     )
+    if drawn.height < rows.height:
+        caption += f" Of {rows.height:,} ratios, {drawn.height:,} are drawn."
     return Figure(title, caption, lambda: panels)

@@ -81,3 +81,19 @@ def test_a_list_that_an_ad_names_is_no_membership_and_autoplay_is_no_engagement(
     assert members == {"@shop": True, "@mall": True, "Bank": None}
     assert report.tables["advertisers"]["engagements"].sum() == 1
     assert report.tables["unread"]["wording"].to_list() == ["an engagement of the type Wave"]
+
+
+def test_metas_ads_are_counted_in_any_language(tmp_path):
+    def viewed(title, *fields):
+        owner = {
+            "title": title,
+            "dict": [{"title": "", "dict": [{"label": label, "value": value} for label, value in fields]}],
+        }
+        return {"label_values": [{"label": "URL", "value": "https://example.com/p"}, owner]}
+
+    records = [
+        viewed("Owner", ("Name", ""), ("Username", "bolt")),
+        viewed("Eigenaar", ("Naam", "Cola"), ("Gebruikersnaam", "cola")),
+    ]
+    (tmp_path / "ads_viewed.json").write_text(json.dumps(records))
+    assert set(ads.me(tmp_path).tables["advertisers"]["advertiser"]) == {"bolt", "Cola"}

@@ -58,7 +58,7 @@ def audience(
     from skewscope.people.predicates import names_in
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
-    from skewscope.people.report import WEIGHTED
+    from skewscope.people.report import among, complete
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     needed = [
@@ -74,7 +74,7 @@ def audience(
         report = estimates.report_counts(
             table, columns, target, relevant, standard, digits=digits, floor=floor, total=total
         )
-        return reading.completed(report)
+        return reading.completed(complete(report, "from counts of people"))
     if target is None and list is None:
         raise InputError(
             'Say who is targeted: --target "a SQL condition", or --list FILE for a customer list.'
@@ -95,5 +95,5 @@ def audience(
             calling_code=calling_code,
             standard=standard,
         )
-    report.method += [WEIGHTED] * bool(weight)
+    complete(report, among(relevant, int(groupings[0].sizes.sum())), weighted=bool(weight))
     return reading.completed(report, found.warnings)

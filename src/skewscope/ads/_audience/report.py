@@ -16,6 +16,7 @@ from skewscope.people.report import (
     MOST_FINDINGS,
     Row,
     among,
+    finding,
     ratio_figure,
     ratio_method,
     skew_sentence,
@@ -25,7 +26,7 @@ from skewscope.people.report import (
 from skewscope.report import Finding, Report
 from skewscope.stats.arrays import Bools
 from skewscope.tables.read import Table
-from skewscope.text import count, interval, listing, percent
+from skewscope.text import bounds, count, listing, percent
 
 TITLE = "Whom does this audience favour?"
 FIGURE = "How much likelier is each group to be targeted?"
@@ -108,7 +109,7 @@ def report_list(
         report.summary.insert(
             0,
             f"{percent(whole['targetable'])} of the list's {count(whole['listed'], 'record')} are "
-            f"targetable ({interval(percent(whole['targetable_low']), percent(whole['targetable_high']))})"
+            f"targetable ({bounds(whole['targetable_low'], whole['targetable_high'], percent)})"
             f"{keys and ': '}{keys}.",
         )
     if not members.any():
@@ -149,7 +150,7 @@ def report_estimates(rows: pl.DataFrame, assumed: str, standard: Standard) -> Re
         "rule", pl.col("relevant").replace("everyone", None), separator=" | ", ignore_nulls=True
     )
     panel = panel if several > 1 else pl.col("sensitive")
-    drawn = order.head(8).join(rows, on=["rule", "relevant"], maintain_order="left_right")
+    drawn = order.join(rows, on=["rule", "relevant"], maintain_order="left_right")
     return Report(
         TITLE,
         {"audience": rows},
@@ -166,7 +167,8 @@ def report_estimates(rows: pl.DataFrame, assumed: str, standard: Standard) -> Re
 
 
 def _finding(subject: str, row: Row) -> Finding:
-    return Finding(f"audience_{row['verdict']}", skew_sentence(subject, row))
+    keys = [key for key in ("rule", "relevant") if key in row]
+    return finding(f"audience_{row['verdict']}", skew_sentence(subject, row), "audience", row, *keys)
 
 
 def _no_skew(skewed: pl.DataFrame, standard: Standard) -> list[str]:

@@ -37,7 +37,7 @@ from skewscope.ads._explanations.study import Study
 from skewscope.ads._formats.disclosures import Disclosures
 from skewscope.ads._formats.evidence import unread_table
 from skewscope.report import Figure, Finding, Report, charts
-from skewscope.text import count, interval, listing, percent
+from skewscope.text import bounds, count, listing, percent
 
 DEFINITIONS = (
     "The properties are those of Andreou et al. (2018). Correctness: every stated attribute was used by the "
@@ -48,6 +48,7 @@ DEFINITIONS = (
     "misleading, and is counted apart."
 )
 
+PAPER = "Andreou, A. et al. (2018). Investigating ad transparency mechanisms in social media. NDSS."
 METHOD = (
     "A property fails on a single counterexample, and holds if it was tested and never failed: the lower "
     "bound of its rate shows how much that is worth. Intervals are Korn–Graubard bounds, the widest of "
@@ -148,10 +149,9 @@ def _add_preference(report: Report, joined: Joined, categories: pl.Series) -> No
             if row["by"] == TYPE
             else f"the {row['preferred']} attribute" + " of two of one type" * (row["by"] == WITHIN_TYPE)
         )
-        rate, low, high = (percent(row[name]) for name in ("rate", "low", "high"))
         text = (
-            f"When it shows only some attributes, the platform prefers {sides}: in {rate} of "
-            f"{count(row['contests'], 'contest')} ({interval(low, high)})."
+            f"When it shows only some attributes, the platform prefers {sides}: in {percent(row['rate'])} of "
+            f"{count(row['contests'], 'contest')} ({bounds(row['low'], row['high'], percent)})."
         )
         report.findings.append(Finding("preference", text))
     if found.pairs.height and not rules:
@@ -216,7 +216,7 @@ def _add_contents(report: Report, found: Disclosures) -> None:
         .group_by("type", "role")
         .agg(explanations=pl.col("serial").n_unique().cast(pl.Int64))
     )
-    types = types.sort(-pl.sum("explanations").over("type"), "type", "role").head(25)
+    types = types.sort(-pl.sum("explanations").over("type"), "type", "role")
     palette = {"stated": charts.BLUE, "potential": charts.GREY}
     report.figures.append(
         Figure(
@@ -250,6 +250,8 @@ def report_properties(
                 row["property"],
                 f"{row['property'].replace('_', ' ').capitalize()} fails: it held for {rate_clause(row)}. "
                 f"{example(examples, row['property'])}",
+                table="properties",
+                rows={"property": row["property"]},
             )
             for row in properties.filter(verdict=FAILS).iter_rows(named=True)
         ],
@@ -264,6 +266,9 @@ def report_properties(
         if assessed.height
         else [],
         method=[METHOD],
+        context=f"{count(len(study.viewers), 'viewer')}, {count(study.shown.height, 'ad')} seen",
+        units={name: {"rate": "share"} for name in ("properties", "misleading", "preferences")},
+        references=[PAPER],
         captions={
             "properties": "assessed counts the cases that could test a property, and missing says what it "
             "would take to have any.",
@@ -273,8 +278,8 @@ def report_properties(
 
 
 def rate_clause(row: dict[str, Any]) -> str:
-    rate, low, high = (percent(row[name]) for name in ("rate", "low", "high"))
-    return f"{row['held']:,} of {row['assessed']:,} {row['unit']} ({rate}, {interval(low, high)})"
+    rate = f"{percent(row['rate'])}, {bounds(row['low'], row['high'], percent)}"
+    return f"{row['held']:,} of {row['assessed']:,} {row['unit']} ({rate})"
 
 
 def example(examples: pl.DataFrame, name: str) -> str:

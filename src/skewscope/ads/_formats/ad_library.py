@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -17,6 +17,7 @@ from skewscope.ads._formats.demographics import (
     ADS,
     CELLS,
     META_AGES,
+    REGIONS,
     TARGETING,
     Deliveries,
     age_band,
@@ -30,6 +31,8 @@ from skewscope.text import count
 
 OLDEST = 65  # as an upper limit, it stands for "and older"
 _GENDERS = ["female", "male", UNKNOWN]
+_REACH = attrgetter(*_GENDERS)
+_Count = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 _KEYS = re.compile(
     r'"(age_country_gender_reach_breakdown|demographic_distribution|ad_snapshot_url|paging|query|error)"'
 )
@@ -39,9 +42,12 @@ class _Cell(msgspec.Struct, gc=False):
     """The API leaves out a gender that was not reached."""
 
     age_range: str
-    female: int = 0
-    male: int = 0
-    unknown: int = 0
+    female: _Count | None = 0
+    male: _Count | None = 0
+    unknown: _Count | None = 0
+
+    def __post_init__(self) -> None:
+        self.female, self.male, self.unknown = self.female or 0, self.male or 0, self.unknown or 0
 
 
 class _Country(msgspec.Struct, gc=False):
@@ -50,13 +56,23 @@ class _Country(msgspec.Struct, gc=False):
 
 
 class _Share(msgspec.Struct, gc=False):
-    percentage: float
-    age: str
-    gender: str
+    percentage: _Count
+    age: str | None  # None in a table that is not broken down by it
+    gender: str | None
+
+
+class _Region(msgspec.Struct, gc=False):
+    region: str | None = None
+    percentage: float | None = None
+
+
+class _Payer(msgspec.Struct, gc=False):
+    payer: str | None = None
 
 
 class _Bounds(msgspec.Struct, gc=False):
-    lower_bound: float = 0
+    lower_bound: float | None = None
+    upper_bound: float | None = None
 
 
 class _Ad(msgspec.Struct, gc=False):
@@ -64,10 +80,35 @@ class _Ad(msgspec.Struct, gc=False):
     ad_snapshot_url: str | None = None  # holds an access token, and is read only for the id in it
     page_name: str | None = None
     target_gender: str | None = None
-    target_ages: list[int] | None = None
+    target_ages: list[int | str] | None = None
     age_country_gender_reach_breakdown: list[_Country] | None = None
     demographic_distribution: list[_Share] | None = None
     impressions: _Bounds | None = None
+    spend: _Bounds | None = None
+    currency: str | None = None
+    ad_delivery_start_time: str | None = None
+    # The API has renamed these two pairs.
+    bylines: str | None = None
+    funding_entity: str | None = None
+    delivery_by_region: list[_Region] | None = None
+    region_distribution: list[_Region] | None = None
+    beneficiary_payers: list[_Payer] | None = None
+
+    def about(self) -> dict[str, Any]:
+        impressions, spend = self.impressions or _Bounds(), self.spend or _Bounds()
+        payers = (entry.payer for entry in self.beneficiary_payers or ())
+        month = re.match(r"\d{4}-\d\d", self.ad_delivery_start_time or "")
+        return {
+            "advertiser": self.page_name,
+            "measure": "reach" if self.age_country_gender_reach_breakdown else "share",
+            "payer": self.bylines or self.funding_entity or next(filter(None, payers), None),
+            "month": month and month[0],
+            "currency": self.currency,
+            "impressions": impressions.lower_bound,
+            "impressions_high": impressions.upper_bound,
+            "spend_low": spend.lower_bound if spend.upper_bound is None else spend.lower_bound or 0,
+            "spend_high": spend.upper_bound,
+        }
 
     def name(self) -> str:
         if self.id is not None:
@@ -78,22 +119,23 @@ class _Ad(msgspec.Struct, gc=False):
     def extent(self) -> tuple[int, float, bytes]:
         """Reach only grows, so the largest record of an ad is the latest. The bytes settle a tie."""
         countries = self.age_country_gender_reach_breakdown or ()
-        reach = sum(
-            c.female + c.male + c.unknown for country in countries for c in country.age_gender_breakdowns
-        )
+        reach = sum(sum(_REACH(cell)) for country in countries for cell in country.age_gender_breakdowns)
         return (
             reach,
-            (self.impressions or _Bounds()).lower_bound,
+            (self.impressions or _Bounds()).lower_bound or 0,
             msgspec.json.encode(self.demographic_distribution),
         )
 
 
+_DECODER = msgspec.json.Decoder(_Ad, strict=False)
+
+
 class _Page(msgspec.Struct):
-    data: list["_Ad"] | None = None
+    data: list[msgspec.Raw] | None = None
     error: dict[str, object] | None = None
 
 
-def read_page(path: Path) -> list[_Ad] | None:
+def read_page(path: Path) -> list[_Ad | str] | None:
     """The ads of a page, a list of pages or of ads, or one of either on each line. None for other JSON."""
     text = read_text(path).strip("\ufeff \t\r\n")
     if not _KEYS.search(text) and not re.match(r'\{\s*"data"\s*:\s*\[\s*\]', text):
@@ -103,36 +145,49 @@ def read_page(path: Path) -> list[_Ad] | None:
     except (msgspec.DecodeError, RecursionError):
         page = _Page()
     if page.data is not None:
-        return page.data
+        return [_decoded(raw, path) for raw in page.data]
     if page.error is not None:
         raise InputError(
             f"{path} holds an error of the API (code {page.error.get('code')}), not ads. Fetch it again."
         )
     first, _, rest = text.partition("\n")
     lines = text.split("\n") if rest and first.strip().endswith("}") else [text]
-    ads = []
+    ads: list[_Ad | str] = []
     for number, line in enumerate(filter(str.strip, lines), start=1):
         place = f"{path}, line {number}" if len(lines) > 1 else path
         document = parse_json(line, place)
         for item in document if isinstance(document, list) else [document]:
-            try:
-                is_page = isinstance(item, dict) and "data" in item
-                ads += msgspec.convert(item["data"] if is_page else [item], list[_Ad], strict=False)
-            except msgspec.ValidationError as error:
-                raise InputError(
-                    f"{place} is not as the Ad Library API writes it: {error}. Fetch it again."
-                ) from error
+            records = item["data"] if isinstance(item, dict) and "data" in item else [item]
+            ads += [as_ad(record, place) for record in (records if isinstance(records, list) else [records])]
     return ads
 
 
-def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
+def as_ad(record: Any, place: object) -> _Ad | str:
+    """The ad, or what is wrong with it."""
+    try:
+        return msgspec.convert(record, _Ad, strict=False)
+    except msgspec.ValidationError as error:
+        name = f" (ad {record['id']})" if isinstance(record, dict) and record.get("id") else ""
+        return f"{place}{name} is not as the Ad Library API writes it: {error}"
+
+
+def _decoded(raw: msgspec.Raw, place: object) -> _Ad | str:
+    try:
+        return _DECODER.decode(raw)
+    except msgspec.ValidationError:
+        return as_ad(msgspec.json.decode(raw), place)
+
+
+def tidy_ads(records: list[_Ad | str]) -> Deliveries:
     ads: dict[str, _Ad] = {}
-    repeats = 0
-    for record in records:
+    faults, repeats = [record for record in records if isinstance(record, str)], 0
+    if faults and len(faults) == len(records):
+        raise InputError(f"{faults[0]}. No ad can be read: fetch or save them again.")
+    for record in (record for record in records if isinstance(record, _Ad)):
         if (earlier := ads.setdefault(name := record.name(), record)) is not record:
             repeats += 1
             other, ads[name] = sorted((earlier, record), key=_Ad.extent)
-            for field in ("page_name", "target_gender", "target_ages"):
+            for field in _Ad.__struct_fields__:
                 setattr(ads[name], field, getattr(ads[name], field) or getattr(other, field))
     counted = {name: ad for name, ad in ads.items() if ad.age_country_gender_reach_breakdown}
     shared = {name: ad for name, ad in ads.items() if ad.demographic_distribution and name not in counted}
@@ -140,28 +195,33 @@ def tidy_ads(records: Iterable[_Ad]) -> Deliveries:
     warnings = [f"{count(repeats, 'ad')} stood on more than one page, and counted once."] if repeats else []
     if blank := len(ads) - len(kept):
         warnings.append(f"Left out: {count(blank, 'ad')} for which the Ad Library gives no age or gender.")
+    if faults:
+        warnings.append(f"Left out: {count(len(faults), 'ad')} with a cell that cannot be read. {faults[0]}.")
     shares = [
-        (name, "", _band(part.age), gender_of(part.gender) or UNKNOWN, part.percentage)
+        (
+            name,
+            "",
+            part.age and _band(part.age),
+            part.gender and (gender_of(part.gender) or UNKNOWN),
+            part.percentage,
+        )
         for name, ad in shared.items()
         for part in ad.demographic_distribution or ()
     ]
-    cells = pl.concat([_counted_cells(counted), pl.DataFrame(shares, CELLS, orient="row")])
-    about = [
-        (
-            name,
-            ad.page_name,
-            None,
-            "reach" if name in counted else "share",
-            (ad.impressions or _Bounds()).lower_bound,
-        )
-        for name, ad in kept.items()
+    # Shares add up to 1, so a sum that is far above it is in per cent.
+    unit = pl.when(pl.sum("reach").over("ad") > 2).then(100).otherwise(1)
+    cells = _counted_cells(counted)
+    regions = [
+        (name, part.region, part.percentage)
+        for name, ad in shared.items()
+        for part in ad.delivery_by_region or ad.region_distribution or ()
     ]
-    if (negative := cells.filter(pl.col("reach") < 0)).height:
-        raise InputError(f"The ad {negative['ad'][0]} has a negative reach. Fetch its page again.")
+    countries = cells.group_by("ad", region="country").agg(share=pl.sum("reach")).cast(REGIONS)
     return Deliveries(
-        cells,
-        pl.DataFrame(about, ADS, orient="row"),
+        pl.concat([cells, pl.DataFrame(shares, CELLS, orient="row").with_columns(pl.col("reach") / unit)]),
+        pl.DataFrame([{"ad": name} | ad.about() for name, ad in kept.items()], ADS),
         _targeting(kept),
+        pl.concat([countries, pl.DataFrame(regions, REGIONS, orient="row").drop_nulls()]),
         warnings,
     )
 
@@ -203,11 +263,13 @@ def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:
 
 
 @cache
-def _open(gender: str | None, *ages: int) -> list[tuple[str, str, float]]:
+def _open(gender: str | None, *limits: int | str) -> list[tuple[str, str, float]]:
     """The part of each group that an ad with this targeting is open to."""
     pairs = (("female", "male"), ("male", "female"))
     rows = [("gender", one, float(gender_of(gender) != other)) for one, other in pairs] if gender else []
-    if ages:
-        limits = (min(ages), math.inf if max(ages) >= OLDEST else max(ages))
-        rows += [("age", band, part_within(span, limits)) for band in META_AGES if (span := age_span(band))]
+    if ages := [int(age) for age in re.findall(r"\d+", str(limits))]:  # "65+" too
+        span_asked = (min(ages), math.inf if max(ages) >= OLDEST else max(ages))
+        rows += [
+            ("age", band, part_within(span, span_asked)) for band in META_AGES if (span := age_span(band))
+        ]
     return rows

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from skewscope.ads._formats import ad_library
-from skewscope.ads._formats.demographics import ADS, CELLS, TARGETING, Deliveries, age_band, age_span
+from skewscope.ads._formats import ad_library, ad_tables
+from skewscope.ads._formats.demographics import ADS, CELLS, REGIONS, TARGETING, Deliveries, age_band, age_span
 from skewscope.ads._formats.evidence import folded
 from skewscope.errors import InputError
 from skewscope.options import TableLike, Tables
@@ -22,7 +22,21 @@ from skewscope.tables.read import Table, each_input
 from skewscope.text import count
 
 PEOPLE = ("people", "population", "eligible", "group_size", "size", "count", "audience", "share")
-NAMES = ("ad", "campaign", "gender", "age", "group", "country", "reach", "impressions", "people")
+NAMES = (
+    "ad",
+    "campaign",
+    "gender",
+    "age",
+    "group",
+    "country",
+    "reach",
+    "impressions",
+    "people",
+    "percentage",
+    "id",
+    "advertiser",
+    "payer",
+)
 
 AD_GROUP = ("ad group", "anzeigengruppe")
 AD_SET = ("ad set name", "ad set", "name der anzeigengruppe", "anzeigengruppenname", *AD_GROUP)
@@ -41,6 +55,11 @@ _REPEATING = (
     *("day", "date", "week", "month", "reporting starts", "placement", "platform", "impression device"),
     *("tag", "woche", "monat", "platzierung", "plattform"),
 )
+_ABOUT = {
+    "advertiser": ("advertiser", "page name", "account name", "account"),
+    "payer": ("payer", "paid for by", "disclaimer"),
+    "month": ("starts", "start date", "ad delivery start time"),
+}
 _TOTALS = ("total", "all", "gesamt")
 _TOTAL_OF_ADS = r"(?i)^((grand )?total|gesamt|all ads)(:.*)?$"
 
@@ -52,8 +71,13 @@ def read_deliveries(source: Tables, reading: Reading) -> Deliveries:
         if is_json and (page := ad_library.read_page(item)) is not None:
             records += page
         else:
-            tables = reading.tables(item, "delivery", COLUMNS)
-            reports += map(report_rows, tables)
+            for table in reading.tables(item, "delivery", (*COLUMNS, *ad_tables.COLUMNS)):
+                if ad_tables.is_library_table(table):
+                    records += [
+                        ad_library.as_ad(record, table.name) for record in ad_tables.records_in(table)
+                    ]
+                else:
+                    reports.append(report_rows(table))
     parts = [ad_library.tidy_ads(records), *([tidy_reports(reports)] if reports else [])]
     ads = pl.concat(part.ads for part in parts).unique("ad", keep="first").sort("ad")
     if ads.is_empty():
@@ -70,6 +94,7 @@ def read_deliveries(source: Tables, reading: Reading) -> Deliveries:
         pl.concat(part.cells for part in parts),
         ads,
         pl.concat(part.targeting for part in parts),
+        pl.concat(part.regions for part in parts),
         [warning for part in parts for warning in part.warnings],
     )
 
@@ -145,6 +170,11 @@ def broken_down() -> pl.Expr:
 
 def report_rows(table: Table) -> pl.DataFrame:
     """A report's rows, without its totals."""
+    if table.find("gender targeting", "age targeting") and not table.find(*GENDER, *AGE):
+        raise InputError(
+            f"{table.name} says whom its ads were aimed at, but not whom they reached, as Google's report on "
+            "political ads does. It has targeting and no delivery, so delivery cannot be audited from it."
+        )
     campaign, status = table.find(*CAMPAIGN), table.find("demographic status")
     ad = (table.find(*AD) or campaign) or table.require(*AD)
     measure = table.find(*REACH) or table.find(*IMPRESSIONS) or table.require(*REACH)
@@ -156,6 +186,12 @@ def report_rows(table: Table) -> pl.DataFrame:
         open=(table.text(status).str.to_lowercase() != "excluded").cast(pl.Float64)
         if status
         else pl.lit(None, pl.Float64),
+        **{
+            field: table.text(name).cast(pl.String)
+            if (name := table.find(*names))
+            else pl.lit(None, pl.String)
+            for field, names in _ABOUT.items()
+        },
         by_campaign=ad == table.find(*AD_GROUP),
         period=pl.concat_str(
             [pl.lit(""), *(table.text(name) for name in filter(None, map(table.find, _REPEATING)))],
@@ -238,9 +274,11 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
         kept = kept.with_columns(
             pl.when(summed.any().over("ad")).then(pl.lit("impressions")).otherwise("measure").alias("measure")
         )
-    ads = (
-        kept.group_by("ad").agg(pl.max("campaign", "measure")).with_columns(advertiser=None, impressions=None)
+    ads = kept.group_by("ad").agg(
+        pl.max("campaign", "measure", "advertiser", "payer"),
+        pl.col("month").str.extract(r"^(\d{4}-\d\d)").min(),
     )
+    countries = kept.filter(pl.col("country") != "").select("ad", region="country", share="reach")
     targeting = pl.concat(
         kept.drop_nulls([sensitive, "open"])
         .group_by("ad", group=sensitive)
@@ -250,7 +288,8 @@ def tidy_reports(reports: list[pl.DataFrame]) -> Deliveries:
     )
     return Deliveries(
         kept.select(CELLS.names()).cast(CELLS),
-        ads.select(ADS.names()).cast(ADS),
+        pl.concat([ADS.to_frame(), ads], how="diagonal_relaxed").cast(ADS),
         targeting.select(TARGETING.names()),
+        countries.cast(REGIONS),
         warnings,
     )

@@ -15,14 +15,11 @@ CELLS = pl.Schema(
 )
 # `measure` is reach, impressions or share. Only an ad with shares needs `impressions`, their lower bound.
 ADS = pl.Schema(
-    {
-        "ad": pl.String,
-        "advertiser": pl.String,
-        "campaign": pl.String,
-        "measure": pl.String,
-        "impressions": pl.Float64,
-    }
+    dict.fromkeys(("ad", "advertiser", "campaign", "measure", "payer", "month", "currency"), pl.String)
+    | dict.fromkeys(("impressions", "impressions_high", "spend_low", "spend_high"), pl.Float64)
 )
+# An ad's reach by region or country, in any unit.
+REGIONS = pl.Schema({"ad": pl.String, "region": pl.String, "share": pl.Float64})
 # `open` is the part of the group that the advertiser allowed. An ad without rows does not say.
 TARGETING = pl.Schema({"ad": pl.String, "sensitive": pl.String, "group": pl.String, "open": pl.Float64})
 _AGES = re.compile(
@@ -35,6 +32,7 @@ class Deliveries:
     cells: pl.DataFrame
     ads: pl.DataFrame
     targeting: pl.DataFrame
+    regions: pl.DataFrame
     warnings: list[str] = field(default_factory=list)
 
 

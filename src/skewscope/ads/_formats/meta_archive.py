@@ -28,6 +28,7 @@ _LIST_LABELS = {
     "a list uploaded or used by the advertiser": CUSTOMER_LIST,
     "interactions you may have had with the advertiser's website, app or store": WEBSITE,
 }
+_OWNERS = ("author", "auteur", "autor", "autore", "title", "ad", "owner / name", "owner / username")
 VIEWED = "viewed"
 
 
@@ -57,12 +58,18 @@ def read_file(name: str, place: str, text: str, viewer: str, found: Evidence) ->
         for record in _records(document):
             fields = {label.lower(): value for label, value in _values(record)}
             usual = VIEWED if name.startswith("ads_viewed") else "Clicked ad"
-            if who := next(filter(None, map(fields.get, ("author", "title", "ad", "owner / name"))), None):
+            if who := _advertiser(fields):
                 found.engagements.append((viewer, who, fields.get("action", usual)))
             else:
                 found.unread[
                     place, f"an ad with only these fields: {', '.join(sorted(fields)) or 'its time'}"
                 ] += 1
+
+
+def _advertiser(fields: dict[str, str]) -> str | None:
+    """Labels are in the account's language, but the owner is the one field with parts: a name, then a handle."""
+    parts = (value for label, value in fields.items() if " / " in label and "://" not in value)
+    return next(filter(None, [*map(fields.get, _OWNERS), *parts]), None)
 
 
 def _audiences(document: Any, place: str, viewer: str, found: Evidence) -> None:

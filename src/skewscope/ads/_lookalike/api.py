@@ -55,7 +55,7 @@ def lookalike(
     from skewscope.people.people import open_people, people_of
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
-    from skewscope.people.report import WEIGHTED
+    from skewscope.people.report import among, complete
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     found = people_of(open_people(people, columns, reading), attributes, reading)
@@ -63,5 +63,5 @@ def lookalike(
     request = Request(source, as_names(observed), [*size], best, seed, as_names(category))
     report, scanned = measure_lookalikes(found, [*columns, *as_names(weight)], groupings, request, standard)
     report.provenance |= scanned.start_digest(people, groupings)() if scanned else {}
-    report.method += [WEIGHTED] * bool(weight)
+    complete(report, among(relevant, int(groupings[0].sizes.sum())), weighted=bool(weight))
     return reading.completed(report, found.warnings)

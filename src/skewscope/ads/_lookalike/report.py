@@ -23,13 +23,14 @@ from skewscope.people.report import (
     BY_GROUP,
     MOST_FINDINGS,
     NAMED_GROUP,
+    finding,
     ratio_figure,
     ratio_method,
     skew_sentence,
     undecided,
     worth_saying,
 )
-from skewscope.report import Finding, Report
+from skewscope.report import Report
 from skewscope.text import count, listing, percent
 
 STAND_IN = (
@@ -107,7 +108,7 @@ def report_lookalike(
     for part in skewed.partition_by("sensitive", "group", "verdict", maintain_order=True)[:MOST_FINDINGS]:
         grown = part.filter(pl.col("audience") != SOURCE).sort("size")
         findings += [
-            Finding("source_skew", skew_sentence("The source audience", row))
+            finding("source_skew", skew_sentence("The source audience", row), "lookalike", row, "audience")
             for row in part.filter(audience=SOURCE).iter_rows(named=True)
         ]
         if grown.height:
@@ -120,7 +121,7 @@ def report_lookalike(
                 text += f" So {'does' if smaller == 1 else 'do'} {count(smaller, 'smaller one')}."
             if len(names):
                 text += f" The skew is carried most by {listing(names)}."
-            findings.append(Finding("lookalike_skew", text))
+            findings.append(finding("lookalike_skew", text, "lookalike", row, "audience"))
     order = (
         pl.concat([skewed, rows.filter(NAMED_GROUP)]).select("sensitive", "group").unique(maintain_order=True)
     )

@@ -14,6 +14,7 @@ from skewscope.ads._profile.properties import reached_by
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.text import count, listing
 
+MOST_BARS = 15  # what a phone shows at once
 CAPTIONS = {
     "advertisers": "Who showed you ads, or has you in an audience.",
     "attributes": "What the ads were aimed at, and whether your profile page shows it.",
@@ -49,8 +50,18 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
     figures = [
         Figure(title, caption, partial(_most_ads, rows, label))
         for title, caption, rows, label in (
-            ("Who targets you?", "The advertisers with the most ads.", showing, "advertiser"),
-            ("By what?", "The attributes that the most ads were aimed at.", attributes, "attribute"),
+            (
+                "Who targets you?",
+                f"Up to {MOST_BARS} advertisers, those with the most ads.",
+                showing,
+                "advertiser",
+            ),
+            (
+                "By what?",
+                f"Up to {MOST_BARS} attributes, those that the most ads named.",
+                attributes,
+                "attribute",
+            ),
         )
         if rows.height
     ]
@@ -60,6 +71,7 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
         _findings(tables),
         summary=summary,
         figures=figures,
+        context=f"one archive, {count(int(showing['ads'].sum()), 'ad')}",
         captions=dict(CAPTIONS),
         method=[
             "Everything here is what the platform itself put in the archive, so it is a lower bound on "
@@ -71,7 +83,7 @@ def report_person(tables: dict[str, pl.DataFrame], files: list[str]) -> Report:
 
 
 def _most_ads(rows: pl.DataFrame, label: str) -> list[charts.Chart]:
-    return [charts.bars(rows.head(15).select(label, "ads"), label, "ads", axis="ads")]
+    return [charts.bars(rows.head(MOST_BARS).select(label, "ads"), label, "ads", axis="ads")]
 
 
 def _findings(tables: dict[str, pl.DataFrame]) -> list[Finding]:

@@ -69,7 +69,7 @@ def proxies(
     from skewscope.people.people import open_people, people_of
     from skewscope.people.ratios import Standard
     from skewscope.people.reading import Reading
-    from skewscope.people.report import WEIGHTED
+    from skewscope.people.report import among, complete
 
     standard, columns, reading = Standard(threshold, min_cell), as_names(sensitive), Reading(column)
     plan = Plan(depth, best, min_recall, executor)
@@ -89,5 +89,5 @@ def proxies(
         table = menu.chains(scan, allowed, suggestions, as_names(start), reading, found.warnings)
         add_chains(report, table, given=suggestions is not None)
     report.provenance |= digest()
-    report.method += [WEIGHTED] * bool(weight)
+    complete(report, among(relevant, int(groupings[0].sizes.sum())), weighted=bool(weight))
     return reading.completed(report, found.warnings)

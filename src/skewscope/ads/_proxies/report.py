@@ -11,6 +11,7 @@ from skewscope.people.report import (
     MOST_FINDINGS,
     NAMED_GROUP,
     among,
+    finding,
     group_name,
     ratio_clause,
     ratio_figure,
@@ -37,7 +38,13 @@ def report_proxies(scan: Scan, allowed: Bools, relevant: str | None) -> Report:
         "Which attributes stand in for a group?",
         {"proxies": rows, "strongest": strongest},
         [
-            Finding(f"proxy_{row['aim']}", skew_sentence(f"{subject} {row['rule']}", row))
+            finding(
+                f"proxy_{row['aim']}",
+                skew_sentence(f"{subject} {row['rule']}", row),
+                "strongest",
+                row,
+                "rule",
+            )
             for row in _headlines(strongest, scan).iter_rows(named=True)
         ],
         summary=[
@@ -81,6 +88,8 @@ def add_chains(report: Report, chains: pl.DataFrame, given: bool) -> None:
             f"{count(row['steps'], 'suggestion')} {'leads' if row['steps'] == 1 else 'lead'} to an "
             f"audience that {'favours' if row['verdict'] == OVER else 'leaves out'} "
             f"{group_name(row)}: {row['chain']} ({ratio_clause(row)}).",
+            table="chains",
+            rows={"chain": row["chain"], "group": row["group"]},
         )
         for row in chains.unique(["sensitive", "group"], keep="first", maintain_order=True)
         .unique("chain", keep="first", maintain_order=True)
