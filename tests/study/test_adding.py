@@ -258,3 +258,20 @@ def test_rows_with_no_rank_keep_their_order_and_are_stored_once_as_their_file_gr
     assert sorted(kept["post"]) == sorted(rows["post"])
     assert [kept[name].count() for name in ("position", *absent)] == [0] * (1 + len(absent))
     assert skewscope.study.status(study).summary[0] == "All is well."
+
+
+@pytest.mark.parametrize("files", [1, 4])
+def test_parts_of_any_size_give_the_same_study(study, tmp_path, monkeypatch, files):
+    rows = impressions(["anna", "Anna", "bruno"], days=5).sample(fraction=1, shuffle=True, seed=1)
+    rows = rows.with_columns(topic=pl.when(pl.col("position") > 1).then("post"))
+    skewscope.study.add(study, rows)
+    whole = load(study).impressions.sort(pl.all())
+    skewscope.study.init(other := tmp_path / "other.study")
+    for module in ("adding", "loading"):
+        monkeypatch.setattr(f"skewscope.study.{module}.ROWS_A_PART", 7)
+    parts = [rows] if files == 1 else rows.sort(pl.col("viewer") != "Anna").partition_by("position")
+    assert skewscope.study.add(other, parts).tables["added"].rows() == [("impressions", 60, 60)]
+    skewscope.study.export(other, tmp_path / "out", real_names=True)
+    exported = pl.read_parquet(tmp_path / "out" / "impressions.parquet")
+    assert exported.drop("topic").sort(pl.all()).equals(whole)
+    assert exported["topic"].count() == 45

@@ -32,7 +32,7 @@ def test_a_viewer_is_forgotten_and_kept_out_in_any_letter_case(study):
     skewscope.study.add(study, impressions(), interactions=likes)
     skewscope.study.forget(study, "Anna")
     again = skewscope.study.add(study, impressions(["ANNA"]), interactions=likes)
-    assert len(again.warnings) == 2
+    assert again.warnings == ["Left out viewer @Anna and ANNA, whom this study was told to forget."]
     assert set(load(study).impressions["viewer"]) == {"bruno"}
     with open_store(study) as db:
         assert db.execute("SELECT actor FROM interactions").fetchall() == [("carlo",)]

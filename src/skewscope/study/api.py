@@ -67,7 +67,7 @@ def add(
         date_order: How to read a date such as 01/02/2024.
         timezone: The zone of times that name none. By default it is the study's.
     """
-    from skewscope.study.adding import add_files, read_files
+    from skewscope.study.adding import add_files
     from skewscope.study.settings import store_path, study_timezone
     from skewscope.study.store import open_store
 
@@ -80,7 +80,7 @@ def add(
                 "Nothing to add. Name a file of impressions, or give --posts, --sources or --viewers."
             )
         zone = timezone or study_timezone(db, study)
-        return add_files(db, store, read_files(given, column, viewer, date_order=date_order, timezone=zone))
+        return add_files(db, store, given, column=column, viewer=viewer, date_order=date_order, timezone=zone)
 
 
 @command("study status")

@@ -25,6 +25,7 @@ _SNAPSHOTS: Schema = {
     "seen_at": TIME,
     "status": TEXT,
     "cause": TEXT,
+    "history": pl.Boolean(),  # views that were donated, which follow no routine
 }
 
 
@@ -82,7 +83,7 @@ def _snapshots(db: Connection, plan: Plan, active: list[str], now: datetime) -> 
     """Every snapshot, and a missed one for each slot that has closed since the collector last ran."""
     stored = select(
         db,
-        "SELECT v.viewer, feed, slot, seen_at, status, cause "
+        "SELECT v.viewer, feed, slot, seen_at, status, cause, snapshot = '' "
         "FROM snapshots s JOIN viewers v ON v.id = s.viewer",
         _SNAPSHOTS,
     )
@@ -95,7 +96,7 @@ def _snapshots(db: Connection, plan: Plan, active: list[str], now: datetime) -> 
         .join(stored, on=["viewer", "feed", "slot"], how="anti")
         .with_columns(seen_at="slot", status=pl.lit("missed"), cause=pl.lit("the collector did not run"))
     )
-    return pl.concat([stored, missed]).sort("seen_at", "viewer", "feed")
+    return pl.concat([stored, missed], how="diagonal").sort("seen_at", "viewer", "feed")
 
 
 def _days(snapshots: pl.DataFrame, viewers: pl.DataFrame, timezone: str) -> pl.DataFrame:
@@ -124,7 +125,7 @@ def _days(snapshots: pl.DataFrame, viewers: pl.DataFrame, timezone: str) -> pl.D
 def _unrecorded(snapshots: pl.DataFrame, calendar: pl.Series) -> pl.DataFrame:
     """The snapshots that feeds with no schedule lack, as an audit counts them."""
     scheduled = (pl.col("slot").is_not_null() | ~_TAKEN).any().over("viewer", "feed")
-    taken = snapshots.with_columns(scheduled=scheduled).filter(_TAKEN).drop_nulls("day")
+    taken = snapshots.with_columns(scheduled=scheduled).filter(_TAKEN & ~pl.col("history")).drop_nulls("day")
     cells = taken.select("viewer", "feed", "scheduled").unique().join(calendar.to_frame("day"), how="cross")
     if cells.is_empty():
         return cells.select("viewer", "day")

@@ -59,11 +59,7 @@ def add_impressions(db: Connection, impressions: pl.DataFrame) -> Added:
     rows = conform(impressions, {**IMPRESSIONS, DETAILS: pl.String()}).with_columns(
         pl.col("feed", "snapshot").fill_null("")
     )
-    stored = select(
-        db,
-        "SELECT v.viewer, feed, snapshot, s.id, seen_at FROM snapshots s JOIN viewers v ON v.id = s.viewer",
-        {"viewer": pl.String(), "feed": pl.String(), "name": pl.String(), "id": pl.Int64(), "began": TIME},
-    )
+    stored = _snapshots_like(db, rows)
     rows = _joined_to_overlaps(db, rows, stored)
     # Only a position that comes again shows that an id does.
     distinct = pl.col("position").fill_null(-pl.int_range(1, pl.len() + 1, dtype=pl.Int32))
@@ -101,6 +97,15 @@ def fill_snapshots(
         rows, conflict = _new_or_revised(db, rows, begun), merging(replace=STORED)
     rows = _with_entries(db, rows).select(*PLACE, "seen_at", cs.by_name(STORED, require_all=False))
     return insert(db, "impressions", rows.sort(PLACE).drop([] if rows["copy"].max() else ["copy"]), conflict)
+
+
+def _snapshots_like(db: Connection, rows: pl.DataFrame) -> pl.DataFrame:
+    """The stored snapshots that `rows` could belong to: those of their viewers, with a like id or a time for one."""
+    sql = """SELECT v.viewer, feed, snapshot, s.id, seen_at FROM snapshots s JOIN viewers v ON v.id = s.viewer
+        WHERE v.viewer IN (SELECT value FROM json_each(?))
+        AND (snapshot IN (SELECT value FROM json_each(?)) OR snapshot GLOB '*Z')"""
+    schema = {**dict.fromkeys(("viewer", "feed", "name"), pl.String()), "id": pl.Int64(), "began": TIME}
+    return select(db, sql, schema, (as_json(rows["viewer"].unique()), as_json(rows["snapshot"].unique())))
 
 
 def _viewer_id(db: Connection) -> pl.Expr:
@@ -207,12 +212,16 @@ def _with_stored_places(rows: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFram
     unranked = rows.filter(position=UNRANKED).drop("position", "copy")
     if unranked.is_empty():
         return rows
-    same = ["snapshot", "post", "source", "seen_at"]
+    # One export of a history can have fractions of a second where another has none.
+    view = {"what": pl.coalesce("post", "source"), "second": pl.col("seen_at").dt.truncate("1s")}
+    same = ["snapshot", *view]
     nth = pl.int_range(pl.len()).over(same).alias("nth")
-    stored = stored.select(*same, "position", "copy", nth)
+    stored = stored.with_columns(**view).select(*same, "position", "copy", nth)
     last = stored.group_by("snapshot").agg(last=pl.max("copy"))
-    found = unranked.with_columns(nth).join(
-        stored, on=[*same, "nth"], how="left", nulls_equal=True, maintain_order="left"
+    found = (
+        unranked.with_columns(**view)
+        .with_columns(nth)
+        .join(stored, on=[*same, "nth"], how="left", nulls_equal=True, maintain_order="left")
     )
     following = pl.col("last").fill_null(-1) + pl.col("copy").is_null().cum_sum().over("snapshot")
     found = found.join(last, on="snapshot", how="left", maintain_order="left").with_columns(
