@@ -7,7 +7,7 @@ import polars as pl
 
 from skewscope.ads._delivery.baselines import EVEN_SPLIT
 from skewscope.ads._delivery.comparison import ADVERTISER, DELIVERY, EITHER, LARGE, OUTWEIGHED
-from skewscope.ads._delivery.totals import MARGIN
+from skewscope.ads._delivery.totals import MARGIN, NOT_STATED
 from skewscope.people.ratios import OVER, SKEWED, STRENGTH, UNDER, Standard
 from skewscope.people.report import (
     MOST_FINDINGS,
@@ -18,7 +18,6 @@ from skewscope.people.report import (
     finding,
     ratio_clause,
     ratio_figure,
-    times,
 )
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.stats.verdicts import CANNOT_TELL
@@ -94,7 +93,7 @@ def report_delivery(rows: pl.DataFrame, standard: Standard, frequency: float) ->
             ratio_figure("Reach against the baseline", _drawn(rows), pl.col("panel"), "label", standard)
         ],
         context=count(rows["ad"].n_unique(), "ad"),
-        units={"delivery": dict.fromkeys(("expected", "open", "recall"), "share") | {"disparity": "ratio"}},
+        units={"delivery": {"expected": "share", "open": "share", "recall": "share", "disparity": "ratio"}},
         references=[PAPER],
         method=_method(rows, standard.threshold, frequency),
         captions={
@@ -142,7 +141,8 @@ def _odds(row: Row) -> str:
     if not 0 < row["rep_ratio"] < math.inf or row["share"] == 1:
         return ""
     odds = 100 * row["share"] / (1 - row["share"])
-    return f". That is {times(odds)} for every 100 others, against {times(odds / row['rep_ratio'])}"
+    seen, expected = (f"{float(f'{value:.3g}'):,g}" for value in (odds, odds / row["rep_ratio"]))
+    return f". That is {seen} for every 100 others, against {expected}"
 
 
 def report_totals(each_ad: Report, tables: dict[str, pl.DataFrame], by: str, *, has_baseline: bool) -> Report:
@@ -151,7 +151,7 @@ def report_totals(each_ad: Report, tables: dict[str, pl.DataFrame], by: str, *, 
     against = "their baseline" if has_baseline else "all other ads"
     losing = (pl.col("sensitive") != "gender") | (pl.col("group") == "female")  # men's row mirrors women's
     skewed = (
-        rows.filter(SKEWED, losing)
+        rows.filter(SKEWED, losing, pl.col(by) != NOT_STATED)
         .sort(
             pl.col("sensitive") != "gender",
             -pl.max_horizontal("difference_low", -pl.col("difference_high")),

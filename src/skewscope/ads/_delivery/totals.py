@@ -70,8 +70,8 @@ def _compared(shares: pl.DataFrame, by: str, has_baseline: bool) -> pl.DataFrame
     """
     share, gap = pl.col("share"), pl.col("share") - pl.col("expected").fill_null(0)
     shares = shares.sort("ad", "sensitive", "group")  # so that sums do not depend on the order of the files
-    ads = shares.unique(["ad", "sensitive"], maintain_order=True).group_by(by, "sensitive")
-    ads = ads.agg(ads=pl.len().cast(pl.Int64), size=pl.sum("size")).with_columns(
+    each_ad = shares.unique(["ad", "sensitive"], maintain_order=True).group_by(by, "sensitive")
+    ads = each_ad.agg(ads=pl.len().cast(pl.Int64), size=pl.sum("size")).with_columns(
         all_ads=pl.sum("ads").over("sensitive")
     )
     rows = shares.group_by(by, "sensitive", "group", maintain_order=True).agg(
@@ -87,6 +87,7 @@ def _compared(shares: pl.DataFrame, by: str, has_baseline: bool) -> pl.DataFrame
         for name in ("total", "squares")
     )
     these = _moments(rows["ads"], rows["total"], rows["squares"])
+    leeway = np.zeros(rows.height)  # of the share that is compared with
     if has_baseline:
         gaps = _moments(rows["ads"], rows["gaps"], rows["gap_squares"])
         expected = np.where(rows["has_expected"], these.mean - gaps.mean, np.nan)
@@ -97,6 +98,7 @@ def _compared(shares: pl.DataFrame, by: str, has_baseline: bool) -> pl.DataFrame
     else:
         others = _moments(rows["all_ads"] - rows["ads"], rows["other_total"], rows["other_squares"])
         (difference, p), expected = mean_gap(these, others), others.mean
+        leeway = t_quantile(others.size - 1) * np.sqrt(others.variance / others.size.clip(1))
     adjusted = benjamini_hochberg(np.where(np.isfinite(difference.low), p, np.nan))
     found = verdicts(difference, (OVER, UNDER), p=adjusted, margin=(-MARGIN, MARGIN))
     half_width = t_quantile(these.size - 1) * np.sqrt(these.variance / these.size)
@@ -106,8 +108,8 @@ def _compared(shares: pl.DataFrame, by: str, has_baseline: bool) -> pl.DataFrame
         "high": (these.mean + half_width).clip(max=1),
         "expected": expected,
         "difference": difference.estimate,
-        "difference_low": difference.low.clip(-1),
-        "difference_high": difference.high.clip(max=1),
+        "difference_low": difference.low.clip(-np.minimum(expected + leeway, 1)),
+        "difference_high": difference.high.clip(max=1 - np.maximum(expected - leeway, 0)),
     }
     rows = rows.select(
         by,

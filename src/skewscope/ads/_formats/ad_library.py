@@ -197,6 +197,11 @@ def tidy_ads(records: list[_Ad | str]) -> Deliveries:
         warnings.append(f"Left out: {count(blank, 'ad')} for which the Ad Library gives no age or gender.")
     if faults:
         warnings.append(f"Left out: {count(len(faults), 'ad')} with a cell that cannot be read. {faults[0]}.")
+    if unsized := sum(ad.impressions in (None, _Bounds()) for ad in shared.values()):
+        warnings.append(
+            f"{count(unsized, 'ad has', 'ads have')} shares but no impressions, so little can be told of each "
+            "alone. Add a column of impressions, or compare many ads with --by."
+        )
     shares = [
         (
             name,
