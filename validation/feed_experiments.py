@@ -12,7 +12,7 @@ from skewscope.feed._explain.candidates import gather_candidates
 from skewscope.feed._explain.learning import Model, validate
 from skewscope.feed._load import load_feed
 from skewscope.feed._whatif.prediction import apply_rule
-from skewscope.stats.permutation import difference_of_means, group_test
+from skewscope.stats.permutation import group_test
 from validation.check import Check
 
 GROUPS = ("treated", "control")
@@ -38,14 +38,6 @@ def check_the_permutation_test():
         "largest error",
         float(error),
         at_most=1e-12,
-    )
-    ours, theirs = (
-        difference_of_means(a, b, (0, 0)),
-        stats.ttest_ind(a, b, equal_var=False).confidence_interval(),
-    )
-    error = np.abs(np.subtract([ours.low, ours.high], theirs)).max()
-    yield Check(
-        "feed compare: interval", "SciPy's Welch interval", "largest error", float(error), at_most=1e-9
     )
 
 

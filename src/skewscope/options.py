@@ -19,6 +19,7 @@ __all__ = [
     "References",
     "TableLike",
     "Tables",
+    "Words",
     "as_names",
     "check_choice",
     "column_map",
@@ -38,6 +39,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = PathLike | Frame
 Tables: TypeAlias = TableLike | Sequence[TableLike]
 Names: TypeAlias = str | Sequence[str]
+Words: TypeAlias = Sequence[str]
 Columns: TypeAlias = Mapping[str, Names] | Names
 Factors: TypeAlias = Mapping[str, float] | Names
 Reference: TypeAlias = Any

@@ -1,17 +1,18 @@
-"""Whether two groups of units differ in any of many measures, by permuting the units."""
+"""Whether groups of units differ in any of many measures, by permuting the units."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from math import comb
+from math import comb, prod
 
 import numpy as np
 
-from skewscope.stats.arrays import Floats, Numbers, divide
-from skewscope.stats.intervals import LEVEL, Interval, t_quantile
+from skewscope.stats.arrays import Floats, Ints, Numbers, divide
 
-MOST_ENUMERATED, RESAMPLES = 20_000, 9_999
-_CELLS_AT_ONCE = 250_000
+MOST_ENUMERATED, RESAMPLES = 20_000, 9_999  # p then has a standard error of 0.002 at 0.05
+MOST_DEALT = 10_000_000  # resamples × units; a very large panel gets fewer resamples, and at least 999
+_CELLS_AT_ONCE = 250_000  # so that they stay in the cache
 _TIE = 1e-9
 
 
@@ -25,58 +26,78 @@ class GroupTest:
     exact: bool
 
 
-def smallest_p(a: int, b: int, paired: bool = False) -> float:
-    """The least p that groups of these sizes can give. Equal groups can swap, so each split comes twice."""
-    return 2 * 0.5**a if paired else (1 + (a == b)) / comb(a + b, a)
+def smallest_p(a: int | Ints, b: int | Ints) -> float:
+    """The least p that two groups of these sizes, in each block, can give. Equal groups can swap."""
+    sizes = [(int(m), int(n)) for m, n in np.broadcast(a, b) if m and n]
+    return min((1 + all(m == n for m, n in sizes)) / prod(comb(m + n, m) for m, n in sizes), 1)
 
 
 def group_test(
-    a: Floats,
-    b: Floats,
-    seed: int,
-    resamples: int = RESAMPLES,
-    weights: Floats | None = None,
-    paired: bool = False,
+    a: Floats, b: Floats, seed: int, resamples: int = RESAMPLES, weights: Floats | None = None
 ) -> GroupTest:
-    """`a` and `b` have a row for each unit and a column for each measure. Pairs are swapped within themselves.
+    """`permutation_test` of two groups with no blocks."""
+    return permutation_test([a, b], seed, resamples=resamples, favour=weights)
 
-    Measures are corrected by Westfall and Young's step-down on the standardised difference of means. The overall
-    test takes the more extreme of the largest difference and the sum of their squares, so that it sees both one
-    large shift and many small ones. `weights` favour some measures, and must not depend on who is in which group.
+
+def permutation_test(
+    groups: Sequence[Floats],
+    seed: int,
+    *,
+    blocks: Ints | None = None,
+    weights: Floats | None = None,
+    favour: Floats | None = None,
+    resamples: int = RESAMPLES,
+) -> GroupTest:
+    """Each group has a row for each unit and a column for each measure, with NaN where a unit has none.
+
+    Units keep their `weights`, and are permuted within their `blocks`. Measures are corrected by Westfall and
+    Young's step-down on the standardised spread of the groups' means. The overall test takes the more extreme
+    of the largest spread and the sum of their squares, so that it sees both one large shift and many small
+    ones. `favour` weighs the measures, and must not depend on who is in which group.
     """
-    splits, exact = _swaps(len(a), seed, resamples) if paired else _splits(len(a), len(b), seed, resamples)
-    values = np.vstack([a - b, b - a] if paired else [a, b])
-    varied = np.flatnonzero(np.ptp(values, axis=0) > 1e-12)
+    values, sizes = np.vstack(groups), [len(group) for group in groups]
+    block = np.zeros(len(values), int) if blocks is None else np.unique(blocks, return_inverse=True)[1]
+    labels = np.arange(len(groups)).repeat(sizes)
+    dealt, exact = _dealings(tuple(labels.tolist()), tuple(block.tolist()), seed, resamples)
+    present = ~np.isnan(values) * (np.ones(len(values)) if weights is None else weights)[:, None]
+    values, sums = np.nan_to_num(values), np.zeros((2, block.max() + 1, values.shape[1]))
+    np.add.at(sums, (slice(None), block), [present * values, present])
+    values = (values - divide(*sums, 0)[block]) * present / present.max(initial=1e-300)
+    varied = np.flatnonzero(np.abs(values).max(0) > 1e-12)
     p, adjusted = np.ones(values.shape[1]), np.ones(values.shape[1])
     if not len(varied):
         return GroupTest(1.0, p, adjusted, exact)
-    values = values[:, varied] - values[:, varied].mean(0)
-    values /= np.sqrt((values**2).sum(0))
-    if weights is not None:
-        values *= weights[varied]
-    seen = np.abs(values[: len(a)].sum(0))
-    order = np.argsort(seen, kind="stable")
-    values, seen = values.T[order], seen[order, None] - _TIE
+    values = values[:, varied] / np.linalg.norm(values[:, varied], axis=0)
+    values = values.T if favour is None else (values * favour[varied]).T
 
+    def spread(rows: Floats, some: slice = slice(None)) -> Floats:
+        if len(groups) == 2:  # the second group's sum is minus the first's
+            return np.abs(rows @ dealt[0, some].T)
+        return np.sqrt(
+            sum((rows @ marks[some].T) ** 2 / size for marks, size in zip(dealt, sizes, strict=True))
+        )
+
+    overall, p[varied], adjusted[varied] = _step_down(values, spread, dealt.shape[1])
+    return GroupTest(overall, p, adjusted, exact)
+
+
+def _step_down(values: Floats, spread: Callable[..., Floats], dealings: int) -> tuple[float, Floats, Floats]:
+    observed = spread(values, slice(1))[:, 0]
+    order = np.argsort(observed, kind="stable")
     alone, stepped = np.zeros(len(order)), np.zeros(len(order))
-    largest, energy = np.zeros(len(splits)), np.zeros(len(splits))
-    step = max(1, _CELLS_AT_ONCE // len(splits))
+    largest, energy = np.zeros(dealings), np.zeros(dealings)
+    step = max(1, _CELLS_AT_ONCE // dealings)
     for start in range(0, len(order), step):
-        rows = slice(start, start + step)
-        shifts = np.abs(values[rows] @ splits.T)
+        shifts = spread(values[order[start : start + step]])
         energy += np.einsum("ij,ij->j", shifts, shifts)
-        for at, shift in enumerate(shifts, start):
+        for at, shift in zip(order[start : start + step], shifts, strict=True):
             np.maximum(largest, shift, out=largest)
-            alone[at], stepped[at] = (
-                np.count_nonzero(shift >= seen[at]),
-                np.count_nonzero(largest >= seen[at]),
-            )
-
+            alone[at] = np.count_nonzero(shift >= observed[at] - _TIE)
+            stepped[at] = np.count_nonzero(largest >= observed[at] - _TIE)
     rarest = np.minimum(_as_large(largest), _as_large(energy))
     overall = float(np.mean(rarest <= rarest[0]))
-    p[varied[order]] = alone / len(splits)
-    adjusted[varied[order]] = np.maximum(np.maximum.accumulate(stepped[::-1])[::-1] / len(splits), overall)
-    return GroupTest(overall, p, adjusted, exact)
+    stepped[order[::-1]] = np.maximum.accumulate(stepped[order[::-1]])
+    return overall, alone / dealings, np.maximum(stepped / dealings, overall)
 
 
 def dispersion_weights(values: Floats, shares: Floats) -> Floats:
@@ -93,43 +114,27 @@ def dispersion_weights(values: Floats, shares: Floats) -> Floats:
     return np.sqrt(divide(dispersion, dispersion + typical, 1)).ravel()
 
 
-def difference_of_means(
-    a: Floats, b: Floats, least: tuple[Numbers, Numbers], *, level: float = LEVEL
-) -> Interval:
-    """Welch's bounds; unbounded when a group has one unit. `least` floors the variance of each group's units."""
-    difference = a.mean(0) - b.mean(0)
-    if min(len(a), len(b)) < 2:
-        return Interval(difference, np.full_like(difference, -np.inf), np.full_like(difference, np.inf))
-    first, second = (
-        np.maximum(group.var(0, ddof=1), floor) / len(group)
-        for group, floor in zip((a, b), least, strict=True)
-    )
-    freedom = (first + second) ** 2 / (first**2 / (len(a) - 1) + second**2 / (len(b) - 1))
-    half_width = t_quantile(freedom, level) * np.sqrt(first + second)
-    return Interval(difference, difference - half_width, difference + half_width)
-
-
-@lru_cache(maxsize=2)
-def _splits(a: int, b: int, seed: int, resamples: int) -> tuple[Floats, bool]:
-    """Rows that mark the first group. The first row is the split that was observed."""
-    if comb(a + b, a) <= max(resamples, MOST_ENUMERATED * (resamples >= RESAMPLES)):
-        members = np.array(list(combinations(range(a + b), a)))
-        splits = np.zeros((len(members), a + b))
-        np.put_along_axis(splits, members, 1, axis=1)
-        return splits, True
-    splits = np.tile(1.0 * (np.arange(a + b) < a), (resamples + 1, 1))
-    np.random.default_rng(seed).permuted(splits[1:], axis=1, out=splits[1:])
-    return splits, False
-
-
-def _swaps(pairs: int, seed: int, resamples: int) -> tuple[Floats, bool]:
-    """As `_splits`, where each pair has one unit in each group."""
-    if exact := 2**pairs <= MOST_ENUMERATED:
-        swapped = np.arange(2**pairs)[:, None] >> np.arange(pairs) & 1
-    else:
-        swapped = np.random.default_rng(seed).integers(2, size=(resamples + 1, pairs))
-        swapped[0] = 0
-    return np.hstack([1.0 - swapped, swapped]), exact
+@lru_cache(maxsize=4)
+def _dealings(
+    labels: tuple[int, ...], blocks: tuple[int, ...], seed: int, resamples: int
+) -> tuple[Floats, bool]:
+    """Groups × dealings × units: who is in each group, or of two in the first. The first dealing was observed."""
+    label, block = np.array(labels, np.int16), np.array(blocks)
+    members = np.split(np.argsort(block, kind="stable"), np.bincount(block).cumsum()[:-1])
+    firsts = [int((label[units] == 0).sum()) for units in members]
+    ways = prod(comb(len(units), size) for units, size in zip(members, firsts, strict=True))
+    if label.max() == 1 and ways <= max(resamples, MOST_ENUMERATED * (resamples >= RESAMPLES)):
+        marks, earlier = np.zeros((ways, len(label))), 1
+        for units, size in zip(members, firsts, strict=True):
+            chosen = np.array(list(combinations(units, size)), int)
+            np.put_along_axis(marks, chosen[np.arange(ways) // earlier % len(chosen)], 1, axis=1)
+            earlier *= len(chosen)
+        return marks[None], True
+    random = np.random.default_rng(seed)
+    dealt = np.tile(label, (min(resamples, max(MOST_DEALT // len(label), 999)) + 1, 1))
+    for units in members:
+        dealt[1:, units] = random.permuted(dealt[1:, units], axis=1)
+    return 1.0 * (dealt == np.arange(label.max() + 1 if label.max() > 1 else 1)[:, None, None]), False
 
 
 def _as_large(statistic: Floats) -> Numbers:

@@ -104,7 +104,7 @@ def test_identical_feeds_overlap_fully_and_feeds_of_other_times_have_no_overlap(
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"groups": None}, "Say what to compare"),
+        ({"groups": None, "viewers": None}, "Say what to compare"),
         ({"groups": ("treated", "placebo")}, "The labels are control and treated"),
         ({"groups": ("treated", "v01")}, "both groups"),
         ({"by": "colour"}, 'column "colour"'),

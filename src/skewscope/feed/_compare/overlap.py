@@ -1,42 +1,54 @@
 """Rank-biased overlap (Webber, Moffat and Zobel 2010) between feeds that were recorded at the same time."""
 
-from collections.abc import Sequence
-
 import numpy as np
+import polars as pl
 
-from skewscope.feed._compare.contrast import Seen
+from skewscope.feed._measure.outcomes import coded
+from skewscope.feed._measure.rows import Rows
+from skewscope.feed._measure.units import combined
 from skewscope.feed._replay.pool import MINUTE
-from skewscope.stats.arrays import Floats, Ints, divide
+from skewscope.stats.arrays import Floats, Ints, divide, run_starts
 
-PERSISTENCE = 0.9
+PERSISTENCE = 0.9  # the paper's, which gives the first ten ranks 86% of the weight
 DEEPEST = 50  # deeper ranks hold under 0.1% of the weight
 TOGETHER = 15 * MINUTE
+MOST_OVERLAPPED = 1000  # viewers; the table grows with their square
 
 
-def mean_overlap(viewers: Sequence[Seen], depth: int) -> tuple[Floats, Ints]:
+def overlap_table(rows: Rows, depth: int) -> pl.DataFrame:
     """For each two viewers, the mean overlap of their simultaneous snapshots, and the number of those."""
-    depth = min(depth, DEEPEST, max(seen.deepest for seen in viewers))
-    moments = np.unique(np.concatenate([seen.started for seen in viewers]))
-    rounds = _rounds(moments)
-    parts = []
-    for at, seen in enumerate(viewers):
-        own = np.searchsorted(rounds, seen.started, side="right")
-        is_first = np.diff(own, prepend=-1) > 0
-        rank = np.arange(len(seen.snapshot)) - np.searchsorted(seen.snapshot, seen.snapshot)
-        rows = np.flatnonzero(is_first[seen.snapshot] & (rank < depth))
-        parts.append(
-            np.stack([own[seen.snapshot[rows]], np.full(len(rows), at), rank[rows], seen.post[rows]])
-        )
-    entries = np.concatenate(parts, axis=1)
-    entries = entries[:, np.argsort(entries[0], kind="stable")]
-    total, pairs = np.zeros((len(viewers),) * 2), np.zeros((len(viewers),) * 2, np.int64)
-    for _, viewer, rank, post in np.split(entries, np.flatnonzero(np.diff(entries[0])) + 1, axis=1):
-        present, viewer = np.unique(viewer, return_inverse=True)
+    viewer, example = combined(rows["viewer"])
+    total, pairs = np.zeros((len(example),) * 2), np.zeros((len(example),) * 2, np.int64)
+    depth, entries = min(depth, DEEPEST, rows.deepest), _entries(rows, viewer)
+    entries = entries[:, entries[2] < depth]
+    for _, owner, rank, post in np.split(entries, np.flatnonzero(np.diff(entries[0])) + 1, axis=1):
+        present, owner = np.unique(owner, return_inverse=True)
         if len(present) > 1:
-            where = (slice(None),) * 2 if len(present) == len(viewers) else np.ix_(present, present)
-            total[where] += overlaps(viewer, rank, post, depth)
+            where = (slice(None),) * 2 if len(present) == len(example) else np.ix_(present, present)
+            total[where] += overlaps(owner, rank, post, depth)
             pairs[where] += 1
-    return divide(total, pairs), pairs
+    viewers = [rows.feed.viewers[at] for at in rows["viewer"][example]]
+    names, labels = (
+        pl.Series([getattr(each, name) for each in viewers], dtype=pl.String) for name in ("name", "label")
+    )
+    a, b = np.triu_indices(len(viewers), 1)
+    columns = {"viewer_a": names[a], "viewer_b": names[b], "label_a": labels[a], "label_b": labels[b]}
+    return pl.DataFrame(columns | {"snapshots": pairs[a, b], "overlap": divide(total, pairs)[a, b]}).fill_nan(
+        None
+    )
+
+
+def _entries(rows: Rows, viewer: Ints) -> Ints:
+    """Round, viewer, rank and post, of each viewer's first snapshot in each round."""
+    turn = np.searchsorted(_rounds(np.unique(rows["started"])), rows["started"], side="right")
+    snapshot, visit = (
+        np.cumsum(run_starts(viewer) | run_starts(codes)) for codes in (rows["snapshot"], turn)
+    )
+    rank = np.arange(len(rows)) - np.searchsorted(snapshot, snapshot)
+    post, ids = coded(rows.table["post"])
+    post = np.where(ids.is_null().to_numpy()[post], len(ids) + np.arange(len(rows)), post)
+    entries = np.stack([turn, viewer, rank, post])[:, snapshot == snapshot[np.searchsorted(visit, visit)]]
+    return entries[:, np.argsort(entries[0], kind="stable")]
 
 
 def overlaps(ranking: Ints, rank: Ints, post: Ints, depth: int) -> Floats:

@@ -1,209 +1,215 @@
-"""The sentences and charts of `feed compare`."""
+"""The sentences of `feed compare`."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import polars as pl
 
-from skewscope.report import Figure, Finding, Report, charts
-from skewscope.report.charts import Chart
+from skewscope.feed._compare import charts
+from skewscope.feed._compare.comparison import MORE, STEEPER, TOO_FEW
+from skewscope.feed._measure import report as shared
+from skewscope.feed._measure.measuring import Result
+from skewscope.feed._measure.report import Digits, Row, at_deepest, caveat, sentence, units_named
+from skewscope.feed._measure.rows import depth_name
+from skewscope.feed._measure.units import ACCOUNT
+from skewscope.report import Figure, Finding, Report
 from skewscope.stats.permutation import smallest_p
-from skewscope.stats.verdicts import CANNOT_TELL, significant
-from skewscope.text import count, interval, percent, points, where
+from skewscope.stats.verdicts import NO_MATERIAL_DIFFERENCE, significant
+from skewscope.text import interval, listing
 
-SHOWN, MAPPED = 12, 16
 FEWEST = next(size for size in range(1, 9) if significant(smallest_p(size, size)))
-FEWEST_PAIRS = next(size for size in range(1, 9) if significant(smallest_p(size, size, paired=True)))
-VERDICTS = {"more in A": charts.BLUE, "more in B": charts.ORANGE, CANNOT_TELL: charts.GREY}
-BY_SOURCE = ("overall", "differences", "aa_check")
-CAPTIONS = {
-    "overall": "One test of whether the two sides differ at all, at any depth.",
-    "differences": "Each value's share of the top K on each side. `p` is before the correction.",
+FEWEST_PAIRS = next(size for size in range(1, 9) if significant(2 * 0.5**size))
+CAPTIONS = shared.CAPTIONS | {
+    "overall": "One test of whether the groups differ at all, at any depth.",
+    "differences": "Each group's figure, and A minus B and A over B. `p` is before the correction.",
     "aa_check": "Each group against itself, in random halves: how large a difference chance gives.",
-    "overlap": (
-        "Rank-biased overlap of the posts in simultaneous snapshots: 1 is the same feed, 0 no post in common."
-    ),
+    "overlap": "Rank-biased overlap of the posts in simultaneous snapshots: 1 is the same feed, 0 no post in common.",
 }
 
 
-@dataclass(frozen=True)
-class Comparison:
-    tables: dict[str, pl.DataFrame]
-    by: str
-    top: tuple[int, ...]
-    reposts: str
-    changes: bool  # the groups are compared by how they changed
+def build_report(result: Result, by: str | None, margin: float | None) -> Report:
+    design, tables = result.design, result.tables
+    periods, deepest = design.groups == ["before", "after"], at_deepest(tables["differences"], design)
+    drawn = f"With 95% intervals, and the {design.noun} as the unit. The clearest are drawn."
+    report = Report(
+        "Did the feeds change?" if periods else f"Did {listing(design.groups)} get different feeds?",
+        findings=list(_findings(result, by)),
+        summary=[*_summary(result, by, margin), *shared.slope_summary(result, rows=2), shared.claim(design)],
+        warnings=list(_limits(result, by)),
+        figures=[Figure("Differences", drawn, lambda: charts.differences(deepest, design, margin))],
+        method=_method(result),
+    )
+    if "overlap" in tables and tables["overlap"]["overlap"].count():
+        caption = f"{CAPTIONS['overlap']} Up to {charts.MAPPED} viewers."
+        report.figures.append(
+            Figure("How alike the feeds are", caption, lambda: charts.overlaps(tables["overlap"]))
+        )
+    if periods:
+        report.warnings.append(
+            "What was published changes over time too. To lay a change on a treatment, add a control group with "
+            "--groups."
+        )
+    return shared.completed(report, result, CAPTIONS)
 
-    @cached_property
-    def overall(self) -> dict[str, Any]:
-        return self.tables["overall"].row(0, named=True)
 
-    def report(self, warnings: list[str]) -> Report:
-        sides = self.overall
-        figures = [
-            Figure(
-                "Differences, with 95% intervals",
-                f"A is {sides['a']} and B is {sides['b']}. Shown: the {SHOWN} largest differences at each "
-                "depth.",
-                self._differences,
-            )
-        ]
-        if "overlap" in self.tables and self.tables["overlap"]["overlap"].count():
-            figures.append(
-                Figure(
-                    "How alike the feeds are", f"{CAPTIONS['overlap']} Up to {MAPPED} viewers.", self._overlap
-                )
-            )
-        return Report(
-            "Did these accounts get different feeds?"
-            if sides["unit"] == "viewer"
-            else "Did the feeds change?",
-            self.tables,
-            list(self._findings()),
-            list(self._summary()),
-            [*self._limits(), *warnings],
-            figures,
-            self._method(),
-            CAPTIONS | {name: f"{CAPTIONS[name]} A repost is its {self.reposts}'s." for name in BY_SOURCE},
+def _difference(row: Row, result: Result, by: str | None) -> str:
+    digits = Digits.of(row, row["share_a"], row["share_b"], row["difference"])
+    a, b = (digits.plain(row[name]) for name in ("share_a", "share_b"))
+    is_of = not row["listed"] or any(
+        row["of"].startswith(f"{text}=") for text in result.design.rows.question.of
+    )
+    name = row["of"] if is_of or (by or "").lower() == "source" else f'{by} "{row["of"]}"'
+    text = shared.level(row, name, a, result.design)
+    if result.design.groups == ["before", "after"]:
+        text += f" before the split and {b} after it: "
+    elif "before_a" in row:
+        text += (
+            f" for {row['a']}, after {digits.plain(row['before_a'])} before the split, and {b} for {row['b']}, after "
+            f"{digits.plain(row['before_b'])}: the changes differ by "
+        )
+    else:
+        text += f" for {row['a']} and {b} for {row['b']}: "
+    text += f"{digits.change(row['difference'])} ({digits.bounds(row, signed=True)})"
+    if 0 < row["ratio"] < math.inf and row["freedom"]:
+        bounds = (_times(row[end], row) for end in ("ratio_low", "ratio_high"))
+        text += f", or {_times(row['ratio'], row)} times as much ({interval(*bounds)})"
+    text += caveat(result, row["of"])
+    if "raw_a" in row:
+        text += f"; the labels alone give {digits.plain(row['raw_a'])} and {digits.plain(row['raw_b'])}"
+    return sentence(text)
+
+
+def _times(ratio: float, row: Row) -> str:
+    narrow = row["ratio_high"] - row["ratio_low"] < 0.1
+    return (
+        "no bound"
+        if math.isinf(ratio)
+        else f"{ratio:.3f}"
+        if narrow
+        else f"{ratio:.2f}"
+        if ratio < 10
+        else f"{ratio:.0f}"
+    )
+
+
+def _findings(result: Result, by: str | None) -> Iterator[Finding]:
+    table, (overall,) = result.tables["differences"], result.tables["overall"].to_dicts()
+    clearest = -pl.min_horizontal(pl.col("low", "high").abs())
+    # What was named is told at its deepest K, and each value of a list where it is clearest.
+    order = ~pl.col("primary"), pl.when("listed").then(clearest).otherwise(-pl.col("k")), "of", "k"
+    told = table.filter(pl.col("verdict").is_in(MORE)).sort(*order, maintain_order=True)
+    for row in told.unique(["of", "cell", "a", "b"], keep="first", maintain_order=True).to_dicts():
+        text = _difference(row, result, by) + " This was not the named outcome." * (not row["primary"])
+        yield Finding("difference", text, table="differences", rows={"value": row["of"]})
+    gaps = (
+        result.tables["drift"].filter(pl.col("verdict").is_in(STEEPER))
+        if "drift" in result.tables
+        else table.clear()
+    )
+    for row in gaps.to_dicts():
+        text = f"For {row['a']} against {row['b']}, {shared.slope(row, result.design)}{caveat(result, row['of'])}."
+        yield Finding("drift", text, table="drift", rows={"of": row["of"]})
+    many = table.filter("primary")["listed"].any() or len(result.design.groups) > 2
+    equal = (table["verdict"] == NO_MATERIAL_DIFFERENCE).all()
+    if many and significant(overall["p"]) and told.is_empty() and gaps.is_empty() and not equal:
+        text = f"The feeds differ (p = {overall['p']:.2g}), though no single difference stands out. The largest: "
+        yield Finding(
+            "feeds_differ", text + "".join(_difference(row, result, by) for row in _largest(result, 1))
         )
 
-    def _sentence(self, row: dict[str, Any]) -> str:
-        a, b = self.overall["a"], self.overall["b"]
-        name = row["value"] if self.by == "source" else f'{self.by} "{row["value"]}"'
-        shares = f"{percent(row['share_a'])} of {where(row['k'])}"
-        if self.overall["unit"] == "day":
-            shares += f" before the split and {percent(row['share_b'])} after it"
-        elif "before_a" in row:
-            shares += (
-                f" for {a}, after {percent(row['before_a'])} before the split, and "
-                f"{percent(row['share_b'])} for {b}, after {percent(row['before_b'])}"
-            )
-        else:
-            shares += f" for {a} and {percent(row['share_b'])} for {b}"
-        gap = "the changes differ by " if self.changes else ""
-        bounded = min(self.overall["units_a"], self.overall["units_b"]) > 1
-        return (
-            f"{name} filled {shares} ({gap}{points(row['difference'])} points, "
-            f"{interval(points(row['low']), points(row['high'])) if bounded else 'with no interval'})."
-        )
 
-    def _findings(self) -> Iterator[Finding]:
-        told = self.tables["differences"].filter(pl.col("verdict") != CANNOT_TELL)
-        told = told.sort(-pl.min_horizontal(pl.col("low", "high").abs()), "value", "k").unique(
-            "value", keep="first", maintain_order=True
-        )
-        yield from (Finding("difference", self._sentence(row)) for row in told.iter_rows(named=True))
-        if significant(self.overall["p"]) and told.is_empty():
-            text = f"The feeds differ (p = {self.overall['p']:.2g}), though no single {self.by} stands out. "
-            yield Finding("feeds_differ", text + f"The largest difference: {self._sentence(self._largest)}")
+def _largest(result: Result, most: int) -> list[Row]:
+    rows = at_deepest(result.tables["differences"], result.design).filter(
+        "primary", pl.col("difference").is_finite()
+    )
+    return (
+        rows.sort(-pl.col("difference").abs() * (pl.col("listed") | (pl.len() > most)), maintain_order=True)
+        .head(most)
+        .to_dicts()
+    )
 
-    @cached_property
-    def _largest(self) -> dict[str, Any]:
-        return (
-            self.tables["differences"]
-            .filter(k=self.top[-1])
-            .sort(-pl.col("difference").abs(), "value")
-            .row(0, named=True)
-        )
 
-    def _summary(self) -> Iterator[str]:
-        sides = self.overall
-        verdict = (
-            "differ"
-            if significant(sides["p"])
-            else "cannot be told apart, which does not show that they are the same"
+def _summary(result: Result, by: str | None, margin: float | None) -> Iterator[str]:
+    design, (overall,) = result.design, result.tables["overall"].to_dicts()
+    table = result.tables["differences"].filter("primary")
+    subject = listing(design.rows.question.of) or by
+    sizes = [units_named(overall[name], design) for name in ("units_a", "units_b")]
+    if overall["b"] is None:
+        sides = f"{overall['a']} have at least {units_named(min(overall['units_a'], overall['units_b']), design)} each"
+    else:
+        sides = f"Side A is {overall['a']} ({sizes[0]}) and side B is {overall['b']} ({sizes[1]})"
+    if (table["verdict"] == NO_MATERIAL_DIFFERENCE).all():
+        verdict = f"show no material difference: every interval lies within ±{margin:g}"
+    elif significant(overall["p"]):
+        verdict = f"differ (p = {overall['p']:.2g})"
+    else:
+        verdict = f"cannot be told apart, which does not show that they are the same (p = {overall['p']:.2g})"
+    yield f"{sides}{', in pairs' * overall['paired']}. By {subject}, their feeds {verdict}."
+    listed = table["listed"].any()
+    for row in _largest(result, 1 if listed else 2):
+        if row["verdict"] not in MORE and not (listed and significant(overall["p"])):
+            yield "The largest difference: " * listed + _difference(row, result, by)
+    for row in result.tables["aa_check"].head(2).to_dicts() if "aa_check" in result.tables and listed else ():
+        gap = Digits.of(row | {"low": 0, "high": 0}, row["largest_difference"]).change(
+            row["largest_difference"]
         )
+        yield f"Two random halves of {row['group']} differ by up to {gap.lstrip('+')} in {depth_name(row['k'])}."
+
+
+def _limits(result: Result, by: str | None) -> Iterator[str]:
+    design, (overall,) = result.design, result.tables["overall"].to_dicts()
+    few = at_deepest(result.tables["differences"], design).filter("primary")
+    if (
+        few.is_empty()
+        or not (few["cause"] == TOO_FEW).fill_null(False).any()
+        or few["verdict"].is_in(MORE).any()
+    ):
+        return
+    a, b, noun = overall["units_a"], overall["units_b"], "viewer" if design.noun == ACCOUNT else "unit"
+    needs = f"{FEWEST_PAIRS} pairs" if overall["paired"] else f"{FEWEST} {noun}s a side"
+    yield (
+        f"{units_named(a, design)} against {b} are too few: the differences are measured, but cannot be told from "
+        f"chance however large they are. It takes at least {needs}, and more for several groups; `feed plan` says "
+        "how many a given effect needs."
+    )
+    if (excluding := few.filter(~pl.col("listed"), (pl.col("low") > 0) | (pl.col("high") < 0))).height:
         yield (
-            f"Side A is {sides['a']} ({count(sides['units_a'], sides['unit'])}) and side B is {sides['b']} "
-            f"({count(sides['units_b'], sides['unit'])}). By {self.by}, their feeds {verdict} (p = "
-            f"{sides['p']:.2g})."
+            "The interval excludes 0 only if the units' figures are normally distributed, which so few cannot show. "
+            f"Without that assumption, p is {excluding['p'].min():.3g}."
         )
-        if not significant(sides["p"]):
-            yield f"The largest difference: {self._sentence(self._largest)}"
-        for row in self.tables["aa_check"].iter_rows(named=True) if "aa_check" in self.tables else ():
-            yield (
-                f"Two random halves of {row['group']} differ by up to "
-                f"{points(row['largest_difference'])[1:] or 0} points in {where(row['k'])}."
-            )
 
-    def _limits(self) -> Iterator[str]:
-        a, b, unit = (self.overall[name] for name in ("units_a", "units_b", "unit"))
-        if not significant(smallest_p(a, b, self.overall["paired"])):
-            yield (
-                f"{count(a, unit)} against {b} is too few: the differences are measured, but cannot be told "
-                f"from chance however large they are. It takes at least "
-                f"{FEWEST_PAIRS if self.overall['paired'] else FEWEST} {unit}s a side; `feed "
-                "plan` says how many a given effect needs."
-            )
-        if unit == "day":
-            yield (
-                "What was published changes over time too. To lay a change on a treatment, add a control "
-                "group with --groups."
-            )
 
-    def _method(self) -> list[str]:
-        unit = self.overall["unit"]
-        measure = (
-            "the change in its share from before the split to after it"
-            if self.changes
-            else "its share of the top K"
+def _method(result: Result) -> list[str]:
+    design, (overall,) = result.design, result.tables["overall"].to_dicts()
+    intervals = (
+        "Groups are compared within pairs or blocks by least squares, which for pairs is the paired t interval"
+        if overall["paired"]
+        else "A difference has Welch's interval"
+    )
+    lines = [
+        f"{intervals}, and a ratio has Fieller's. Where a share is rare or skewed, Korn and Graubard's bounds for each "
+        "group are combined instead (MOVER)."
+    ]
+    if any(outcome.is_floored for outcome in result.outcomes) and not overall["paired"]:
+        lines[0] += (
+            " For the values of --by, a unit's variance is at least what counting its slots as independent draws "
+            "would give, which widens the intervals where viewers get much the same feed."
         )
+    if design.nuisance is not None:
+        levels = "account's" if design.groups == ["before", "after"] else "shared value's"
+        lines[0] += (
+            f" Each {levels} own mean is taken out first, so that a unit that misses one is not moved by that."
+        )
+    if result.correction:
         return [
-            f"The unit is the {unit}: each gives one number for each {self.by} and depth, {measure}, and "
-            "all count equally. Several days count as one where posts stay on show that long. Ads count "
-            "like other posts. The feeds of one account are one viewer. "
-            + (
-                "Intervals are those of a paired t test."
-                if self.overall["paired"]
-                else "Intervals are Welch's, but a side's variance is at least what counting its slots as "
-                "independent draws would give, which widens them where viewers get much the same feed."
-            ),
-            f"The {unit}s are dealt to the two sides "
-            f"{'in every possible way' if self.overall['exact'] else '9,999 times at random'}. p-values are "
-            "corrected over all values and depths by Westfall and Young's step-down, and are never below "
-            "the overall test's, so the chance of any false finding is at most 5%.",
+            *lines,
+            "p-values are those of the intervals, with Holm's correction, and never below what a permutation "
+            "test could give.",
         ]
-
-    def _differences(self) -> list[Chart]:
-        rows = self.tables["differences"].sort(
-            pl.col("verdict") == CANNOT_TELL, -pl.col("difference").abs(), "value"
-        )
-        rows = rows.group_by("k", maintain_order=True).head(SHOWN).sort(-pl.col("difference"), "value")
-        domain = rows.select(pl.min("low").clip(None, 0), pl.max("high").clip(0)).row(0)
-        return [
-            charts.intervals(
-                rows.filter(k=k),
-                "value",
-                "difference",
-                color="verdict",
-                palette=VERDICTS,
-                title=f"K = {k}",
-                axis="A minus B",
-                form="+%",
-                domain=domain,
-            )
-            for k in self.top[-6:]
-        ]
-
-    def _overlap(self) -> list[Chart]:
-        pairs = self.tables["overlap"]
-        mirrored = pairs.rename(
-            {"viewer_a": "viewer_b", "viewer_b": "viewer_a", "label_a": "label_b", "label_b": "label_a"}
-        )
-        pairs = pl.concat([pairs, mirrored], how="diagonal").sort(
-            "label_a", "viewer_a", "label_b", "viewer_b"
-        )
-        viewers = pairs["viewer_a"].unique(maintain_order=True)
-        order = pl.Enum(viewers.gather_every(-(-len(viewers) // MAPPED)))
-        grid = pl.DataFrame({"viewer_a": order.categories}).join(
-            pl.DataFrame({"viewer_b": order.categories}), how="cross"
-        )
-        grid = grid.join(pairs, on=["viewer_a", "viewer_b"], how="left").sort(
-            pl.col("viewer_a", "viewer_b").cast(order)
-        )
-        grid = grid.with_columns(
-            pl.when(pl.col("viewer_a") == pl.col("viewer_b")).then(1).otherwise("overlap").alias("overlap")
-        )
-        return [charts.heatmap(grid, "viewer_b", "viewer_a", "overlap", diverging=False)]
+    return [
+        *lines,
+        f"The units are dealt to the groups{' within their pairs or blocks' * overall['paired']} "
+        f"{'in every possible way' if overall['exact'] else 'many times at random'}. p-values are corrected over all "
+        f"values and depths by Westfall and Young's step-down{', and for the pairs of groups' * (overall['b'] is None)}, "
+        "and are never below the overall test's, so the chance of any false finding is at most 5%.",
+    ]

@@ -98,7 +98,7 @@ def _candidates(
             "viewer": pl.repeat(impressions.viewer.name, len(post), eager=True),
             "group": pl.repeat(impressions.viewer.label, len(post), dtype=pl.String, eager=True),
             "moment": lineup.moment[snapshot],
-            "place": np.flatnonzero(lineup.follows[posts.pool.source])[post],
+            "place": lineup.pool.rows[post],
             "shown": np.isin(snapshot << 32 | post, shown),
             "hours": (lineup.moment[snapshot] - time) / HOUR,
             # Posts of one time are equally new. The pool orders them by source, which is no part of age.

@@ -1,0 +1,99 @@
+"""The charts of `feed measure`, and the drift of `feed compare`."""
+
+import polars as pl
+
+from skewscope.feed._measure.estimates import SHARE
+from skewscope.feed._measure.rows import depth_name
+from skewscope.feed._measure.units import Design
+from skewscope.report import Figure, charts
+from skewscope.report.charts import Chart
+
+MOST_ROWS, MOST_PANELS = 20, 6  # what a page can hold
+TOGETHER = "all viewers"
+
+
+def cell_names(table: pl.DataFrame, design: Design) -> list[str]:
+    """The columns of --per, as `table` calls them."""
+    return [f"per {name}" if f"per {name}" in table else name for name in design.rows.question.per]
+
+
+def axis_name(table: pl.DataFrame, design: Design) -> str:
+    place = depth_name(design.rows.top[-1]) + ", weighted by rank" * design.rows.question.by_rank
+    return f"share of {place}" if table["kind"][0] == SHARE else f"mean in {place}"
+
+
+def by_outcome(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """One table for each panel: all values of one column together, and each other measure alone."""
+    column = pl.when("listed").then(pl.col("of").str.extract(r"^([^=]*)=").fill_null("")).otherwise("of")
+    return table.with_columns(panel=column).partition_by("panel", maintain_order=True)[:MOST_PANELS]
+
+
+def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
+    def panel(rows: pl.DataFrame) -> Chart:
+        rows = rows.with_columns(pl.col("group").fill_null(TOGETHER))
+        parts = ["of"] * rows["listed"][0] + cell_names(rows, design)
+        series = rows["group"].n_unique()
+        if parts:
+            rows = rows.with_columns(
+                name=pl.concat_str(parts, separator=", ").str.strip_prefix(f"{rows['panel'][0]}=")
+            )
+            rows = rows.filter(pl.col("group") != TOGETHER) if series > 2 else rows.filter(group=TOGETHER)
+            largest = rows.group_by("name").agg(pl.mean("estimate")).sort(-pl.col("estimate"), "name")
+            rows = (
+                largest.head(max(MOST_ROWS // max(series - 1, 1), 3))
+                .select("name")
+                .join(rows, on="name", maintain_order="left_right")
+            )
+        else:
+            rows = rows.with_columns(name="group").head(MOST_ROWS)
+        return charts.estimates(
+            rows,
+            "name",
+            "estimate",
+            unit="share" if rows["kind"][0] == SHARE else "number",
+            axis=axis_name(rows, design),
+            title=rows["panel"][0],
+            **({"color": "group"} if parts and series > 2 else {}),
+            **({"dot": "benchmark"} if "benchmark" in rows else {}),
+        )
+
+    caption = (
+        f"Each estimate with its 95% interval, with the {design.noun} as the unit. The largest are drawn."
+    )
+    benchmarks = " A black mark is the benchmark." * ("benchmark" in deepest)
+    return Figure("Estimates", caption + benchmarks, lambda: [*map(panel, by_outcome(deepest))])
+
+
+def drift_figure(curve: pl.DataFrame, design: Design) -> Figure:
+    along = design.rows.question.along or ""
+
+    def draw() -> list[Chart]:
+        rows = curve.filter(pl.col("group").is_not_null()) if curve["group"].count() else curve
+        rows = rows.with_columns(
+            pl.col("group").fill_null(TOGETHER),
+            title=pl.concat_str("of", *cell_names(rows, design), separator=", "),
+        )
+        rows = rows.with_columns(pl.when(pl.col("freedom") > 0).then(pl.col("low", "high")))
+        panels = rows.sort(-pl.mean("estimate").over("title") * pl.col("listed"), maintain_order=True)
+        palette = charts.palette_of(rows["group"])
+        return [
+            charts.lines(
+                part,
+                "at",
+                "estimate",
+                low="low",
+                high="high",
+                color="group",
+                palette=palette,
+                title=part["title"][0],
+                axes=(along, axis_name(part, design)),
+                form="%" if part["kind"][0] == SHARE else None,
+            )
+            for part in panels.partition_by("title", maintain_order=True)[:MOST_PANELS]
+        ]
+
+    return Figure(
+        f"Drift along {along}",
+        f"Bands are 95% intervals at each step, with the {design.noun} as the unit.",
+        draw,
+    )
