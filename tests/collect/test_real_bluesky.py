@@ -14,6 +14,7 @@ import pytest
 import skewscope
 from skewscope.collect.public import sample_public
 from skewscope.http import Client
+from skewscope.study.labelling import save_labels
 from skewscope.study.loading import load
 from skewscope.study.settings import secret_variable, store_path
 from skewscope.study.store import open_store
@@ -191,3 +192,35 @@ def test_300_rounds_use_one_login_through_expired_tokens_and_a_kill(
         ("getTimeline", 200): 300,
     }
     assert load(path).snapshots["status"].to_list() == ["ok"] * 300
+
+
+def test_a_feed_that_favours_a_topic_is_compared_with_following_from_collect_to_the_ratio(network, study):
+    """Following has 2 or 3 posts on cats in its top 10, by the source followed. The custom feed has all 8."""
+    viewers = {name: network.account(name) for name in ("anna", "bruno", "carla", "dario", "elena", "fabio")}
+    sources, now = [network.account(name) for name in ("first", "second")], datetime.now(UTC)
+    for source, cats in zip(sources, ([3, 8, 11, 12], [1, 5, 6, 13]), strict=True):
+        posts = [
+            record("feed.post", now - timedelta(minutes=n), text="On cats" if n in cats else "News")
+            for n in range(1, 15)
+        ]
+        network.write(source, posts)
+    for number, viewer in enumerate(viewers.values()):
+        network.follow(viewer, [sources[number % 2]])
+    network.settle()
+    path = study(
+        viewers,
+        feeds=["following", "cats=" + network.feed(sources, word="cats")],
+        depth=10,
+        interactions=False,
+    )
+    assert skewscope.collect(path, now=True).warnings == []
+
+    labels = load(path).impressions.select("post", cats=pl.col("text").str.contains("cats")).unique()
+    save_labels(
+        path, labels.select("post", topic=pl.when("cats").then(pl.lit("cats")).otherwise(pl.lit("other")))
+    )
+    report = skewscope.feed.compare(path, groups=["cats", "following"], of="topic=cats", top=10)
+    (row,) = report.tables["differences"].to_dicts()
+    assert (row["share_a"], row["share_b"], row["ratio"]) == pytest.approx((0.8, 0.25, 3.2))
+    assert 1 < row["ratio_low"] < 3.2 < row["ratio_high"]
+    assert report.findings
