@@ -1,39 +1,25 @@
-"""Read a Zeeschuimer capture of X and a HAR file, beside plain `json` loops that extract the same fields."""
+"""Read a Zeeschuimer capture of X, beside a loop that extracts the same fields."""
 
 import json
 import random
 from datetime import datetime
 
-from benchmarks.harness import Row, time_command, time_python, time_script
+from benchmarks.harness import Row, time_python
 
 LINE_BYTES = 4_850  # near that of real captures, where most of a post is settings and media
 POSTS_A_VISIT = 100
 
 
 def rows(scratch):
-    small = _write_capture(scratch / "small.ndjson", 1_000)
-    tenth = _write_capture(scratch / "tenth.ndjson", 10**8 // LINE_BYTES)
-    large = _write_capture(scratch / "large.ndjson", 10**9 // LINE_BYTES)
-    har = _write_har(scratch / "session.har", 20_000)
-    peer = "json.loads loop"
-
-    def work(path, kind):
-        return f"{path.stat().st_size / 1e6:,.0f} MB {kind}"
-
-    name = "read a capture"
-    yield Row(name, "Python", work(small, "NDJSON"), time_python(ours, small), peer, time_python(loop, small))
-    ours_large, peer_large = time_python(ours, large, repeat=1), time_python(loop, large)
-    growth = ours_large.seconds / time_python(ours, tenth).seconds
-    yield Row(name, "Python", work(large, "NDJSON"), ours_large, peer, peer_large, growth=growth)
-    yield Row(name, "Python", work(har, "HAR"), time_python(ours, har), peer, time_python(har_loop, har))
+    capture = _write_capture(scratch / "capture.ndjson", 3 * 10**8 // LINE_BYTES)
+    work = f"{capture.stat().st_size / 1e6:,.0f} MB of Zeeschuimer's NDJSON"
     yield Row(
-        "feed audit",
-        "command",
-        work(large, "NDJSON"),
-        time_command("feed", "audit", large, repeat=1),
-        peer,
-        time_script(loop, large),
-        note="the peer only reads",
+        "read a capture",
+        "Python",
+        work,
+        time_python(ours, capture),
+        "a loop over json.loads",
+        time_python(loop, capture),
     )
 
 
@@ -55,23 +41,6 @@ def loop(path):
                 )
                 for line in map(json.loads, file)
             ]
-
-    return read
-
-
-def har_loop(path):
-    def read():
-        found = []
-        for entry in json.loads(path.read_bytes())["log"]["entries"]:
-            if "HomeTimeline" in entry["request"]["url"]:
-                timeline = json.loads(entry["response"]["content"]["text"])["data"]["home"][
-                    "home_timeline_urt"
-                ]
-                for item in timeline["instructions"][0]["entries"]:
-                    content = item["content"]["itemContent"]
-                    ad = "promotedMetadata" in content
-                    found.append((entry["startedDateTime"], ad, *_fields(content["tweet_results"]["result"])))
-        return found
 
     return read
 
@@ -125,27 +94,4 @@ def _write_capture(path, count):
             when = f'"nav_index":"1:3:{visit}","timestamp_collected":{1769182968961 + visit * 3_600_000}'
             request = f'"source_url":"https://x.com/i/api/graphql/h/HomeTimeline?n={n // 25}"'
             file.write(f'{{{when},{where},{request},"data":{post},"id":{n}}}\n')
-    return path
-
-
-def _write_har(path, count):
-    """Replies of 25 posts, each followed by the pictures that a browser would fetch."""
-    posts, entries = list(_posts(count)), []
-    headers = [{"name": f"header-{n}", "value": "v" * 40} for n in range(20)]
-
-    def entry(url, text):
-        response = {"status": 200, "headers": headers, "content": {"text": text}}
-        request = {"method": "GET", "url": url, "headers": headers}
-        return {"startedDateTime": "2026-01-20T09:00:00.000Z", "request": request, "response": response}
-
-    for start in range(0, count, 25):
-        items = ",".join(
-            f'{{"content":{{"itemContent":{{"tweet_results":{{"result":{post}}}}}}}}}'
-            for post in posts[start : start + 25]
-        )
-        timeline = f'{{"instructions":[{{"type":"TimelineAddEntries","entries":[{items}]}}]}}'
-        body = f'{{"data":{{"home":{{"home_timeline_urt":{timeline}}}}}}}'
-        entries.append(entry("https://x.com/i/api/graphql/h/HomeTimeline", body))
-        entries += [entry("https://media.example/picture", "A" * 20_000)] * 5
-    path.write_text(json.dumps({"log": {"entries": entries}}, ensure_ascii=False), encoding="utf-8")
     return path

@@ -1,12 +1,10 @@
 """The study commands beside pandas and the standard library's sqlite3 doing the same work."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Row, time_command, time_python, time_script
+from benchmarks.harness import Row, time_command, time_python
 
-SIZES = (100_000, 1_000_000)
 DEPTH = 50
 
 
@@ -30,10 +28,6 @@ def make_impressions(path, height):
 
 def fresh(folder):
     return Path(tempfile.mkdtemp(dir=folder)) / "a.study"
-
-
-def copy_of(path):
-    return shutil.copy(path, fresh(path.parent))
 
 
 def our_add(file):
@@ -69,7 +63,6 @@ def peer_add(file, target=None):
 
 def our_export(study):
     import skewscope.study.exporting
-    import skewscope.study.pseudonyms
 
     return lambda: skewscope.study.export(study, study.parent / "ours")
 
@@ -87,69 +80,28 @@ def peer_export(store):
     return work
 
 
-def our_status(study):
-    import skewscope.study.report
-
-    return lambda: skewscope.study.status(study)
-
-
-def peer_status(store):
-    import sqlite3
-
-    import pandas as pd
-
-    def work():
-        sql = "SELECT viewer, min(seen_at) AS seen_at, count(*) FROM impressions GROUP BY viewer, snapshot"
-        rows = pd.read_sql(sql, sqlite3.connect(store))
-        return rows.groupby(["viewer", pd.to_datetime(rows["seen_at"], unit="us").dt.date]).size()
-
-    return work
-
-
-def our_forget(study):
-    import skewscope.study.forgetting
-
-    copies = [copy_of(study) for _ in range(3)]
-    return lambda: skewscope.study.forget(copies.pop(), "viewer3")
-
-
-def peer_forget(store):
-    import sqlite3
-
-    copies = [copy_of(store) for _ in range(3)]
-    return lambda: sqlite3.connect(copies.pop()).executescript(
-        "DELETE FROM impressions WHERE viewer = 'viewer3'; VACUUM"
-    )
-
-
 def rows(scratch):
     import skewscope
 
-    before = {}
-    for height in SIZES:
-        file, study, store = (scratch / f"{height}.{suffix}" for suffix in ("csv", "study", "sqlite"))
-        make_impressions(file, height)
-        skewscope.study.init(study)
-        work, peer = f"{height:,} impressions", "pandas and sqlite3"
-        # Each of these changes its file, so it runs once.
-        ours = time_command("study", "add", study, file, repeat=1)
-        yield Row("study add", "command", work, ours, peer, time_script(peer_add, file, store, repeat=1))
-        for name, ours, theirs, ours_input, their_input in (
-            ("add", our_add, peer_add, file, file),
-            ("export", our_export, peer_export, study, store),
-            ("status", our_status, peer_status, study, store),
-            ("forget", our_forget, peer_forget, study, store),
-        ):
-            timing = time_python(ours, ours_input)
-            growth = timing.seconds / before[name] if name in before else None
-            before[name] = timing.seconds
-            yield Row(
-                f"study {name}", "Python", work, timing, peer, time_python(theirs, their_input), growth=growth
-            )
-        ours = time_command("study", "export", study, scratch / "ours")
-        yield Row("study export", "command", work, ours, peer, time_script(peer_export, store))
-        ours = time_command("study", "status", study, "--json")
-        yield Row("study status", "command", work, ours, peer, time_script(peer_status, store))
-        ours = time_command("study", "forget", copy_of(study), "viewer3", repeat=1)
-        yield Row("study forget", "command", work, ours, note="Done once in a study's life.")
-    yield Row("study init", "command", "a new study", time_command("study", "init", fresh(scratch), repeat=1))
+    file, study, store = (scratch / f"feed.{suffix}" for suffix in ("csv", "study", "sqlite"))
+    make_impressions(file, 1_000_000)
+    skewscope.study.init(study)
+    skewscope.study.add(study, file)
+    peer_add(file, store)()
+    work, peer = "1,000,000 impressions", "pandas and sqlite3"
+    yield Row("study add", "Python", work, time_python(our_add, file), peer, time_python(peer_add, file))
+    yield Row(
+        "study export", "Python", work, time_python(our_export, study), peer, time_python(peer_export, store)
+    )
+
+    make_impressions(file, 10_000_000)
+    skewscope.study.init(study := fresh(scratch))
+    work, note = "10,000,000 impressions", "Run once, for its memory."
+    yield Row("study add", "command", work, time_command("study", "add", study, file, repeat=1), note=note)
+    yield Row(
+        "study export",
+        "command",
+        work,
+        time_command("study", "export", study, scratch / "all", repeat=1),
+        note=note,
+    )

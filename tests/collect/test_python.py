@@ -1,6 +1,8 @@
 """A function of the user's as a platform."""
 
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -98,3 +100,23 @@ def test_a_fault_is_tried_again_and_costs_no_other_viewer_a_snapshot(ranker):
 def test_a_function_that_breaks_the_contract_is_told_how(ranker, monkeypatch, code, cause):
     monkeypatch.setattr(python, "SECONDS_A_CALL", 0.3)
     assert cause in skewscope.collect(ranker(code), allow_code=True).warnings[0]
+
+
+def test_the_manuals_ranker_runs_against_a_server(ranker, server, cli, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "rankers.md").read_text()
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    ranker(blocks["py"]).write_text(blocks["toml"])
+    server.routes["/search"] = lambda request: {
+        "hits": [
+            {"sku": n, "brand": request.query["country"], "name": request.query["q"], "price": n}
+            for n in range(1, 11)
+        ]
+    }
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SHOP", server.url)
+    monkeypatch.setenv("SHOP_KEY", "hunter2")
+    command, _, shown = blocks["text"].splitlines()
+    assert shown in cli(*command.split()[2:]).out
+    assert {request.token for request in server.requests} == {"hunter2"}
+    measured = skewscope.feed.measure("shop.toml", of="price", top=10).tables["measures"]
+    assert set(measured["estimate"]) == {5.5}

@@ -69,7 +69,7 @@ def check_health(db: Connection, plan: Plan, now: datetime, quiet_after: int) ->
     return Health(
         viewers=viewers.sort("viewer"),
         days=days.drop_nulls("day"),
-        failures=snapshots.filter(pl.col("status").is_in(["partial", "failed"])).drop("slot"),
+        failures=snapshots.filter(pl.col("status").is_in(["partial", "failed"])).drop("slot", "history"),
         lists=lists,
         gaps=_gaps(coverage),
         quiet_viewers=_stale(streams, "last_taken", since).sort("viewer", "feed"),

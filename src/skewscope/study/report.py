@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from skewscope.report import Figure, Finding, Report, charts
 from skewscope.study.health import Health
@@ -17,7 +18,11 @@ TOLERATED = 0.05
 
 def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Report:
     findings = _findings(health, plan)
-    tables = {"viewers": health.viewers, "days": health.days, "failures": health.failures}
+    local = cs.datetime().dt.convert_time_zone(plan.schedule.timezone)
+    tables = {
+        name: getattr(health, name).with_columns(local)
+        for name in ("viewers", "days", "failures", "lists", "gaps")
+    }
     figure = Figure(
         "Snapshots taken",
         f"How many snapshots were taken in full on each day, in {plan.schedule.timezone}.",
@@ -25,7 +30,7 @@ def health_report(store: Path, health: Health, plan: Plan, now: datetime) -> Rep
     )
     return Report(
         f"How is {store.name} going?",
-        tables | {"lists": health.lists, "gaps": health.gaps},
+        tables,
         findings=findings,
         summary=[_verdict(health, findings), *_summary(health, plan, now)],
         warnings=_warnings(health, plan),
