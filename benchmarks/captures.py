@@ -1,8 +1,7 @@
-"""Read a Zeeschuimer capture of X, beside a loop that extracts the same fields."""
+"""Read a Zeeschuimer capture of X, beside polars extracting the same fields."""
 
 import json
 import random
-from datetime import datetime
 
 from benchmarks.harness import Row, time_python
 
@@ -13,13 +12,15 @@ POSTS_A_VISIT = 100
 def rows(scratch):
     capture = _write_capture(scratch / "capture.ndjson", 3 * 10**8 // LINE_BYTES)
     work = f"{capture.stat().st_size / 1e6:,.0f} MB of Zeeschuimer's NDJSON"
+    theirs, note = time_python(peer, capture), "The peer follows no repost, and stops at a damaged line."
     yield Row(
         "read a capture",
         "Python",
         work,
         time_python(ours, capture),
-        "a loop over json.loads",
-        time_python(loop, capture),
+        "polars with a schema",
+        theirs,
+        note=note,
     )
 
 
@@ -29,35 +30,21 @@ def ours(path):
     return lambda: read_capture(path)
 
 
-def loop(path):
-    def read():
-        with path.open("rb") as file:
-            return [
-                (
-                    line["nav_index"],
-                    line["timestamp_collected"],
-                    line["data"]["promoted"],
-                    *_fields(line["data"]),
-                )
-                for line in map(json.loads, file)
-            ]
+def peer(path):
+    import polars as pl
 
-    return read
-
-
-def _fields(post):
-    legacy, handle = post["legacy"], post["core"]["user_results"]["result"]["core"]["screen_name"]
-    return (
-        post["rest_id"],
-        handle,
-        legacy["user_id_str"],
-        datetime.strptime(legacy["created_at"], "%a %b %d %H:%M:%S %z %Y"),
-        legacy["full_text"],
-        f"https://x.com/{handle}/status/{post['rest_id']}",
-        legacy["favorite_count"],
-        legacy["reply_count"],
-        legacy["retweet_count"],
-    )
+    user = pl.Struct({"result": pl.Struct({"core": pl.Struct({"screen_name": pl.String})})})
+    legacy = dict.fromkeys(("user_id_str", "created_at", "full_text"), pl.String)
+    legacy |= dict.fromkeys(("favorite_count", "reply_count", "retweet_count"), pl.Int64)
+    post = {
+        "rest_id": pl.String,
+        "promoted": pl.Boolean,
+        "core": pl.Struct({"user_results": user}),
+        "legacy": pl.Struct(legacy),
+    }
+    schema = {"nav_index": pl.String, "timestamp_collected": pl.Int64, "data": pl.Struct(post)}
+    published = pl.col("created_at").str.to_datetime("%a %b %d %H:%M:%S %z %Y")
+    return lambda: pl.read_ndjson(path, schema=schema).unnest("data").unnest("legacy").with_columns(published)
 
 
 def _post(rng):

@@ -81,7 +81,8 @@ class Bluesky(Account):
     def log_in(self, login: str, secret: str, session: Path | None = None) -> None:
         """bsky.social allows 100 logins a day or fewer, so a session is kept, and renewed when it has expired."""
         self._credentials, self._file = {"identifier": login, "password": secret}, session
-        self._renewing, self._refresh_token = threading.Lock(), None
+        self._renewing = threading.Lock()
+        self._refresh_token: str | None = None
         with suppress(OSError, Refused, *UNDECODABLE):
             kept = msgspec.json.decode(session.read_bytes()) if session else None
             if dig(kept, "account") == [self.client.server, login]:

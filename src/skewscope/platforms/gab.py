@@ -25,7 +25,9 @@ def parse_post(status: Any) -> Slot:
 
 
 def _spelled_out(record: Any) -> dict[str, Any]:
-    return {_KEYS.get(key, key): value for key, value in record.items()} if isinstance(record, dict) else {}
+    return (
+        {_KEYS.get(key, str(key)): value for key, value in record.items()} if isinstance(record, dict) else {}
+    )
 
 
 PLATFORM = Site(

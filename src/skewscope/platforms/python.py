@@ -100,7 +100,8 @@ def _item(item: Any) -> Slot:
         return NO_ID
     link = values.get("url") or (post if post.startswith(("http://", "https://")) else None)
     source = values.get("source") or (urlsplit(link or "").hostname or "").removeprefix("www.")
-    return Item(**values | {"post": post, "source": source, "url": link}, details=fields)
+    values.update(post=post, source=source, url=link)
+    return Item(**values, details=fields)
 
 
 PLATFORM = Function

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import polars as pl
 
@@ -103,8 +104,8 @@ def _days(snapshots: pl.DataFrame, viewers: pl.DataFrame, timezone: str) -> pl.D
     """Each viewer's snapshots on every day from the study's first to its last. Undated ones have no day."""
     day = pl.coalesce("slot", "seen_at").dt.convert_time_zone(timezone).dt.date()
     snapshots = snapshots.with_columns(day=day)
-    dated = snapshots["day"].drop_nulls()
-    calendar = pl.date_range(dated.min(), dated.max(), eager=True) if len(dated) else dated  # type: ignore[call-overload]
+    dated = snapshots["day"].drop_nulls().sort()
+    calendar: Any = pl.date_range(dated[0], dated[-1], eager=True) if len(dated) else dated
     counted = snapshots.select(
         "viewer", "day", **{name: pl.col("status") == status for status, name in OUTCOMES.items()}
     )
