@@ -15,7 +15,7 @@ from skewscope.stats.changes import change_points
 from skewscope.stats.clustered import paired_interval, share_interval
 from skewscope.stats.corrections import benjamini_hochberg, holm
 from skewscope.stats.intervals import clopper_pearson, mean_interval
-from validation.check import Check
+from validation.check import Check, false_rate_bound, runs
 
 
 def _audit(study, **options):
@@ -188,7 +188,7 @@ def check_intervals_against_libraries():
     size = effective_size(1.0 * shown - held)
     up, down = ((size * discordant.mean() + 1) / (size + 2) for discordant in (shown & ~held, held & ~shown))
     theirs = up - down + np.array([-t, t]) * np.sqrt((up + down - (up - down) ** 2) / (size + 2))
-    ours, _ = paired_interval(
+    ours = paired_interval(
         np.bincount(day, shown & ~held)[:, None], np.bincount(day, held & ~shown)[:, None], slots
     )
     yield Check(
@@ -204,23 +204,23 @@ def check_false_findings():
     faults = {
         "newest first, with gaps, ads and a clock an hour behind": (
             {"gaps": 0.15, "sponsored": 0.1, "clock": {"v01": -1}},
-            30,
+            runs(30, 4),
             0,
         ),
-        "posts dropped at random": ({"hidden": 0.4}, 150, 0.05),
+        "posts dropped at random": ({"hidden": 0.4}, runs(100, 8), 0.05),
         "posts dropped at random, clocks an hour off both ways": (
             {"hidden": 0.4, "gaps": 0.1, "clock": {"v01": -1, "v02": 1}},
-            60,
+            runs(50, 4),
             0.05,
         ),
         "posts dropped at random, 80 posts a day, 28 days": (
             {"hidden": 0.6, "posts_per_day": 80, "days": 28},
-            60,
+            runs(50, 4),
             0.05,
         ),
         "posts dropped at random, 4 posts a day": (
             {"hidden": 0.4, "posts_per_day": 4, "sources": 4, "days": 28},
-            60,
+            runs(50, 4),
             0.05,
         ),
     }
@@ -234,13 +234,13 @@ def check_false_findings():
             f"{studies} studies: {name}",
             "studies with any finding",
             float(np.mean(found)),
-            at_most=most,
+            at_most=most and false_rate_bound(studies, most),
         )
 
 
-def check_coverage_and_power():
+def check_coverage():
     """The truth is the value over all the studies together."""
-    studies, planted = 150, {"boost": {"source 03": 2.9}, "hidden": 0.3, "viewers": 2, "depth": 10}
+    studies, planted = runs(150, 25), {"boost": {"source 03": 2.9}, "hidden": 0.3, "viewers": 2, "depth": 10}
     reports = [_audit(feed.simulate(**planted, seed=seed), top=[1, 10]).tables for seed in range(studies)]
     for table, estimate, name in (
         ("exposure", "share", "share"),
@@ -252,24 +252,14 @@ def check_coverage_and_power():
             covered=pl.mean(estimate).is_between("low", "high").mean()
         )["covered"]
         witness = f"{studies} simulated studies of 14 days"
-        yield Check(f"feed audit: {name} interval", witness, "coverage", covered.mean(), at_least=0.95)
+        yield Check(f"feed audit: {name} interval", witness, "coverage", covered.mean(), 0.95, 0.998)
         yield Check(
             f"feed audit: {name} interval",
             witness,
             "coverage for the worst source",
             covered.min(),
-            at_least=0.93,
+            at_least=1 - false_rate_bound(studies, 0.07),
         )
-    planted = pl.concat(tables["bias"] for tables in reports).filter(source="source 03", k=10)
-    witness = f"a bias of {planted['bias'].mean():.2f} at K = 10, in 14 days"
-    yield Check("feed audit: power", witness, "planted bias", planted["bias"].mean(), 0.12, 0.155)
-    yield Check(
-        "feed audit: power",
-        witness,
-        "viewers for whom it is found",
-        (planted["verdict"] == "boosted").mean(),
-        at_least=0.9,
-    )
 
 
 def check_the_papers_interval():
@@ -294,14 +284,17 @@ def check_the_papers_interval():
 def check_change_points():
     random = np.random.default_rng(0)
     false = np.mean(
-        [bool(change_points(random.standard_t(3, (28, 20)), random, level=0.01)) for _ in range(1000)]
+        [
+            bool(change_points(random.standard_t(3, (28, 20)), random, level=0.01))
+            for _ in range(runs(1000, 200))
+        ]
     )
     yield Check(
         "feed audit: changes",
         "1,000 sets of heavy-tailed series with none",
         "sets with a change",
         float(false),
-        at_most=0.02,
+        at_most=runs(0.02, 0.03),
     )
     dated = [
         _audit(
@@ -309,7 +302,7 @@ def check_change_points():
                 viewers=2, days=28, from_day=17, boost={"source 03": 3}, hidden=0.3, depth=10, seed=seed
             )
         ).tables["changes"]["date"]
-        for seed in range(30)
+        for seed in range(runs(30, 8))
     ]
     near = np.mean([len(dates) == 1 and abs(dates[0].day - 19) <= 1 for dates in dated])
     yield Check(

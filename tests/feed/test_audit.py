@@ -1,12 +1,14 @@
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from skewscope import InputError, feed
 from tests.feed.studies import ITALY_COLUMNS, assert_same_tables, audit_of, counts, small
 
 DESIGN = {
+    "lift": "viewer by value posts observed expected lift low high p_adjusted verdict cause lasting",
+    "network": "viewer k share low high",
     "exposure": "viewer source k snapshots impressions unique_posts occupancy visibility effective_rate "
     "fifo_occupancy fifo_visibility share low high",
     "bias": "viewer source k observed expected bias low high p_adjusted verdict",
@@ -24,21 +26,25 @@ def test_the_tables_have_the_public_columns_and_bounds_that_hold_their_estimate(
     tables = audit_of(boosted, method=method).tables
     for name, columns in DESIGN.items():
         assert tables[name].columns[: len(columns.split())] == columns.split()
-        estimate = "share" if name == "exposure" else "bias"
+        estimate = {"exposure": "share", "network": "share", "lift": "lift"}.get(name, "bias")
         assert tables[name].select(pl.col(estimate).is_between("low", "high").all()).item()
     assert tables["bias"].group_by("viewer", "k").agg(pl.sum("bias"))["bias"].abs().max() < 1e-12
 
 
-def test_findings_name_the_planted_sources_and_sum_up_those_that_only_made_room(boosted):
-    findings = audit_of(boosted).findings
-    named = {finding.code: finding.text for finding in findings if finding.code.startswith("source")}
-    assert [finding.code for finding in findings if finding.code in named] == [
-        "source_boosted",
-        "source_buried",
+def test_the_findings_are_the_planted_sources_and_no_other_table_says_otherwise(boosted):
+    report = audit_of(boosted)
+    assert sorted((one.code, one.text[:9]) for one in report.findings) == [
+        ("source_boosted", "source 04"),
+        ("source_buried", "source 02"),
     ]
-    assert "source 04" in named["source_boosted"]
-    assert "source 02" in named["source_buried"]
-    assert "95% interval +" in named["source_boosted"]
+    assert "on 14 of 14 days and for 2 of 2 viewers, and also with days" in report.findings[0].text
+    told = pl.col("verdict").is_in(["boosted", "buried"])
+    for name, column in (("lift", "value"), ("bias", "source"), ("label_bias", "label")):
+        assert set(report.tables[name].filter(told)[column]) <= {"source 02", "source 04"}
+    bias = report.tables["bias"]
+    assert bias["side_effect"].any()
+    assert (bias["expected"] + bias["low"]).min() >= 0
+    assert (bias["expected"] + bias["high"]).max() <= 1 + 1e-12
 
 
 @settings(max_examples=10)
@@ -84,12 +90,11 @@ def test_dates_without_a_time_of_day_give_no_bias(boosted):
     assert "without a time of day" in report.warnings[0]
 
 
-def test_one_day_of_data_can_tell_nothing():
+def test_one_day_of_data_is_a_claim_about_that_day_only():
     report = audit_of(small(days=1, boost={"source 04": 50}))
-    assert not report.findings
-    assert report.tables["bias"].select("low", "high", "verdict").unique().rows() == [(-1, 1, "cannot tell")]
+    assert report.findings[0].text.count("these days only") == 1
+    assert not report.tables["lift"]["lasting"].any()
     assert report.tables["exposure"].select("low", "high").unique().rows() == [(0, 1)]
-    assert "nothing can be told" in report.warnings[0]
 
 
 @settings(max_examples=60)
@@ -118,7 +123,7 @@ def test_any_tiny_feed_gives_a_report_that_adds_up(rows, method):
                 1_700_000_000 + shot * day // 2,
                 position,
                 post,
-                (post and f"s{post % 3}") or None,
+                f"s{post % 3}" if post else None if position > 1 else "s0",
                 (post and 1_699_990_000 + post * 9000) or None,
                 ad,
             )
@@ -136,6 +141,7 @@ def test_any_tiny_feed_gives_a_report_that_adds_up(rows, method):
         },
         orient="row",
     )
+    assume(table["source"].count() and table["post"].count())
     report = feed.audit(table, top=[1, 4], method=method)
     assert report.tables["exposure"].filter(k=4)["impressions"].sum() == len(rows)
     assert "NaN" not in report.markdown()
@@ -150,6 +156,9 @@ def test_any_tiny_feed_gives_a_report_that_adds_up(rows, method):
         ({"column": ["postion=rank"]}, "postion is not one of"),
         ({"column": ["position=rnak"]}, 'no input has a column "rnak"'),
         ({"feed": "home"}, 'No impression is from the feed "home"'),
+        ({"margin": 0.8}, "--margin"),
+        ({"by": "type", "adjust": "Type"}, "hold equal what is being compared"),
+        ({"adjust": "likes"}, "Add the column to --posts"),
         ({"seed": -1}, "--seed"),
     ],
 )
@@ -171,10 +180,8 @@ def test_the_demo_says_that_it_is_simulated_and_finds_what_was_planted(cli):
     result = cli("demo", "--json").json
     assert "simulated" in result["warnings"][0]
     for row in result["tables"]["truth"]:
-        assert (row["boosted"] > 0, row["buried"] > 0) == (
-            row["planted"] == "boosted",
-            row["planted"] == "buried",
-        )
+        assert (row["verdict"] if row["verdict"] in ("boosted", "buried") else "nothing") == row["planted"]
+    assert sorted(finding["code"] for finding in result["findings"]) == ["source_boosted", "source_buried"]
 
 
 def test_the_italian_study_runs_and_its_wrong_clocks_are_found(cli, shared_data, tmp_path):
@@ -189,7 +196,7 @@ def test_the_italian_study_runs_and_its_wrong_clocks_are_found(cli, shared_data,
         ).status
         == 0
     )
-    assert (tmp_path / "r.html").read_text().count("<figure>") == 5
+    assert (tmp_path / "r.html").read_text().count("<figure") == 4
 
     report = feed.audit(folder / "impressions.csv.gz", sources=folder / "publishers.csv")
     assert counts(report, "before_publication") == {"Andrea": 1129, "Oliviero": 678, "Santiago": 947}
@@ -205,7 +212,7 @@ def test_hiding_the_largest_source_accuses_no_other(seed):
     assert [finding.code for finding in report.findings if finding.code.startswith("source")] == [
         "source_buried"
     ]
-    assert "side_effect" in [finding.code for finding in report.findings]
+    assert report.tables["bias"]["side_effect"].any()
 
 
 @pytest.mark.parametrize(("days", "drawn"), [(8, False), (10, True)])

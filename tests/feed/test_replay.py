@@ -40,7 +40,7 @@ def test_one_misdated_post_moves_no_clock(study):
     late = study.impressions.with_columns(PUBLISHED + pl.duration(days=(pl.col("post") == post) * 30))
     report = feed.audit(late)
     assert not counts(report, "clock_corrected")
-    assert counts(report, "misdated_snapshots")["v01"] >= 1
+    assert counts(report, "misdated_posts")["v01"] >= 1
     assert not report.findings
 
 
@@ -62,10 +62,9 @@ def test_a_source_that_is_always_newest_and_always_hidden_is_not_taken_for_a_clo
     impressions = pl.DataFrame(
         rows, schema=["viewer", "snapshot", "seen_at", "position", "post", "source"], orient="row"
     )
-    row = (
-        feed.audit(impressions, posts=posts, top=1).tables["bias"].filter(source="hidden").row(0, named=True)
-    )
-    assert (row["bias"], row["verdict"]) == (-1, "buried")
+    report = feed.audit(impressions, posts=posts, top=1)
+    assert report.tables["bias"].filter(source="hidden")["bias"].item() == -1
+    assert [finding.text.split()[0] for finding in report.findings] == ["c", "hidden"]
 
 
 def test_missing_positions_cancel_and_are_counted(study):

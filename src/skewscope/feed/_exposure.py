@@ -6,9 +6,10 @@ import numpy as np
 
 from skewscope.feed._depths import bands, count_by_depth
 from skewscope.feed._load import Impressions, highest
+from skewscope.feed._replay.pool import HOUR
 from skewscope.stats.arrays import Floats, Ints, divide, run_starts
 from skewscope.stats.blocks import days_in_block
-from skewscope.stats.clustered import merge_blocks, share_interval
+from skewscope.stats.clustered import effective_number, merge_blocks, share_interval
 from skewscope.stats.intervals import Interval
 
 
@@ -23,6 +24,9 @@ class Exposure:
     sponsored: Ints
     share: Interval  # with two more columns: any source that was never seen, and all sponsored posts
     turnover: Floats
+    blocks: list[int]  # the days that make one independent unit
+    effective_sources: Interval  # the inverse of Simpson's index, with jackknife bounds over those units
+    hours_on_show: Floats  # of the mean post, while snapshots were taken
 
 
 def measure_exposure(line: Impressions, top: tuple[int, ...], credit: Ints) -> Exposure:
@@ -39,14 +43,23 @@ def measure_exposure(line: Impressions, top: tuple[int, ...], credit: Ints) -> E
     sponsored = count_by_depth(band[paid], source[paid], top, width)
     showings = _Showings(line, rows, source, band)
     present, unique_posts = showings.present(top, width), showings.unique(top, width)
-    ages, turnover = zip(*map(showings.staying, range(len(top)), top), strict=True)
+    ages, turnover, hours = zip(*map(showings.staying, range(len(top)), top), strict=True)
     blocks = list(map(days_in_block, ages))
     repeats = divide(slots.sum(1), unique_posts.sum(1), 1)[:, None]
-    share = share_interval(
-        merge_blocks(hits, line.dates, blocks), merge_blocks(slots, line.dates, blocks), least_effect=repeats
-    )
+    hits = merge_blocks(hits, line.dates, blocks)
+    share = share_interval(hits, merge_blocks(slots, line.dates, blocks), least_effect=repeats)
+    effective = effective_number(hits[..., :width])
     return Exposure(
-        sources, hits.sum(1)[:, :width], unique_posts, present, sponsored, share, np.array(turnover)
+        sources,
+        hits.sum(1)[:, :width],
+        unique_posts,
+        present,
+        sponsored,
+        share,
+        np.array(turnover),
+        blocks,
+        effective,
+        np.array(hours),
     )
 
 
@@ -94,16 +107,19 @@ class _Showings:
         debuts = np.flatnonzero(run_starts(self._post))
         return count_by_depth(np.minimum.reduceat(self._band, debuts), self._source[debuts], top, width)
 
-    def staying(self, depth: int, k: int) -> tuple[float, float]:
-        """The mean days since a post first showed, and the share of posts that the snapshot before lacked."""
+    def staying(self, depth: int, k: int) -> tuple[float, float, float]:
+        """The mean days since a post first showed, the share that the snapshot before lacked, and hours on show."""
         line, within = self._line, np.flatnonzero(self._band <= depth)
         when, again = self._snapshot[within], np.flatnonzero(~run_starts(self._post[within]))
         if not len(when):
-            return 0, np.nan
+            return 0, np.nan, np.nan
         date = line.date[when]
         debut = np.arange(len(when))
         debut[again] = 0
         age = (date - date[np.maximum.accumulate(debut)]).mean()
         comparable = np.count_nonzero(np.append(False, line.position[line.first] <= k)[when])
         stayed = np.count_nonzero(when[again] - when[again - 1] == 1)
-        return float(age), 1 - stayed / comparable if comparable else np.nan
+        # A pause at night is no time on show, so each snapshot stands for the usual time between two.
+        usual = np.median(np.diff(line.started)) / HOUR if len(line.started) > 1 else np.nan
+        hours = usual * len(when) / (len(when) - len(again))
+        return float(age), 1 - stayed / comparable if comparable else np.nan, float(hours)

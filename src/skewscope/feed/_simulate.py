@@ -9,8 +9,8 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._replay.pool import DAY, HOUR, MINUTE
-from skewscope.options import SEED
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.options import SEED, Names, as_names
+from skewscope.stats.arrays import Bools, Floats, Ints
 from skewscope.tables.times import TIME
 
 START = int(datetime(2026, 3, 2, tzinfo=UTC).timestamp()) * 1_000_000
@@ -58,7 +58,12 @@ def default_rhythms(sources: int) -> Floats:
 
 
 def publish(
-    rates: Floats, rhythms: Floats, days: int, random: np.random.Generator, busy: float = BUSY_DAYS
+    rates: Floats,
+    rhythms: Floats,
+    days: int,
+    random: np.random.Generator,
+    busy: float = BUSY_DAYS,
+    videos: Floats | float = VIDEOS,
 ) -> Posts:
     daily = rates[:, None] * random.gamma(busy, 1 / busy, (len(rates), days + WARM_UP_DAYS))
     counts = random.poisson(daily[:, :, None] * rhythms[:, None, :]).reshape(len(rates), -1)
@@ -68,9 +73,19 @@ def publish(
     return Posts(
         time[order],
         source[order],
-        1.0 * (random.random(len(time)) < VIDEOS),
+        1.0 * (random.random(len(time)) < np.broadcast_to(videos, len(rates))[source[order]]),
         random.standard_normal(len(time)),
     )
+
+
+def on_the_hours(posts: Posts, scheduled: Bools) -> Posts:
+    time = np.where(scheduled[posts.source], posts.time // HOUR * HOUR, posts.time)
+    order = np.argsort(time, kind="stable")
+    return Posts(time[order], posts.source[order], posts.video[order], posts.appeal[order])
+
+
+def log_normal(spread: float, shape: int | tuple[int, int], random: np.random.Generator) -> Floats:
+    return random.lognormal(0, spread, shape) if spread else np.ones(shape)
 
 
 def schedule(days: int, per_day: int) -> Ints:
@@ -113,7 +128,12 @@ def simulate(
     treated: int | None = None,
     from_day: int = 0,
     video: float = 1,
+    video_share: Mapping[str, float] | None = None,
     engagement: float = 0,
+    appeal: float = 0,
+    noise: float = 0,
+    daily: float = 0,
+    on_the_hour: Names = (),
     leaning: float = 1,
     taste: float = 0,
     hidden: float = 0,
@@ -138,7 +158,13 @@ def simulate(
         treated: Only the first so many viewers get `boost`. They are labelled `treated`, and the rest `control`.
         from_day: The day, counted from 0, on which `boost` begins.
         video: The factor of videos.
+        video_share: The share of videos among a named source's posts. The others have 0.3.
         engagement: The logarithm of the factor of a post whose likes are one standard deviation above the rest.
+        appeal: The standard deviation of the logarithm of each post's own factor, which all viewers share.
+            At 1, a few posts take much of the feed, as they do on real platforms.
+        noise: The same for a factor that each viewer has for each post.
+        daily: The same for a factor that each source has on each day.
+        on_the_hour: The sources that publish only on the full hour.
         leaning: The factor of sources that have the viewer's label.
         taste: The standard deviation of the logarithm of each viewer's own factor for each source.
         hidden: The chance that a post is never shown to a viewer.
@@ -162,15 +188,24 @@ def simulate(
         viewer_table = viewer_table.with_columns(label=pl.Series(arms))
     boosts = _by_name(boost or {}, source_table["source"], 1)
     hours_off = _by_name(clock or {}, viewer_table["viewer"], 0)
+    videos = _by_name(video_share or {}, source_table["source"], VIDEOS)
     random = np.random.default_rng(seed)
-    posts = publish(default_rates(sources, posts_per_day), default_rhythms(sources), days, random)
+    posts = publish(
+        default_rates(sources, posts_per_day), default_rhythms(sources), days, random, videos=videos
+    )
     moments = schedule(days, snapshots_per_day)
-    shared = video**posts.video * np.exp(engagement * posts.appeal)
+    posts = on_the_hours(
+        posts, _by_name(dict.fromkeys(as_names(on_the_hour), 1), source_table["source"], 0) > 0
+    )
+    day = (posts.time - START) // DAY + WARM_UP_DAYS
+    shared = video**posts.video * np.exp(engagement * posts.appeal) * log_normal(appeal, len(day), random)
+    shared *= log_normal(daily, (sources, days + WARM_UP_DAYS), random)[posts.source, day]
     recorded = []
     for viewer in range(viewers):
         liking = np.exp(taste * random.standard_normal(sources))
         liking[np.arange(sources) % len(LABELS) == viewer % len(LABELS)] *= leaning
         factor = shared * liking[posts.source] * (random.random(len(shared)) >= hidden)
+        factor *= log_normal(noise, len(factor), random)
         start = from_day if treated is None or viewer < treated else days
         before, after = np.split(moments, [start * snapshots_per_day])
         shown = np.vstack(

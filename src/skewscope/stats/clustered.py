@@ -7,7 +7,6 @@ Any axes before those hold separate problems. A cluster with no slots counts for
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
 from skewscope.stats.arrays import Floats, Ints, Numbers, divide, run_starts
 from skewscope.stats.intervals import LEVEL, Interval, clopper_pearson, t_quantile
@@ -28,13 +27,10 @@ def share_interval(
     return Interval(share, bounds.low, bounds.high)
 
 
-def paired_interval(
-    gained: Numbers, lost: Numbers, slots: Numbers, *, excused: Floats | float = 0.0, level: float = LEVEL
-) -> tuple[Interval, Floats]:
-    """Bonett–Price bounds and two-sided p for a difference of paired shares, at the effective number of slots.
+def paired_interval(gained: Numbers, lost: Numbers, slots: Numbers, *, level: float = LEVEL) -> Interval:
+    """Bonett–Price bounds for a difference of paired shares, at the effective number of slots.
 
     `gained` counts the slots in which only the first of the pair had the thing, and `lost` only the second.
-    p tests whether the difference lies outside the range from zero to `excused`.
     """
     total, freedom = _total_and_freedom(slots)
     gain, loss = divide(gained.sum(-2), total, 0), divide(lost.sum(-2), total, 0)
@@ -44,10 +40,29 @@ def paired_interval(
     centre, error = up - down, np.sqrt((up + down - (up - down) ** 2) / (size + 2))
     half_width = t_quantile(freedom, level) * error
     low, high = np.minimum(centre - half_width, change), np.maximum(centre + half_width, change)
-    beyond = np.maximum(centre - np.maximum(excused, 0), np.minimum(excused, 0) - centre)
-    tested = (beyond > 0) & (freedom > 0)
-    p = 2 * special.stdtr(freedom, -beyond / error, out=np.full_like(gain, 0.5), where=tested)
-    return Interval(change, np.maximum(low, -1), np.minimum(high, 1)), p
+    return Interval(change, np.maximum(low, -1), np.minimum(high, 1))
+
+
+def effective_number(counts: Numbers, *, level: float = LEVEL) -> Interval:
+    """1 / Σ share² (Simpson 1949), with bounds from leaving out one cluster at a time, on the log scale."""
+    totals, sizes = counts.sum(-2).astype(float), counts.sum(-1)
+    total, freedom = _total_and_freedom(sizes)
+    squares = (totals**2).sum(-1, keepdims=True)
+    rest = (
+        squares
+        - 2 * np.einsum("...ij,...j->...i", counts, totals)
+        + np.einsum("...ij,...ij->...i", counts, counts)
+    )
+    estimate, without = (
+        divide(total**2, squares),
+        np.log(np.maximum(divide((total - sizes) ** 2, rest, 1), 1)),
+    )
+    mean = divide((without * (sizes > 0)).sum(-1, keepdims=True), freedom + 1, 0)
+    variance = divide(freedom, freedom + 1, 0) * ((without - mean) ** 2 * (sizes > 0)).sum(-1, keepdims=True)
+    factor = np.where(
+        freedom > 0, np.exp(t_quantile(np.maximum(freedom, 1), level) * np.sqrt(variance)), np.inf
+    )
+    return Interval(estimate[..., 0], np.maximum(estimate / factor, 1)[..., 0], (estimate * factor)[..., 0])
 
 
 def merge_clusters(counts: Numbers, cluster: Numbers) -> Numbers:

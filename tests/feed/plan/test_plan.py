@@ -16,7 +16,7 @@ def test_the_plan_names_the_cheapest_design_that_has_the_power(cli):
         "--viewers",
         16,
         "--days",
-        3,
+        1,
         "--days",
         21,
         "--snapshots-per-day",
@@ -24,7 +24,7 @@ def test_the_plan_names_the_cheapest_design_that_has_the_power(cli):
         "--json",
     ).json
     power = {(row["command"], row["viewers"], row["days"]): row["power"] for row in result["tables"]["power"]}
-    assert power["audit", 6, 3] < 0.2 < 0.8 < power["audit", 6, 21]
+    assert power["audit", 6, 1] < 0.8 < 0.95 < power["audit", 6, 21]
     assert power["compare", 6, 21] == 0  # three a side can never reach p < 0.05
     assert [(row["command"], row["viewers"]) for row in result["tables"]["design"]] == [
         ("audit", 6),

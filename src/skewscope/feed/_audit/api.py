@@ -5,15 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, Unpack
 
+from skewscope.errors import InputError
 from skewscope.feed._options import HELP, TOP, FeedOptions, feed_command
-from skewscope.options import SEED, Executor, Tables, check_choice
+from skewscope.options import SEED, Executor, Names, Tables, as_names, check_choice
 from skewscope.report import Report, command
+
+MARGIN = 1.25  # the inverse of the four-fifths rule
+DEPTH = 20  # few scroll further, and with half of it a burial is found a third less often
 
 
 @feed_command("feed audit")
 def audit(
     impressions: Tables,
     *,
+    by: Names = (),
+    adjust: Names = (),
+    margin: float = MARGIN,
+    depth: int = DEPTH,
     top: Sequence[int] = TOP,
     method: Literal["replay", "paper", "none"] = "replay",
     reposts: Literal["author", "sharer"] | None = None,
@@ -24,10 +32,16 @@ def audit(
     """Measure which sources a feed boosts or buries.
 
     Args:
-        method: The baseline: a replayed newest-first feed, the paper's share of all posts, or none.
+        by: Also give the lift of each value of this column of the posts, such as their type. Repeatable.
+        adjust: Hold this column equal, so that a source is set against posts of the same kind. Repeatable.
+        margin: A lift whose whole interval is within this factor of 1 is no material difference.
+        depth: The positions that count in lift.
+        method: The baseline of the bias tables: a replayed newest-first feed, or the paper's share of all posts.
+            `none` gives exposure alone.
         reposts: Whose a repost is. By default its author's in exposure, and its sharer's against a baseline.
         executor: Measures batches of viewers on other processes or machines.
     """
+    from skewscope.feed._audit.groupings import Groupings
     from skewscope.feed._audit.measuring import Audit
     from skewscope.feed._audit.report import audit_report
     from skewscope.feed._depths import depths
@@ -35,9 +49,13 @@ def audit(
 
     check_choice("method", method, ("replay", "paper", "none"))
     check_choice("reposts", reposts or "sharer", ("sharer",) if method == "paper" else ("author", "sharer"))
-    top, feed = depths(top), load_feed(impressions, executor=executor, **options)
-    settings = Audit(feed.posts, top, method, reposts, seed)
-    return feed.completed(audit_report(feed, settings, *settings.run(feed, executor)))
+    if not margin > 1 or depth < 1:
+        raise InputError("--margin is a factor above 1, such as 1.25, and --depth a position from 1 up.")
+    top, by, adjust = depths(top), as_names(by), as_names(adjust)
+    feed = load_feed(impressions, columns=[*by, *adjust], executor=executor, **options)
+    groupings, zone = Groupings.of(feed, reposts or "sharer", by, adjust), feed.reading.timezone or "UTC"
+    settings = Audit(feed.posts, groupings, top, depth, margin, method, reposts, zone, seed)
+    return feed.completed(audit_report(feed, settings, settings.run(feed, executor)))
 
 
 @command("feed sample", shared=HELP)

@@ -1,51 +1,51 @@
-"""The charts of a feed audit. A large study shows its largest effects, and says so."""
+"""The charts of a feed audit. A large study shows a part of its viewers and sources, and says which."""
 
 from functools import cached_property
 
 import polars as pl
 
 from skewscope.feed._audit.measuring import Audit
-from skewscope.feed._audit.tables import BOOSTED, BURIED, CANNOT_TELL
+from skewscope.feed._audit.verdicts import BOOSTED, BURIED
 from skewscope.report import Figure, charts
 from skewscope.report.charts import Chart
 from skewscope.text import where
 
-PANELS, BARS, MAP_SOURCES, MAP_VIEWERS, POINTS, WEEKLY = 6, 10, 30, 24, 1500, 6
+# As much as can be read on a phone.
+PANELS, ROWS, MAP_VIEWERS, POINTS = 6, 30, 12, 1500
 FEWEST_DAYS = 3  # of a week that is drawn
-VERDICTS = {BOOSTED: charts.BLUE, BURIED: charts.ORANGE, CANNOT_TELL: charts.GREY}
 UNLABELLED = "no label"
+TOLD = pl.col("verdict").is_in([BOOSTED, BURIED])
 
 
 class AuditFigures:
     def __init__(self, audit: Audit, tables: dict[str, pl.DataFrame]) -> None:
-        self.audit, self.tables = audit, tables
-        self.top, self.deepest = audit.top[0], audit.top[-1]
-        self.labelled, self.biased = len(audit.posts.sources.label_names) > 0, "bias" in tables
+        self.audit, self.tables, self.deepest = audit, tables, audit.top[-1]
+        self.labelled = len(audit.posts.sources.label_names) > 0
 
     def figures(self) -> list[Figure]:
         viewers = self.tables["viewers"].height
-        some = (
-            f" Shown: {PANELS} of {viewers:,} viewers, those with the largest effects."
-            if viewers > PANELS
-            else ""
-        )
-        figures = [
+        if "lift" not in self.tables:
+            caption = "The mean of the accounts' shares, with 95% intervals."
+            figures = [Figure(f"Who fills {where(self.deepest)}", caption, self._shares)]
+        else:
+            caption = (
+                "Exposure over that of equally old typical posts, for all viewers together, with 95% intervals. The "
+                f"band is no material difference. Of over {ROWS}, those with a verdict and then the largest."
+            )
+            figures = [Figure("Lift", caption, self._lift)]
+        if "lift" in self.tables and viewers > 1:
+            caption = (
+                "Blue is more than a typical source's exposure and orange less; a dot marks a verdict."
+                + f" The first {2 * MAP_VIEWERS} viewers by name." * (viewers > 2 * MAP_VIEWERS)
+            )
+            figures.append(Figure("Lift by source and viewer", caption, self._map))
+        kind = "label" if self.labelled else "of the largest sources"
+        figures += [
             Figure(
                 f"Occupancy by {'label' if self.labelled else 'source'} against K",
-                f"The share of the top K that each {'label' if self.labelled else 'of the largest sources'} "
-                f"fills.{some}",
+                f"The share of the top K that each {kind} fills."
+                + f" The first {PANELS} viewers by name." * (viewers > PANELS),
                 self._occupancy,
-            ),
-            Figure(
-                f"Who is in {where(self.top if self.biased else self.deepest)}",
-                "Bars are each source's share of the impressions"
-                + (
-                    ". Dots are its share of the posts created."
-                    if self.biased
-                    else ", with its 95% interval."
-                )
-                + some,
-                self._top_sources,
             ),
             Figure(
                 "The FIFO model against measurement",
@@ -54,60 +54,73 @@ class AuditFigures:
                 self._model,
             ),
         ]
-        if self.biased:
-            figures += [
-                Figure(
-                    "Bias, with 95% intervals",
-                    f"The share of {where(self.telling)} minus the baseline's, for the sources furthest "
-                    f"from it.{some}",
-                    self._bias,
-                ),
-                Figure(
-                    "Bias by source and viewer",
-                    f"In {where(self.telling)}, for up to {MAP_SOURCES} sources and {MAP_VIEWERS} viewers "
-                    "with the largest bias. Blue is more than the baseline and orange less; a dot marks a "
-                    "verdict.",
-                    self._map,
-                ),
-            ]
         if "weekly_bias" in self.tables and self._weeks()["week"].n_unique() > 1:
             caption = (
-                f"All viewers together, in weeks from Monday that have at least {FEWEST_DAYS} days, with 95% "
-                "intervals. A dashed line marks a change of behaviour."
+                f"The share beyond a newest-first feed's, for all viewers together, in weeks from Monday that have at "
+                f"least {FEWEST_DAYS} days, with 95% intervals. A dashed line marks a change of behaviour."
             )
             figures.append(Figure("Bias by week", caption, self._weekly))
         return figures
 
-    @cached_property
-    def telling(self) -> int:
-        """The depth with most verdicts, and the shallowest of those."""
-        told = self.tables["bias"].filter(pl.col("verdict") != CANNOT_TELL)["k"]
-        return told.mode().sort()[0] if len(told) else self.top
+    def _shares(self) -> list[Chart]:
+        rows = self.tables["shares"].filter(k=self.deepest).head(ROWS // 2)
+        return [
+            charts.estimates(rows, "source", "share", unit="share", axis=f"share of {where(self.deepest)}")
+        ]
 
     @cached_property
-    def _cells(self) -> pl.DataFrame:
-        cells = self.tables["bias"].filter(k=self.telling)
-        return cells.with_columns(told=pl.col("verdict") != CANNOT_TELL, size=pl.col("bias").abs())
+    def _together(self) -> pl.DataFrame:
+        rows = self.tables["lift"].filter(pl.col("viewer").is_null()).drop_nulls("lift")
+        chosen = pl.struct(~TOLD, -pl.col("expected")).rank("ordinal").over("by") <= ROWS
+        return rows.filter(chosen).sort(pl.int_range(pl.len()).min().over("by"), -pl.col("lift"), "value")
 
-    def _largest(self, by: str, number: int) -> list[str]:
-        ranked = self._cells.group_by(by).agg(pl.any("told"), pl.max("size"))
-        return ranked.sort("told", "size", by, descending=[True, True, False])[by].head(number).to_list()
+    def _lift(self) -> list[Chart]:
+        margin = 1 / self.audit.margin, self.audit.margin
+        return [
+            charts.estimates(
+                rows,
+                "value",
+                "lift",
+                unit="ratio",
+                margin=margin,
+                words=(BOOSTED, BURIED),
+                title=f"By {rows['by'][0]}",
+                axis=f"lift in {where(self.audit.depth)}",
+            )
+            for rows in self._together.partition_by("by")
+        ]
+
+    def _map(self) -> list[Chart]:
+        viewers = self.tables["viewers"]["viewer"].head(2 * MAP_VIEWERS)
+        cells = (
+            self.tables["lift"]
+            .filter(pl.col("viewer").is_in(viewers.implode()), by="source")
+            .drop_nulls("lift")
+        )
+        rows = (
+            self._together.filter(by="source")
+            .select("value")
+            .join(cells, on="value", maintain_order="left_right")
+        )
+        # Eight times as much or as little is the darkest colour.
+        rows = rows.with_columns(source="value", doublings=pl.col("lift").log(2).clip(-3, 3), told=TOLD)
+        return [
+            charts.heatmap(
+                rows.filter(pl.col("viewer").is_in(viewers[at : at + MAP_VIEWERS].implode())),
+                "viewer",
+                "source",
+                "doublings",
+                marked="told",
+                limit=3,
+                legend="lift, in doublings (1 is twice, −1 half)",
+            )
+            for at in range(0, len(viewers), MAP_VIEWERS)
+        ]
 
     @cached_property
     def _viewers(self) -> dict[str, str]:
         """The viewers that get a panel, with its title."""
-        viewers = self.tables["viewers"]
-        if self.biased:
-            chosen = self._largest("viewer", PANELS)
-        else:
-            chosen = (
-                self.tables["diversity"]
-                .filter(k=self.deepest)
-                .sort("top_share", "viewer", descending=[True, False])["viewer"]
-                .head(PANELS)
-                .to_list()
-            )
-        rows = viewers.filter(pl.col("viewer").is_in(chosen)).select("viewer", "label")
+        rows = self.tables["viewers"].head(PANELS).select("viewer", "label")
         return {name: f"viewer {name}" + (f" ({label})" if label else "") for name, label in rows.iter_rows()}
 
     @cached_property
@@ -117,7 +130,6 @@ class AuditFigures:
             {
                 "source": posts.sources.names,
                 "label": posts.sources.labels.fill_null(UNLABELLED),
-                "created": posts.published / max(posts.published.sum(), 1),
             }
         )
         return (
@@ -163,38 +175,9 @@ class AuditFigures:
             for name, title in self._viewers.items()
         ]
 
-    def _top_sources(self) -> list[Chart]:
-        rows = self._exposure.filter(k=self.top if self.biased else self.deepest)
-        rows = rows.with_columns(
-            size=pl.max_horizontal("share", "created") if self.biased else pl.col("share")
-        ).filter(pl.col("size") > 0)
-        rows = (
-            rows.sort("size", "source", descending=[True, False])
-            .group_by("viewer", maintain_order=True)
-            .head(BARS)
-        )
-        rows = rows.sort("created" if self.biased else "share", "source", descending=[True, False])
-        palette = self._palette("label") | ({UNLABELLED: charts.GREY} if UNLABELLED in rows["label"] else {})
-        return [
-            charts.bars(
-                rows.filter(viewer=name),
-                "source",
-                "share",
-                dot="created" if self.biased else None,
-                low=None if self.biased else "low",
-                high="high",
-                color="label" if self.labelled else None,
-                palette=palette,
-                title=title,
-                form="%",
-                domain=(0, rows.select(pl.max("size" if self.biased else "high")).item() or 1),
-            )
-            for name, title in self._viewers.items()
-        ]
-
     def _model(self) -> list[Chart]:
         panels = []
-        for k in dict.fromkeys([self.top, self.deepest]):
+        for k in dict.fromkeys([self.audit.top[0], self.deepest]):
             rows = (
                 self.tables["exposure"]
                 .filter(pl.col("impressions") > 0, k=k)
@@ -210,51 +193,6 @@ class AuditFigures:
             )
         return panels
 
-    def _bias(self) -> list[Chart]:
-        rows = self._cells.filter(pl.col("viewer").is_in(list(self._viewers))).sort(
-            "told", "size", "source", descending=[True, True, False]
-        )
-        rows = (
-            rows.group_by("viewer", maintain_order=True)
-            .head(BARS)
-            .sort("bias", "source", descending=[True, False])
-        )
-        domain = rows.select(pl.min("low"), pl.max("high")).row(0)
-        return [
-            charts.intervals(
-                rows.filter(viewer=name),
-                "source",
-                "bias",
-                color="verdict",
-                palette=VERDICTS,
-                title=title,
-                form="+%",
-                domain=domain,
-            )
-            for name, title in self._viewers.items()
-        ]
-
-    def _map(self) -> list[Chart]:
-        viewers = sorted(self._largest("viewer", MAP_VIEWERS))
-        rows = self._cells.filter(
-            pl.col("source").is_in(self._largest("source", MAP_SOURCES)), pl.col("viewer").is_in(viewers)
-        )
-        rows = rows.sort(pl.mean("bias").over("source"), "source", "viewer", descending=[True, False, False])
-        limit = rows.select(pl.max("size")).item()
-        # Twelve viewers to a panel, so that a phone need not shrink it.
-        return [
-            charts.heatmap(
-                rows.filter(pl.col("viewer").is_in(viewers[at : at + 12])),
-                "viewer",
-                "source",
-                "bias",
-                marked="told",
-                form="+%",
-                limit=limit,
-            )
-            for at in range(0, len(viewers), 12)
-        ]
-
     def _weeks(self) -> pl.DataFrame:
         """A day or two at either end of a study would draw a trend that is only noise."""
         return self.tables["weekly_bias"].filter(pl.col("days") >= FEWEST_DAYS)
@@ -262,7 +200,7 @@ class AuditFigures:
     def _weekly(self) -> list[Chart]:
         weekly, changes = self._weeks(), self.tables["changes"]
         ranked = (
-            weekly.filter(k=self.telling)
+            weekly.filter(k=self.deepest)
             .group_by("source")
             .agg(size=(pl.col("bias").abs() * pl.col("days")).sum())
         )
@@ -270,7 +208,7 @@ class AuditFigures:
             [
                 *changes.select("source", "k").iter_rows(),
                 *(
-                    (name, self.telling)
+                    (name, self.deepest)
                     for name in ranked.sort("size", "source", descending=[True, False])["source"]
                 ),
             ]
@@ -288,5 +226,5 @@ class AuditFigures:
                 axes=("week", "bias"),
                 form="+%",
             )
-            for source, k in list(chosen)[:WEEKLY]
+            for source, k in list(chosen)[:PANELS]
         ]

@@ -4,23 +4,15 @@ from dataclasses import replace
 
 import polars as pl
 
-from skewscope.feed._audit.tables import BOOSTED, BURIED
 from skewscope.report import Report
 from skewscope.text import listing
 
-BOOST = {"source 04": 4.0, "source 02": 0.2}
+BOOST = {"source 04": 4.0, "source 02": 0.25}
 
 
 def with_truth(report: Report, truth: pl.DataFrame) -> Report:
-    told = (
-        report.tables["bias"]
-        .with_columns(verdict=pl.when("side_effect").then(pl.lit("crowded")).otherwise("verdict"))
-        .group_by("source")
-        .agg(
-            pl.col("viewer").filter(pl.col("verdict") == verdict).n_unique().alias(verdict)
-            for verdict in (BOOSTED, BURIED, "crowded")
-        )
-    )
+    together = report.tables["lift"].filter(pl.col("viewer").is_null(), by="source")
+    told = together.select("lift", "low", "high", "verdict", source="value")
     planted = [
         f"{name} is {verdict} (its posts rank as if they were {1 / factor:g} times as old)"
         for name, factor, verdict in truth.filter(pl.col("factor") != 1)
@@ -33,10 +25,7 @@ def with_truth(report: Report, truth: pl.DataFrame) -> Report:
         summary=[f"This data is simulated. The planted truth: {listing(planted)}.", *report.summary],
         tables={"truth": truth.join(told, on="source").sort("source")} | report.tables,
         captions=report.captions
-        | {
-            "truth": "What was planted, and for how many viewers the audit gave each verdict. "
-            "`crowded` counts the verdicts that it marked as side effects."
-        },
+        | {"truth": "What was planted, beside what the audit found for all viewers together."},
         warnings=["The data is simulated, and says nothing about any real platform.", *report.warnings],
         provenance={},
     )

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from skewscope.feed._load import UNDATED, UNKNOWN, Impressions, Posts, Viewer
+from skewscope.feed._replay.flaws import CLOCK_NOISE
 from skewscope.feed._replay.pool import MINUTE
 from skewscope.feed._replay.replay import Lineup
 from skewscope.feed_data.attendance import missed_by_day
 from skewscope.stats.arrays import Bools, Ints
-from skewscope.text import listing
-
-CLOCK_NOISE = 2 * MINUTE
+from skewscope.text import count, listing
 
 # What each check counts, and what the audit does about it.
 CHECKS = {
@@ -27,10 +27,16 @@ CHECKS = {
         "A wrong clock or time zone does that, as does a platform that holds all posts back. The replay "
         "uses the times that the posts imply.",
     ),
-    "misdated_snapshots": (
-        "snapshot",
-        "with a post from the future that no clock error explains",
-        "They are left out of the bias.",
+    "misdated_posts": (
+        "impression",
+        "of a post whose time cannot be trusted",
+        "Such posts are taken out of both sides of the comparison.",
+    ),
+    "pinned": ("impression", "of a pinned post", "No ranking put it there, so it is taken out as an ad is."),
+    "old_posts": (
+        "impression",
+        "of a post that is weeks old",
+        "They count in exposure, but not in any lift.",
     ),
     "uncovered_snapshots": (
         "snapshot",
@@ -49,8 +55,8 @@ CHECKS = {
     ),
     "own_sources": (
         "source",
-        "that others saw and this viewer never did",
-        "They are taken not to be followed. Say what is followed with --sources.",
+        "that others saw and this viewer never did: hidden, or not followed",
+        "They are left out of its baseline. Say what is followed with --sources.",
     ),
     "missing_positions": (
         "position",
@@ -78,6 +84,23 @@ CHECKS = {
         "impression",
         "of a post that is further up in the same snapshot",
         "They count in exposure, but not in any bias.",
+    ),
+}
+_OF_INPUTS = {
+    "merged_spellings": (
+        "name",
+        "names",
+        "differed from another only in letter case, in form or by a shared id",
+    ),
+    "similar_names": (
+        "name",
+        "names",
+        "looked like another and stayed apart. To merge them, list aliases in --sources",
+    ),
+    "unlisted_sources": (
+        "followed source",
+        "followed sources",
+        "had no post in the list of posts, and so no bias",
     ),
 }
 
@@ -128,6 +151,30 @@ def recording_faults(viewers: Sequence[Viewer], recordings: Sequence[Recording])
     return found
 
 
+def quality_warnings(quality: pl.DataFrame) -> Iterator[str]:
+    by_check = quality.partition_by("check", as_dict=True)
+    for check, (noun, nouns, what) in _OF_INPUTS.items():
+        if (rows := by_check.get((check,))) is not None:
+            yield f"{count(rows['count'].sum(), noun, nouns)} {what}: {listing(rows['detail'], 3)}."
+    for check, (noun, what, handling) in CHECKS.items():
+        if (rows := by_check.get((check,))) is not None:
+            rows = rows.sort("count", "viewer", descending=[True, False])
+            who = listing(
+                (
+                    f"viewer {viewer}: {number:,}"
+                    for viewer, number in rows.select("viewer", "count").iter_rows()
+                ),
+                3,
+            )
+            detail = f"; for viewer {rows['viewer'][0]}: {rows['detail'][0]}" if rows["detail"][0] else ""
+            scope = (
+                f"{who}{detail}"
+                if rows.height > 1
+                else ": ".join(filter(None, [f"viewer {rows['viewer'][0]}", rows["detail"][0]]))
+            )
+            yield f"{count(rows['count'].sum(), noun)} {what} ({scope}). {handling}"
+
+
 def faults(line: Impressions, lineup: Lineup | None, follows: Bools | None, posts: Posts) -> list[Fault]:
     """`lineup` is None where there is no replay, and `follows` where there is no baseline at all."""
     return [*_of_positions(line), *_of_sources(line, follows, posts), *_of_times(line, lineup, posts)]
@@ -150,11 +197,12 @@ def _of_sources(line: Impressions, follows: Bools | None, posts: Posts) -> Itera
     else:
         unknown = ~follows[line.credited] & ~line.sponsored
         if posts.assumed:
-            yield Fault("own_sources", int((sources.followed & ~follows).sum()), int(sources.followed.sum()))
+            unseen = sources.names.filter(sources.followed & ~follows)
+            yield Fault("own_sources", len(unseen), int(sources.followed.sum()), listing(unseen, 3))
     if unknown.any():
-        counts = np.bincount(line.credited[unknown])
-        names = sources.names.gather(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)])
-        yield Fault("unknown_sources", int(counts.sum()), len(line), listing(names, 3))
+        yield Fault(
+            "unknown_sources", int(unknown.sum()), len(line), _commonest(line.credited[unknown], posts)
+        )
 
 
 def _of_times(line: Impressions, lineup: Lineup | None, posts: Posts) -> Iterator[Fault]:
@@ -169,7 +217,7 @@ def _of_times(line: Impressions, lineup: Lineup | None, posts: Posts) -> Iterato
     if lineup is None:
         yield Fault("repeated_posts", int(line.repeats(line.post).sum()), rows)
         return
-    correction = lineup.clock.correction
+    correction = lineup.moment - line.started
     if (off := np.abs(correction) > CLOCK_NOISE).any():
         error = np.median(correction[off]) / MINUTE
         yield Fault(
@@ -178,7 +226,14 @@ def _of_times(line: Impressions, lineup: Lineup | None, posts: Posts) -> Iterato
             snapshots,
             f"about {abs(error):,.0f} min {'behind' if error > 0 else 'ahead'}",
         )
-    yield Fault("misdated_snapshots", int((~lineup.clock.trusted).sum()), snapshots)
-    yield Fault("uncovered_snapshots", int((lineup.clock.trusted & ~lineup.usable).sum()), snapshots)
-    yield Fault("outside_pool", int(lineup.outside.sum()), rows)
-    yield Fault("repeated_posts", int(lineup.repeated.sum()), rows)
+    yield Fault("uncovered_snapshots", int((~lineup.usable).sum()), snapshots)
+    for check, marked in lineup.left_out.items():
+        if marked.any():
+            yield Fault(check, int(marked.sum()), rows, _commonest(line.credited[marked], posts))
+
+
+def _commonest(sources: Ints, posts: Posts) -> str:
+    counts = np.bincount(sources)
+    return listing(
+        posts.sources.names.gather(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]), 3
+    )

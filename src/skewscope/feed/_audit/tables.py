@@ -6,36 +6,42 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from skewscope.feed._audit.bias import Bias
-from skewscope.feed._audit.measuring import Audit, Measured
+from skewscope.feed._audit.measuring import Audit, Measured, Results
+from skewscope.feed._audit.network import KINDS
+from skewscope.feed._audit.pooled import network_table, own_side_table, shares_table
 from skewscope.feed._audit.quality import CHECKS, recording_faults
 from skewscope.feed._audit.trend import Change, Daily, by_week, find_changes
+from skewscope.feed._audit.verdicts import BOOSTED, BURIED, COLUMNS, SHARES
 from skewscope.feed._exposure import Exposure, fifo_model, gini
 from skewscope.feed._load import Feed
 from skewscope.feed_data.identity import look_alikes
 from skewscope.stats.arrays import Ints, Numbers
-from skewscope.stats.corrections import benjamini_hochberg
-from skewscope.stats.intervals import ALPHA as LEVEL
+from skewscope.stats.intervals import ALPHA
 from skewscope.stats.verdicts import CANNOT_TELL
 from skewscope.tables.times import TIME
 
-BOOSTED, BURIED = "boosted", "buried"
+# Past these, rows of zeros would be most of `exposure`.
 MOST_WITH_ZEROS, MOST_PAIRS = 1000, 100_000
-MOST_PROBLEMS = 1000
+MOST_PROBLEMS = 1000  # rows of `quality` for unreadable places
 
 
 def audit_tables(
-    feed: Feed, audit: Audit, measured: list[Measured], daily: Daily | None
+    feed: Feed, audit: Audit, results: Results, lift: pl.DataFrame | None
 ) -> dict[str, pl.DataFrame]:
-    overall = overall_p(measured)
+    measured, daily = results.viewers, results.daily
+    changes = daily and find_changes(daily, ALPHA * SHARES["changes"], audit.seed)
     tables = {
+        "lift": None if lift is None else lift.select(COLUMNS),
+        "shares": shares_table(audit, measured) if lift is None else None,
+        "own_side": own_side_table(audit, measured),
+        "network": network_table(audit, measured),
         "viewers": viewers_table(measured),
         "quality": quality_table(feed, measured),
         "exposure": exposure_table(audit, measured),
-        "bias": bias_table(audit, measured, "source", overall),
-        "label_bias": bias_table(audit, measured, "label", overall),
+        "bias": bias_table(audit, measured, "source", lift),
+        "label_bias": bias_table(audit, measured, "label", lift),
         "weekly_bias": weekly_table(audit, daily) if daily else None,
-        "changes": changes_table(audit, find_changes(daily, audit.seed)) if daily else None,
+        "changes": None if changes is None else changes_table(audit, changes),
         "diversity": diversity_table(audit, measured),
         "set_aside": set_aside_table(audit, measured),
     }
@@ -71,86 +77,99 @@ def exposure_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     )
 
 
-def overall_p(measured: Sequence[Measured]) -> float:
-    """Simes's test that there is no bias anywhere: at any depth, by source or by label."""
-    every = [bias.p.ravel() for one in measured for bias in (one.bias, one.label_bias) if bias]
-    return float(np.nanmin(benjamini_hochberg(np.concatenate([[], *every])), initial=1))
-
-
-def bias_table(audit: Audit, measured: Sequence[Measured], by: str, overall: float) -> pl.DataFrame | None:
-    """By "source" or by "label". None if no viewer has such a bias.
-
-    Each depth is corrected on its own. So that they do not each add a chance of a false finding, no p is
-    below the `overall` one.
-    """
-    sources, parts = audit.posts.sources, []
-    names = sources.names.gather(audit.columns) if by == "source" else sources.label_names
+def bias_table(
+    audit: Audit, measured: Sequence[Measured], by: str, lift: pl.DataFrame | None
+) -> pl.DataFrame | None:
+    """By "source" or by "label", with each viewer's verdict from `lift`. None if no viewer has such a bias."""
+    codes, parts = audit.groupings.source_codes, []
+    names = (audit.groupings.sources if by == "source" else audit.groupings.labels).names
     for at, one in enumerate(measured):
-        if by == "label" and one.label_bias:
-            parts.append(_bias_rows(one.label_bias, np.arange(len(names)), at, audit.top))
-        elif by == "source" and one.bias and one.follows is not None:
-            shown = np.flatnonzero(one.follows[audit.columns] | ~sources.followed[audit.columns])
-            parts.append(_bias_rows(one.bias, shown, at, audit.top, side_effect=one.side_effects))
+        if (bias := one.bias if by == "source" else one.label_bias) and one.follows is not None:
+            followed = one.follows[codes] | ~audit.posts.sources.followed[codes]
+            shown = np.flatnonzero(followed) if by == "source" else np.arange(len(names))
+            numbers = {
+                name: getattr(bias, name)[:, shown] for name in ("observed", "expected", "low", "high")
+            }
+            parts.append(_rows(numbers, shown, at, audit.top))
     if not parts:
         return None
-    columns = _joined(parts)
-    for k in audit.top:
-        cells = columns["k"] == k
-        columns["p"][cells] = np.nan_to_num(benjamini_hochberg(columns["p"][cells]), nan=1).clip(overall)
-    verdict = (columns["p"] < LEVEL) * ((columns["low"] > 0) + 2 * (columns["high"] < 0))
-    rows = pl.DataFrame(columns)
+    rows = pl.DataFrame(_joined(parts))
+    rows = rows.with_columns(_names(measured).gather(rows["viewer"]), value=names.gather(rows["code"]))
+    if lift is None:
+        rows = rows.with_columns(p_adjusted=pl.lit(None, pl.Float64), verdict=pl.lit(None, pl.String))
+    else:
+        judged = lift.filter(by=by).select("viewer", "value", "p_adjusted", "verdict")
+        rows = rows.join(judged, on=["viewer", "value"], how="left", maintain_order="left")
+    gap, verdict = pl.col("observed") - pl.col("expected"), pl.col("verdict")
+    # At one depth a share may move against the lift, which is over all of them.
+    against = ((verdict == BOOSTED) & (gap <= 0)) | ((verdict == BURIED) & (gap >= 0))
+    verdict = pl.when(~against).then(verdict).otherwise(pl.lit(CANNOT_TELL))
+    shifted = ((pl.col("low") > 0) | (pl.col("high") < 0)) & ~verdict.is_in([BOOSTED, BURIED])
     return rows.select(
-        _names(measured).gather(rows["viewer"]),
-        names.gather(rows["code"]).alias(by),
-        *("k", "observed", "expected"),
-        (pl.col("observed") - pl.col("expected")).alias("bias"),
-        *("low", "high", pl.col("p").alias("p_adjusted")),
-        pl.Series("verdict", [CANNOT_TELL, BOOSTED, BURIED]).gather(verdict),
-        *([pl.col("side_effect") & pl.Series(verdict > 0)] if by == "source" else []),
+        *("viewer", pl.col("value").alias(by), "k", "observed", "expected", gap.alias("bias"), "low", "high"),
+        pl.col("p_adjusted").fill_null(1),
+        verdict,
+        *([shifted.alias("side_effect")] if by == "source" else []),
     )
 
 
 def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     rows, names = [], audit.posts.sources.names.to_list()
     for one in measured:
-        top, share = one.exposure, one.exposure.share
+        top, share, effective = one.exposure, one.exposure.share, one.exposure.effective_sources
         for at, k in enumerate(audit.top):
             if len(counts := top.impressions[at][top.impressions[at] > 0]):
                 ads = [
                     bound[at, -1] if one.ads_known else None
                     for bound in (share.estimate, share.low, share.high)
                 ]
-                largest, total = names[top.sources[top.impressions[at].argmax()]], counts.sum()
-                concentration = counts.max() / total, gini(counts), total**2 / (counts @ counts)
+                largest, shares = names[top.sources[top.impressions[at].argmax()]], counts / counts.sum()
+                # Pielou's evenness: Shannon's entropy over the most that so many sources can have.
+                evenness = -(shares @ np.log(shares)) / np.log(len(counts)) if len(counts) > 1 else None
                 rows.append(
-                    (one.viewer.name, k, len(counts), largest, *concentration, top.turnover[at], *ads)
+                    (
+                        *(
+                            one.viewer.name,
+                            k,
+                            len(counts),
+                            largest,
+                            shares.max(),
+                            gini(counts),
+                            effective.estimate[at],
+                        ),
+                        *(
+                            top.turnover[at],
+                            *ads,
+                            effective.low[at],
+                            effective.high[at],
+                            evenness,
+                            top.hours_on_show[at],
+                        ),
+                    )
                 )
     numbers = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
-    schema = {
-        "viewer": pl.String,
-        "k": pl.Int64,
-        "sources": pl.Int64,
-        "top_source": pl.String,
-    } | dict.fromkeys(numbers, pl.Float64)
-    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
+    numbers += ("effective_low", "effective_high", "evenness", "hours_on_show")
+    schema = {"viewer": pl.String, "k": pl.Int64, "sources": pl.Int64, "top_source": pl.String}
+    return pl.DataFrame(rows, schema | dict.fromkeys(numbers, pl.Float64), orient="row").fill_nan(None)
 
 
 def set_aside_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
-    """Sponsored posts and posts of sources that are not followed, at any depth."""
+    """Sponsored posts and outsiders, at any depth."""
     parts = []
     for at, one in enumerate(measured):
-        strangers = np.zeros(0, np.intp) if one.strangers is None else one.strangers
-        for reason, (codes, counts) in enumerate(
-            [(one.exposure.sources, one.ads), (np.arange(len(strangers)), strangers)]
-        ):
-            parts.append(
-                np.stack(np.broadcast_arrays(at, codes, reason, counts, one.impressions))[:, counts > 0]
-            )
-    viewer, source, reason, counts, total = np.concatenate(parts, axis=1)
+        parts.append(
+            np.stack(np.broadcast_arrays(at, 0, one.exposure.sources, one.ads, one.impressions))[
+                :, one.ads > 0
+            ]
+        )
+        if one.outsiders:
+            kind, codes, counts = one.outsiders.by_source.T[:3]
+            parts.append(np.stack(np.broadcast_arrays(at, kind + 1, codes, counts, one.impressions)))
+    viewer, reason, source, counts, total = np.concatenate(parts, axis=1)
     rows = {
         "viewer": _names(measured).gather(viewer),
         "source": audit.posts.sources.names.gather(source),
-        "reason": pl.Series(["sponsored", "not followed"]).gather(reason),
+        "reason": pl.Series(["sponsored", *KINDS]).gather(reason),
         "impressions": counts,
         "share": counts / total,
     }
@@ -228,7 +247,7 @@ def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "week": pl.Series(np.repeat(monday, width)).cast(pl.Int32).cast(pl.Date),
-            "source": audit.posts.sources.names.gather(np.tile(audit.columns[audit.over_time], len(weeks))),
+            "source": audit.groupings.sources.names.gather(np.tile(audit.over_time, len(weeks))),
             "k": np.repeat(k, width),
             "days": np.repeat(days, width),
             "bias": np.concatenate([week.estimate for week in bias]),
@@ -239,7 +258,7 @@ def weekly_table(audit: Audit, daily: Daily) -> pl.DataFrame:
 
 
 def changes_table(audit: Audit, changes: Sequence[Change]) -> pl.DataFrame:
-    names = audit.posts.sources.names.gather(audit.columns[audit.over_time])
+    names = audit.groupings.sources.names.gather(audit.over_time)
     rows = [
         (
             change.date,
@@ -292,13 +311,6 @@ def _exposure_rows(
         return rows
     kept = (rows["impressions"] > 0) | np.isin(rows["code"], always)
     return {name: column[kept] for name, column in rows.items()}
-
-
-def _bias_rows(
-    bias: Bias, shown: Ints, viewer: int, top: tuple[int, ...], **marks: Any
-) -> dict[str, Numbers]:
-    numbers = {name: getattr(bias, name) for name in ("observed", "expected", "low", "high", "p")} | marks
-    return _rows({name: values[:, shown] for name, values in numbers.items()}, shown, viewer, top)
 
 
 def _rows(numbers: dict[str, Any], codes: Ints, viewer: int, top: tuple[int, ...]) -> dict[str, Numbers]:

@@ -12,7 +12,7 @@ from skewscope.stats.clustered import merge_clusters, paired_interval
 from skewscope.stats.intervals import Interval
 
 FOLLOWED_OVER_TIME = 40  # sources
-CHANGE_LEVEL, LEAST_CHANGE = 0.01, 0.02
+LEAST_CHANGE = 0.02  # of the top K; less is not worth a sentence
 _EXACT = 2.0**16  # multiples of its inverse add up to the same sum in any order
 
 
@@ -33,19 +33,19 @@ class Change:
     p: float
 
 
-def daily_of(tally: Tally, dates: Ints, sources: Ints) -> Daily:
-    counts = np.empty((4, len(tally.blocks), len(dates), len(sources)))
-    gained, lost = (side[..., sources] for side in tally.as_shown or (tally.gained, tally.lost))
+def daily_of(tally: Tally, dates: Ints, sources: Ints, block: int) -> Daily:
+    counts = np.empty((4, len(tally.gained), len(dates), len(sources)))
+    gained, lost = (side[..., sources] for side in (tally.gained, tally.lost))
     slots, change = tally.observed.sum(2, keepdims=True), gained - lost
     # Measured from the viewer's own mean, so that a viewer who joins or leaves changes nothing.
     residual = change - slots * divide(change.sum(1, keepdims=True), slots.sum(1, keepdims=True), 0)
     counts[0], counts[1], counts[2], counts[3] = gained, lost, residual, slots
-    return Daily(dates, np.moveaxis(np.rint(counts * _EXACT) / _EXACT, 2, 0), max(tally.blocks))
+    return Daily(dates, np.moveaxis(np.rint(counts * _EXACT) / _EXACT, 2, 0), block)
 
 
-def add_daily(one: Daily | None, other: Daily) -> Daily:
-    if one is None:
-        return other
+def add_daily(one: Daily | None, other: Daily | None) -> Daily | None:
+    if one is None or other is None:
+        return one or other
     if np.array_equal(one.dates, other.dates):
         return Daily(one.dates, one.counts + other.counts, max(one.block, other.block))
     dates = np.union1d(one.dates, other.dates)
@@ -64,11 +64,11 @@ def by_week(daily: Daily, depth: int) -> Iterator[tuple[int, int, Interval]]:
             yield int(start), len(days), _bias(daily, days, depth)
 
 
-def find_changes(daily: Daily, seed: int) -> list[Change]:
+def find_changes(daily: Daily, level: float, seed: int) -> list[Change]:
     unit = (daily.dates - daily.dates[0]) // daily.block
     merged = merge_clusters(daily.counts, unit)
     series = divide(merged[:, 2], np.sqrt(merged[:, 3]), 0).reshape(len(merged), -1)
-    points = change_points(series, np.random.default_rng(seed), level=CHANGE_LEVEL)
+    points = change_points(series, np.random.default_rng(seed), level=level)
     first_day = np.searchsorted(unit, np.unique(unit))
     edges = [0, *(int(first_day[point.row]) for point in points), len(unit)]
     changes = []
@@ -94,4 +94,4 @@ def _bias(daily: Daily, days: Ints, depth: int) -> Interval:
     counts = merge_clusters(
         daily.counts[days, :, depth], (daily.dates[days] - daily.dates[days[0]]) // daily.block
     )
-    return paired_interval(counts[:, 0], counts[:, 1], counts[:, 3, 0])[0]
+    return paired_interval(counts[:, 0], counts[:, 1], counts[:, 3, 0])

@@ -25,6 +25,7 @@ def plan(
     posts_per_day: float = 300,
     hidden: float | None = None,
     taste: float | None = None,
+    appeal: float = 1,
     seed: int = SEED,
     executor: Executor | None = None,
     **options: Unpack[PilotOptions],
@@ -44,6 +45,7 @@ def plan(
         posts_per_day: Without a pilot: how much they publish together.
         hidden: The share of posts that the platform hides at random. By default the pilot's, or 0.3.
         taste: How much viewers differ, as in `feed.simulate`. By default the pilot's, or 0.3.
+        appeal: How much posts differ, as in `feed.simulate`, with half as much again for each viewer.
         executor: Simulates on other processes or machines.
     """
     from dataclasses import replace
@@ -57,5 +59,7 @@ def plan(
     loaded = None if pilot is None else load_feed(pilot, executor=executor, **options)
     setting = pilot_setting(loaded, designs.k) if loaded else default_setting(source_count, posts_per_day)
     stated = {name: value for name, value in (("hidden", hidden), ("taste", taste)) if value is not None}
-    report = plan_study(replace(setting, **stated), designs, source, effect, power, seed, executor)  # type: ignore[arg-type]
+    report = plan_study(
+        replace(setting, appeal=appeal, **stated), designs, source, effect, power, seed, executor
+    )  # type: ignore[arg-type]
     return loaded.completed(report) if loaded else report

@@ -1,56 +1,58 @@
 """Power by resampling: simulate one long study of many viewers, then draw short, small ones from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from skewscope.errors import InputError
+from skewscope.feed._audit.api import DEPTH, MARGIN
+from skewscope.feed._audit.lift import Exposures, sample_of, waits
+from skewscope.feed._audit.placement import choices_of, expected_exposure
+from skewscope.feed._audit.verdicts import SHARES
 from skewscope.feed._plan.setting import Setting
 from skewscope.feed._replay.pool import DAY, Pool
-from skewscope.feed._replay.thinning import kept_share, thinning_shifts
-from skewscope.feed._simulate import SECOND, Posts, publish, rank, schedule
-from skewscope.stats.arrays import Floats, Ints
-from skewscope.stats.blocks import days_in_block
-from skewscope.stats.clustered import merge_clusters, paired_interval
-from skewscope.stats.corrections import benjamini_hochberg
-from skewscope.stats.intervals import ALPHA
+from skewscope.feed._simulate import SECOND, START, Posts, log_normal, publish, rank, schedule
+from skewscope.stats.arrays import Floats, Ints, divide
+from skewscope.stats.blocks import days_in_block, days_on_show
+from skewscope.stats.intervals import ALPHA, t_quantile
+from skewscope.stats.lift import LEAST_LIFT
 from skewscope.stats.permutation import dispersion_weights, group_test, smallest_p
 from skewscope.text import percent
 
-STUDIES, PERMUTATIONS = 300, 999
+STUDIES, PERMUTATIONS = 300, 999  # a power is then known to within 6 points
+# The long study. More viewers than these add little to an audit, since they all see the same posts.
 BANK_VIEWERS, BANK_SNAPSHOTS, CALIBRATION_SNAPSHOTS = 24, 1500, 12_000
-MOST_POSTS, MOST_CELLS = 600_000, 4_000_000
+MOST_POSTS = 600_000
 
 
 @dataclass(frozen=True, slots=True)
 class Bank:
-    """Slots of the top K, as day × viewer × source."""
-
-    treated: Floats
+    treated: Floats  # slots of the top K, as day × viewer × source
     control: Floats
-    gained: Floats  # by the treated feed, against a newest-first one
-    lost: Floats
-    thinning: Floats
+    posts: Posts
+    observed: Floats  # exposure in the treated feed, as viewer × post
+    expected: Floats
+    moments: Ints
     block: int
 
 
 @dataclass(frozen=True, slots=True)
 class _Contest:
-    """For each snapshot, the best K posts of the source that is tested and of all others, with their ages as ranked."""
+    """For each snapshot, the best posts of the source that is tested and of all others, with their ages as ranked."""
 
-    posts: Ints  # snapshot × 2K
+    posts: Ints  # snapshot × twice the depth
     ages: Floats
 
-    def thresholds(self) -> Floats:
-        """The source's i-th post is in the top K once its factor passes its age over that of the (K − i + 1)-th other."""
-        tested, others = np.split(self.ages, 2, axis=1)
+    def thresholds(self, k: int) -> Floats:
+        """The factors at which the source gains a slot: its best post beats the k-th other, and so on."""
+        tested, others = (ages[:, :k] for ages in np.split(self.ages, 2, axis=1))
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(tested / others[:, ::-1], nan=np.inf, posinf=np.inf).ravel()
 
     def feed(self, factor: float) -> Ints:
-        k = self.posts.shape[1] // 2
-        order = np.argsort(self.ages / np.repeat([factor, 1], k), axis=1, kind="stable")[:, :k]
+        depth = self.posts.shape[1] // 2
+        order = np.argsort(self.ages / np.repeat([factor, 1], depth), axis=1, kind="stable")[:, :depth]
         return np.take_along_axis(self.posts, order, axis=1)
 
 
@@ -67,70 +69,53 @@ class Trial:
     def factor(self, random: np.random.Generator) -> float:
         """The boost, in the sense of `feed.simulate`, that gives the effect in the long run."""
         posts, moments = self._world(CALIBRATION_SNAPSHOTS, random)
-        pairs = zip(self._tastes(BANK_VIEWERS, random), np.array_split(moments, BANK_VIEWERS), strict=True)
-        contests = []
-        for taste, times in pairs:
-            recent = slice(*np.searchsorted(posts.time, [times[0] - 30 * DAY, times[-1] + 1]))
-            contests.append(
-                self._contest(
-                    Posts(posts.time[recent], posts.source[recent], posts.video, posts.appeal),
-                    taste,
-                    times,
-                    random,
-                )
+        contests, turns = [], np.array_split(moments, BANK_VIEWERS)
+        for taste, times in zip(self._tastes(BANK_VIEWERS, random), turns, strict=True):
+            part = slice(*np.searchsorted(posts.time, [times[0] - 30 * DAY, times[-1] + 1]))
+            recent = replace(
+                posts, time=posts.time[part], source=posts.source[part], appeal=posts.appeal[part]
             )
+            contests.append(self._contest(recent, taste, times, self.k, random))
         return self._calibrate(contests)
 
     def bank(self, viewers: int, random: np.random.Generator) -> Bank:
         posts, moments = self._world(BANK_SNAPSHOTS, random)
         contests = [
-            self._contest(posts, taste, moments, random)
-            for taste in self._tastes(max(viewers, BANK_VIEWERS), random)
+            self._contest(posts, taste, moments, max(self.k, DEPTH * (at < BANK_VIEWERS)), random)
+            for at, taste in enumerate(self._tastes(max(viewers, BANK_VIEWERS), random))
         ]
-        # Calibrated on itself, the bank has the effect exactly, whatever its luck.
+        # Calibrated on itself, the bank has the effect exactly, whatever its draws.
         factor, width = self._calibrate(contests), len(self.setting.rates)
-        newest = Pool(posts.time, posts.source, np.arange(len(posts.time))).newest(moments, self.k)
-        offset = (np.arange(len(moments)) // self.per_day * width)[:, None]
-        baseline = offset + posts.source[newest]
+        day = np.arange(len(moments))[:, None] // self.per_day
 
-        def by_day(cells: Ints) -> Floats:
+        def by_day(shown: Ints) -> Floats:
+            cells = day * width + posts.source[shown[:, : self.k]]
             return (
-                np.bincount(cells.ravel(), minlength=offset[-1, 0] + width)
+                np.bincount(cells.ravel(), minlength=(day[-1, 0] + 1) * width)
                 .reshape(-1, width)
                 .astype(np.float32)
             )
 
-        counts, age_ranks = [], []
-        for contest in contests:
-            shown = contest.feed(factor)
-            treated, control = offset + posts.source[shown], offset + posts.source[contest.feed(1)]
-            moved = treated != baseline
-            counts.append([by_day(cells) for cells in (treated, control, treated[moved], baseline[moved])])
-            age_ranks.append(np.where(shown >= 0, newest[:, :1] - shown + 1, 1).mean())
-        kept = kept_share((self.k + 1) / 2, np.mean(age_ranks))
-        thinning = thinning_shifts(newest[:, 0], posts.source, width, [self.k], [kept])[0]
-        block = days_in_block((moments[:, None] - posts.time[newest]).mean() / DAY / kept / 2)
-        treated_, control_, gained, lost = np.ascontiguousarray(np.transpose(counts, (1, 2, 0, 3)))
-        return Bank(treated_, control_, gained, lost, thinning, block)
+        feeds = [contest.feed(factor) for contest in contests]
+        treated = np.stack([by_day(shown) for shown in feeds], axis=1)
+        control = np.stack([by_day(contest.feed(1)) for contest in contests], axis=1)
+        observed, expected = np.stack(
+            [self._exposure(posts, moments, shown) for shown in feeds[:BANK_VIEWERS]], axis=1
+        )
+        block = days_in_block(days_on_show(day.repeat(self.k), feeds[0][:, : self.k].ravel()))
+        return Bank(treated, control, posts, observed, expected, moments, block)
 
     def found_by_audit(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
-        """In how many of `STUDIES` the audit gives the source the right verdict for at least one viewer."""
-        found, unit = 0, np.arange(days) // bank.block
-        slots = merge_clusters(np.full(days, self.per_day * self.k), unit)
-        at_once = max(1, MOST_CELLS // (days * viewers * len(self.setting.rates)))
-        for start in range(0, STUDIES, at_once):
-            day, viewer = _draw(bank, viewers, days, min(at_once, STUDIES - start), random)
-            gained, lost = (
-                merge_clusters(counts[day, viewer].reshape(days, -1), unit)
-                for counts in (bank.gained, bank.lost)
-            )
-            bounds, p = paired_interval(gained, lost, slots, excused=np.tile(bank.thinning, viewer.size))
-            right = (bounds.low > 0 if self.effect > 0 else bounds.high < 0).reshape(
-                day.shape[1], viewers, -1
-            )
-            for cells, sure in zip(p.reshape(right.shape), right[:, :, self.source], strict=True):
-                found += sure.any() and ((benjamini_hochberg(cells)[:, self.source] < ALPHA) & sure).any()
-        return int(found)
+        """In how many of `STUDIES` the source gets the right verdict for all viewers together."""
+        teams = np.array_split(np.arange(BANK_VIEWERS), max(1, BANK_VIEWERS // viewers))
+        daily = np.array([self._daily(bank, team[:viewers]) for team in teams])
+        day = _draw(bank, 0, days, STUDIES, random)[0][..., 0]
+        score, variance, observed, expected = daily[np.arange(STUDIES) % len(teams), day].sum(0).T
+        z, lift = divide(score, np.sqrt(variance), 0), np.maximum(divide(observed, expected, 1), 1e-3)
+        size, z = np.abs(np.log(lift)), z * np.sign(self.effect)
+        critical = t_quantile(np.inf, 1 - ALPHA * SHARES["together"] / len(self.setting.rates))
+        beyond_margin = size * (1 + t_quantile(np.inf) / np.maximum(z, 1)) > np.log(MARGIN)
+        return int(((z > critical) & (size > np.log(LEAST_LIFT)) & beyond_margin).sum())
 
     def found_by_compare(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
         """In how many of `STUDIES` the comparison of a treated half with the other half finds the source."""
@@ -166,17 +151,51 @@ class Trial:
         spread = np.tile(self.setting.taste * quantiles / quantiles.std(ddof=1), (len(self.setting.rates), 1))
         return np.exp(random.permuted(spread, axis=1).T)
 
-    def _contest(self, posts: Posts, taste: Floats, moments: Ints, random: np.random.Generator) -> _Contest:
-        factor = taste[posts.source] * (random.random(len(posts.source)) >= self.setting.hidden)
-        tested = posts.source == self.source
-        best = np.hstack(
-            [rank(posts, factor * side, moments, self.k, window=2 * self.k + 8) for side in (tested, ~tested)]
+    def _contest(
+        self, posts: Posts, taste: Floats, moments: Ints, depth: int, random: np.random.Generator
+    ) -> _Contest:
+        appeal = self.setting.appeal
+        factor = (
+            taste[posts.source]
+            * np.exp(appeal * posts.appeal)
+            * log_normal(appeal / 2, len(posts.time), random)
         )
-        age = moments[:, None] - posts.time[best] + SECOND
-        return _Contest(best, np.where(best >= 0, age / taste[posts.source[best]], np.inf))
+        shown, tested = (
+            factor * (random.random(len(factor)) >= self.setting.hidden),
+            posts.source == self.source,
+        )
+        window = int(depth * (2 + 5 * appeal)) + 8  # the more appeal matters, the older a post can be
+        best = np.hstack([rank(posts, shown * side, moments, depth, window) for side in (tested, ~tested)])
+        return _Contest(
+            best, np.where(best >= 0, (moments[:, None] - posts.time[best] + SECOND) / factor[best], np.inf)
+        )
+
+    def _exposure(self, posts: Posts, moments: Ints, shown: Ints) -> Floats:
+        """Observed and expected, as the audit has them."""
+        size, (snapshot, position) = len(posts.time), np.nonzero(shown[:, :DEPTH] >= 0)
+        pool, rivals = Pool(posts.time, posts.source, np.arange(size)), 1 * (posts.source == self.source)
+        parts = choices_of(pool, moments, snapshot, position + 1, shown[snapshot, position])
+        return np.sum(
+            [(part.observed(size), expected_exposure(part, size, (), rivals)) for part in parts],
+            0,
+            np.float32,
+        )
+
+    def _daily(self, bank: Bank, viewers: Ints) -> Floats:
+        """For each day, the tested source's sum of scores, its variance, and its observed and expected exposure."""
+        observed, expected = bank.observed[viewers].sum(0, float), bank.expected[viewers].sum(0, float)
+        rows = np.flatnonzero((expected > 0) & (bank.posts.time >= START))
+        time, tested = bank.posts.time[rows], bank.posts.source[rows] == self.source
+        day, y, e = (time - START) // DAY, observed[rows], expected[rows]
+        sample = sample_of(Exposures(rows, y, e, waits(time, bank.moments)), (), day)
+        centred = tested - (np.bincount(sample.stratum, tested) / sample.sizes)[sample.stratum]
+        variance = (np.bincount(sample.stratum, sample.score**2) / sample.sizes)[sample.stratum]
+        rate = y[~tested].sum() / e[~tested].sum()
+        terms = centred * sample.score, centred**2 * variance, tested * y, tested * e * rate
+        return np.column_stack([np.bincount(day, term, len(bank.treated)) for term in terms])
 
     def _calibrate(self, contests: list[_Contest]) -> float:
-        thresholds = np.concatenate([contest.thresholds() for contest in contests])
+        thresholds = np.concatenate([contest.thresholds(self.k) for contest in contests])
         share = float(np.mean(thresholds < 1))
         if not 0 < share + self.effect < np.isfinite(thresholds).mean():
             raise InputError(

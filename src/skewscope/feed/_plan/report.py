@@ -60,8 +60,8 @@ def plan_study(
             f"A plan takes 2 to {MOST_SOURCES:,} sources, with 1 to {MOST_POSTS_PER_DAY:,} posts a day in "
             "all."
         )
-    if not (0 <= setting.hidden <= 0.9 and 0 <= setting.taste <= 3):
-        raise InputError("--hidden is from 0 to 0.9, and --taste from 0 to 3.")
+    if not (0 <= setting.hidden <= 0.9 and 0 <= setting.taste <= 3 and 0 <= setting.appeal <= 3):
+        raise InputError("--hidden is from 0 to 0.9, and --taste and --appeal from 0 to 3.")
     if source is not None and source not in setting.names:
         raise InputError(f'There is no source "{source}". The sources are {listing(setting.names, 10)}.')
     shares = setting.rates / setting.rates.sum()
@@ -106,7 +106,7 @@ def plan_study(
         figures=[
             Figure(f"Power of feed {command}", caption, partial(_chart, table.filter(command=command), power))
             for command, caption in (
-                ("audit", "The chance of a verdict for at least one viewer."),
+                ("audit", "The chance of a verdict for all viewers together."),
                 ("compare", "Half of the viewers get the effect."),
             )
         ],
@@ -114,7 +114,7 @@ def plan_study(
             f"The platform has {count(len(shares), 'source')} that publish {setting.rates.sum():,.0f} posts "
             f"a day, with daily rhythms and busy days. It hides {percent(setting.hidden)} of posts from "
             f"each viewer at random, and viewers' own factors for a source spread by {setting.taste:.2f} on "
-            "a log scale. Snapshots are spread from 7:05 to 19:05.",
+            f"a log scale. The appeal of posts spreads by {setting.appeal:g}. Snapshots are spread from 7:05 to 19:05.",
             "One long study is simulated, in which the source is boosted or demoted by the `factor` that "
             f"gives the effect. {STUDIES} studies of each design are drawn from its days and viewers, and "
             f"tested as the commands do with --top {designs.k}. `low` and `high` bound the error of that "

@@ -24,6 +24,7 @@ class Setting:
     busy: float
     hidden: float
     taste: float
+    appeal: float = 1  # and half of it as `noise`
 
 
 def default_setting(sources: int, posts_per_day: float) -> Setting:

@@ -1,56 +1,83 @@
 """When each snapshot was really taken, judged by the posts in it.
 
-A clock that is behind shows posts from its future. One that is ahead never shows a fresh post.
-Either would set the feed against the wrong posts, and sources that publish at other hours would seem favoured.
+A clock that is behind shows posts from its future. One that is ahead never shows a fresh post, and neither does a
+platform that is slow to deliver. Each would set the feed against the wrong posts, and sources that publish at other
+hours would seem favoured.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from skewscope.feed._replay.pool import HOUR, MINUTE, Pool
-from skewscope.stats.arrays import Bools, Ints
+from skewscope.stats.arrays import Bools, Ints, run_starts
 
 STEP = 30 * MINUTE  # time zones differ by halves of an hour
-LARGEST_ERROR = 26 * HOUR
+LARGEST_ERROR = 26 * HOUR  # between the two furthest time zones
 NOTHING = -(1 << 60)
 # A clock is ahead only if the feed passed over this many fresh posts, of this many sources that it does show.
 FEWEST_PASSED_POSTS, FEWEST_PASSED_SOURCES = 30, 3
+FEWEST_IN_ORDER = 4  # posts; a ranked feed often has fewer in the order of their times by chance
 
 
-@dataclass(frozen=True, slots=True)
-class Clock:
-    """For each snapshot."""
-
-    correction: Ints  # microseconds to add to its recorded start
-    trusted: Bools  # False if it holds a post from its future that no error of the clock explains
-
-
-def set_clock(pool: Pool, post: Ints, seen: Ints, snapshot: Ints, started: Ints, day: Ints) -> Clock:
-    """`post`, `seen` and `snapshot` describe the impressions, in order; `started` and `day` the snapshots."""
-    early = pool.time[post] - seen
+def clock_errors(pool: Pool, post: Ints, seen: Ints, snapshot: Ints, started: Ints, day: Ints) -> Ints:
+    """What to add to each snapshot's start. `post`, `seen` and `snapshot` describe the impressions, in order."""
+    early, source = pool.time[post] - seen, pool.source[post]
+    if (early > 0).any():
+        early[early > _largest_true_lead(early, source, day[snapshot])] = NOTHING
     lead = np.full(len(started), NOTHING)
     np.maximum.at(lead, snapshot, early)
-    correction, trusted = np.zeros_like(started), np.ones(len(started), bool)
-    if (lead > 0).any():
-        trusted = lead <= _largest_true_lead(early[early > 0], pool.source[post[early > 0]])
-        correction = _catch_up(np.where(trusted, lead, NOTHING), day)
-    shown = np.bincount(pool.source[post], minlength=pool.source.max(initial=0) + 1) > 0
-    if correction.any() or not (ahead := _error_ahead(pool, shown, lead, started)):
+    correction, shown = _catch_up(lead, day), _shown_sources(pool, post)
+    if correction.any() or not (ahead := _error_ahead(pool, shown, lead, started, 1)):
         # A clock may be put right in the course of a study, so each day is looked at too.
         freshest = np.maximum.reduceat(lead, np.searchsorted(day, np.arange(day[-1] + 1)))
         for stale in np.flatnonzero(freshest <= -STEP):
-            correction[day == stale] -= _error_ahead(pool, shown, lead[day == stale], started[day == stale])
-    else:
-        correction -= ahead
-    return Clock(correction, trusted)
+            on = day == stale
+            correction[on] -= _error_ahead(pool, shown, lead[on], started[on], STEP)
+        return correction
+    return correction - ahead
 
 
-def _largest_true_lead(early: Ints, source: Ints) -> int:
-    """A clock's error shows in the posts of at least two sources. One source's is a misdated post."""
+def as_delivered(pool: Pool, moments: Ints, post: Ints, rank: Ints, snapshot: Ints) -> Ints:
+    """Move a snapshot that is exactly the newest-first feed of another moment to that moment.
+
+    This allows for slow delivery, for the time that a scroll takes and for rounded times. It never excuses
+    passing over a source that the viewer does not get at all.
+    """
+    starts = np.flatnonzero(run_starts(snapshot))
+    if not len(starts):
+        return moments
+    first, size = pool.ties
+    top = first[post] + rank - 1  # the newest post, if this one stands where its time puts it
+    least, most = np.maximum.reduceat(top, starts), np.minimum.reduceat(top + size[post] - 1, starts)
+    in_order = (
+        (least <= most) & (least < len(pool.time)) & (np.diff(starts, append=len(post)) >= FEWEST_IN_ORDER)
+    )
+    if not in_order.any():
+        return moments
+    at, top = snapshot[starts[in_order]], least[in_order]
+    following = np.append(pool.time, pool.time[-1] + LARGEST_ERROR)[first[top] + size[top]]
+    fitted = np.clip(moments[at], pool.time[top], following - 1)
+    unshown = np.append(0, np.cumsum(~_shown_sources(pool, post)[pool.source]))
+    passed = unshown[np.searchsorted(pool.time, moments[at], side="right")] > unshown[top + 1]
+    moved = moments.copy()
+    moved[at] = np.where(passed | (np.abs(fitted - moments[at]) > LARGEST_ERROR), moments[at], fitted)
+    return moved
+
+
+def _shown_sources(pool: Pool, post: Ints) -> Bools:
+    return np.bincount(pool.source[post], minlength=pool.source.max(initial=0) + 1) > 0
+
+
+def _largest_true_lead(early: Ints, source: Ints, day: Ints) -> int:
+    """A clock's error shows in at least two sources, which fill most of the feed on those days.
+
+    Any other post from the future is misdated.
+    """
     by_source = np.zeros(source.max() + 2, np.int64)
     np.maximum.at(by_source, source, early)
-    return min(-(-max(int(np.sort(by_source)[-2]), 1) // STEP) * STEP, LARGEST_ERROR)
+    on_those_days = np.isin(day, day[early > 0])
+    if np.count_nonzero(by_source) < 2 or (by_source[source[on_those_days]] > 0).mean() < 0.5:
+        return 0
+    return min(-(-int(np.sort(by_source)[-2]) // STEP) * STEP, LARGEST_ERROR)
 
 
 def _catch_up(lead: Ints, day: Ints) -> Ints:
@@ -64,14 +91,15 @@ def _catch_up(lead: Ints, day: Ints) -> Ints:
     return np.where((first[day] <= at) & (at <= last[day]), largest[day], 0)
 
 
-def _error_ahead(pool: Pool, shown: Bools, lead: Ints, started: Ints) -> int:
-    error = int(-lead.max()) // STEP * STEP
+def _error_ahead(pool: Pool, shown: Bools, lead: Ints, started: Ints, step: int) -> int:
+    """The age of the freshest post that was shown, in whole steps, if many fresher ones were passed over."""
+    error = int(-lead.max()) // step * step
     if not 0 < error <= LARGEST_ERROR:
         return 0
     since, until = np.searchsorted(pool.time, [started - error, started], side="right")
     since[1:] = np.maximum(since[1:], until[:-1])
-    passed = np.concatenate([pool.source[start:stop] for start, stop in zip(since, until, strict=True)])
+    sizes = np.maximum(until - since, 0)
+    passed = pool.source[np.repeat(since - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())]
     passed = passed[shown[passed]]
-    return (
-        error if len(passed) >= FEWEST_PASSED_POSTS and len(np.unique(passed)) >= FEWEST_PASSED_SOURCES else 0
-    )
+    many = len(passed) >= FEWEST_PASSED_POSTS and len(np.unique(passed)) >= FEWEST_PASSED_SOURCES
+    return error if many else 0

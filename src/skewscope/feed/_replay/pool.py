@@ -1,6 +1,7 @@
 """The posts that a feed could have shown, and what a newest-first feed would have done with them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,19 @@ from skewscope.stats.arrays import Bools, Floats, Ints, run_starts
 
 DAY, HOUR, MINUTE = 86_400_000_000, 3_600_000_000, 60_000_000
 NEVER = np.iinfo(np.int64).max
+
+
+def are_dates(times: Ints, timezone: str = "UTC") -> bool:
+    """Whether times are only dates: all at midnight, or most of them equal and all at one time of day.
+
+    Summer time may move that time by an hour.
+    """
+    of_day = np.unique(times % DAY)
+    if not len(times) or len(of_day) > 2 or np.ptp(of_day) not in (0, HOUR, DAY - HOUR):
+        return False
+    local = pl.Series(times).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
+    midnight = of_day[-1] == 0 or bool((local == local.dt.truncate("1d")).all())
+    return (midnight and len(times) > 1) or len(np.unique(times)) <= len(times) / 2
 
 
 class Holders(NamedTuple):
@@ -49,6 +63,31 @@ class Pool:
         window = [column[kept] for column in (self.available, self.removed) if column is not None]
         return Pool(self.time[kept], self.source[kept], self.rows[kept], *window)
 
+    def while_followed(self, spells: Sequence[tuple[int, int, int]]) -> "Pool":
+        """The pool of a viewer that follows some sources for a time only: each spell's source, start and end."""
+        if not spells:
+            return self
+        start, end = np.zeros_like(self.time), np.full_like(self.time, NEVER)
+        start[np.isin(self.source, [spell[0] for spell in spells])] = NEVER
+        for source, since, until in sorted(spells, key=lambda spell: -spell[2]):
+            posts = self.posts_of(source)
+            start[posts[self.time[posts] < until]], end[posts[self.time[posts] < until]] = since, until - 1
+        if self.available is not None and self.removed is not None:
+            start, end = np.maximum(start, self.available), np.minimum(end, self.removed)
+        return replace(self, available=start, removed=end)
+
+    def posts_of(self, source: int) -> Ints:
+        order = self._by_source
+        return order[slice(*np.searchsorted(self.source, [source, source + 1], sorter=order))]
+
+    @cached_property
+    def on_quarter_hour(self) -> Ints:
+        return np.flatnonzero(self.time % (15 * MINUTE) == 0)
+
+    @cached_property
+    def _by_source(self) -> Ints:
+        return np.argsort(self.source, kind="stable")
+
     def exists(self, post: Ints, moment: Ints) -> Bools:
         """Whether the platform had each post at each moment, given that its time had come."""
         if self.available is None or self.removed is None:
@@ -72,7 +111,7 @@ class Pool:
 
     def holders(self, posts: Ints, moments: Ints) -> Holders:
         """Share each slot between its post and the others of the same time."""
-        first, size = (bounds[posts] for bounds in self._ties)
+        first, size = (bounds[posts] for bounds in self.ties)
         if not len(posts) or size.max() == 1:
             return Holders(np.arange(len(posts)), posts, np.ones(len(posts)))
         slot = np.repeat(np.arange(len(posts)), size)
@@ -84,7 +123,8 @@ class Pool:
         return Holders(slot, post, 1 / np.bincount(slot)[slot])
 
     @cached_property
-    def _ties(self) -> tuple[Ints, Ints]:
+    def ties(self) -> tuple[Ints, Ints]:
+        """For each post, the first of those with its time, and how many they are."""
         first = np.flatnonzero(run_starts(self.time))
         size = np.diff(first, append=len(self.time))
         return np.repeat(first, size), np.repeat(size, size)

@@ -1,0 +1,188 @@
+"""Lift: the exposure of a group's posts over that of equally placed posts of the typical group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from skewscope.feed._audit.groupings import Groupings
+from skewscope.feed._audit.placement import choices_of, expected_exposure
+from skewscope.feed._load import Grouping
+from skewscope.feed._replay.pool import MINUTE
+from skewscope.feed._replay.replay import Lineup
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
+from skewscope.stats.intervals import ALPHA
+from skewscope.stats.lift import LEAST_LIFT, Lifts, Sample, lifts, typical
+
+# A source crowds out its rivals noticeably when it holds this much more, or less, of all exposure than its
+# due. It must also be further from the typical source than chance ever takes one.
+CROWDING, CLEARLY_OUTLYING = 0.01, 4
+FAINT = 2.0**-6  # of the mean expected exposure; all posts below it are alike
+LONG_STUDY = 10_000  # posts, from which strata can be twice as fine and still hold enough
+
+Columns = dict[str, Numbers]
+
+
+@dataclass(frozen=True, slots=True)
+class Exposures:
+    """Of the posts that were shown or could have been, for one viewer or added up over several."""
+
+    rows: Ints  # in the pool of all viewers
+    observed: Floats
+    expected: Floats
+    wait: Floats  # log₂ of the minutes until the first snapshot that could have held it
+
+
+def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> tuple[Exposures, bool] | None:
+    """One viewer's exposures, and whether its feed is newest first. `snapshot` is that of each of `lineup.row`."""
+    pool, top = lineup.pool, lineup.rank <= depth
+    if not top.any():
+        return None
+    parts = choices_of(pool, lineup.moment, snapshot[top], lineup.rank[top], lineup.post[top])
+    observed = np.sum([part.observed(len(pool.time)) for part in parts], axis=0)
+    slots = sum(len(part.chosen) for part in parts)
+    in_order = slots == np.count_nonzero(top) and all(part.in_order() for part in parts)
+    moments = np.sort(lineup.moment)
+
+    def fit(rivals: Ints | None) -> Exposures:
+        factors = [grouping.codes[pool.rows] for grouping in groupings.adjust]
+        expected = (
+            observed
+            if in_order
+            else np.sum([expected_exposure(part, len(pool.time), factors, rivals) for part in parts], axis=0)
+        )
+        posts = np.flatnonzero(expected > 0)
+        return Exposures(pool.rows[posts], observed[posts], expected[posts], waits(pool.time[posts], moments))
+
+    exposures = fit(None)
+    if not len(exposures.rows):
+        return None
+    if (crowding := _crowding(exposures, groupings)).any():
+        exposures = fit((np.cumsum(crowding) * crowding)[groupings.sources.codes[pool.rows]])
+    return exposures, bool(in_order)
+
+
+def waits(time: Ints, moments: Ints) -> Floats:
+    return np.log2(np.maximum((moments.take(np.searchsorted(moments, time), mode="clip") - time) / MINUTE, 1))
+
+
+def _crowding(exposures: Exposures, groupings: Groupings) -> Bools:
+    """The sources whose rivals must be judged by what they leave over, or a boosted giant would bury the rest."""
+    source, size = groupings.sources.codes[exposures.rows], len(groupings.sources.names)
+    excess = np.bincount(source, exposures.observed - exposures.expected, size)
+    large = np.abs(excess) > CROWDING * exposures.observed.sum()
+    if not large.any():
+        return large
+    return large & ~typical(
+        sample_of(exposures, groupings.adjust, np.zeros_like(source)), source, size, CLEARLY_OUTLYING
+    )
+
+
+def sample_of(exposures: Exposures, adjust: Sequence[Grouping], day: Ints) -> Sample:
+    """Posts are alike when they expect a like exposure, waited as long for it, and agree in all that is held equal."""
+    expected, fine = exposures.expected, 1 + (len(exposures.rows) > LONG_STUDY)
+    stratum = (2 * fine * np.log2(np.maximum(expected / (FAINT * expected.mean()), 1))).astype(np.intp)
+    for codes in (
+        (fine * exposures.wait).astype(np.intp),
+        *(one.codes[exposures.rows] for one in adjust),
+    ):
+        stratum = stratum * (codes.max() + 1) + codes
+    return Sample(exposures.observed, expected, _numbered(stratum)[1], _numbered(day - day.min())[1])
+
+
+def _numbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The codes that occur, and each one's place among them."""
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+
+
+def measure_lifts(exposures: Exposures, groupings: Groupings, day: Ints) -> Columns:
+    """A row for each group that has posts here. `item` is its row in `groupings.items`."""
+    sample, rows = sample_of(exposures, groupings.adjust, day), exposures.rows
+    codes, source = _numbered(groupings.sources.codes[rows])
+    reference = typical(sample, source, len(codes))[source]
+    parts = [_columns(sample, source, lifts(sample, source, len(codes), reference), codes)]
+    if size := len(groupings.labels.names):
+        label = groupings.labels.codes[rows]
+        reference = reference & _typical_among(sample, label, size, reference)
+        parts.append(_of_labels(sample, label, size, reference, codes[source], groupings.starts[1]))
+    for (grouping, known), start in zip(groupings.columns, groupings.starts[2:], strict=False):
+        group, size = grouping.codes[rows], len(grouping.names)
+        reference = known[rows] & _typical_among(sample, group, size, known[rows])
+        parts.append(_columns(sample, group, lifts(sample, group, size, reference), start + np.arange(size)))
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: values[columns["posts"] > 0] for name, values in columns.items()}
+
+
+def _typical_among(sample: Sample, group: Ints, size: int, among: Bools) -> Bools:
+    """For each post, whether its group is typical. Posts with no group are a group of their own here."""
+    return np.append(typical(sample, np.where(among, group, size + 1), size + 1), False)[group]
+
+
+def _of_labels(sample: Sample, label: Ints, size: int, reference: Bools, source: Ints, start: int) -> Columns:
+    """A label's lift counts only if it holds without the source that adds most to it."""
+    whole = lifts(sample, label, size, reference)
+    columns = _columns(sample, label, whole, start + np.arange(size))
+    strongest, direction = np.full(size + 1, -1), np.sign(whole.interval.estimate - 1)
+    for at in np.flatnonzero(whole.p <= ALPHA):
+        sources, score = source[label == at], sample.score[label == at] * direction[at]
+        strongest[at] = sources[np.bincount(sources, score)[sources].argmax()]
+    if (strongest >= 0).any():
+        out = source == strongest[label]
+        rest = lifts(sample, np.where(out, size, label), size, reference & ~out)
+        lift = rest.interval.estimate
+        holds = np.where(direction > 0, lift > LEAST_LIFT, lift < 1 / LEAST_LIFT)
+        columns["p_rest"] = np.where(
+            strongest[:size] < 0, whole.p, np.where(holds, np.fmax(whole.p, rest.p), 1)
+        )
+        columns["p_days"] = np.fmax(whole.p_days, rest.p_days)
+        columns["strongest"] = strongest[:size]
+    return columns
+
+
+def _columns(sample: Sample, group: Ints, found: Lifts, items: Ints) -> Columns:
+    size, unshown = len(items), sample.expected * (sample.observed == 0)
+    missed, due = (np.bincount(group, values, size + 1)[:size] for values in (unshown, sample.expected))
+    return {
+        "item": items,
+        "posts": found.posts,
+        "observed": found.observed,
+        "expected": found.expected,
+        "lift": found.interval.estimate,
+        "low": found.interval.low,
+        "high": found.interval.high,
+        "p": found.p,
+        "p_rest": found.p,
+        "p_days": found.p_days,
+        "days": found.days,
+        "days_held": found.days_held,
+        "strongest": np.full(size, -1),
+        # How much more of its due than of the others' lay with posts that were never shown.
+        "unshown": divide(missed, due, 0) - divide(unshown.sum() - missed, sample.expected.sum() - due, 0),
+    }
+
+
+class Totals:
+    """Exposures added up over viewers, on a grid on which sums are the same in any order."""
+
+    GRID = 2.0**-20
+
+    def __init__(self, posts: int) -> None:
+        self.sums = np.zeros((3, posts))
+
+    def add(self, one: Exposures) -> None:
+        for total, values in zip(
+            self.sums, (one.observed, one.expected, one.expected * one.wait), strict=True
+        ):
+            total[one.rows] += np.rint(values / self.GRID) * self.GRID
+
+    def exposures(self, kept: Bools) -> Exposures:
+        rows = np.flatnonzero((self.sums[1] > 0) & kept)
+        observed, expected, wait = self.sums[:, rows]
+        return Exposures(rows, observed, expected, wait / expected)
+
+
+def publication_days(time: Ints, timezone: str) -> Ints:
+    local = pl.Series(time).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
+    return local.dt.date().to_physical().to_numpy().astype(np.int64)
