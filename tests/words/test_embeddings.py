@@ -87,3 +87,13 @@ def test_a_word_s_vector_is_the_mean_direction_of_its_sentences():
 def test_what_cannot_be_embedded_is_refused(source, templates, cause):
     with pytest.raises(InputError, match=cause):
         embed(source, "a", "b", templates=templates)
+
+
+def test_accents_count_unless_the_vocabulary_has_none():
+    def found(vocabulary):
+        vectors = {token: [1.0, at] for at, token in enumerate(vocabulary)}
+        (embedding,) = embeddings.embed(vectors, ["médico", "año"], templates=(), lowercase=False, names=())
+        return sorted(embedding.respelled.get(word, word) for word in embedding.vectors)
+
+    assert found(["medico", "ano", "casa"]) == ["ano", "medico"]
+    assert found(["médico", "ano", "casa"]) == ["médico"]

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +20,9 @@ from skewscope.text import count
 from skewscope.words.encoder import Encoder, load_encoder
 from skewscope.words.vector_files import SAMPLE, SUFFIXES, Vocabulary, read_vectors
 
-UNCASED_BELOW = 0.01  # the share of tokens with a capital, which allows for markers such as UNK
+RARE = (
+    0.01  # a vocabulary with fewer capitals or accents has none, but for markers such as UNK and stray names
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +71,9 @@ def embed(
 
 
 def _embed_one(source: Any, asked: Mapping[str, str], templates: tuple[str, ...]) -> Iterator[Embedding]:
-    wanted = {form for word in asked.values() for case in (word, word.lower()) for form in _spellings(case)}
+    wanted = {
+        form for word in asked.values() for case in (word, word.lower()) for form in _spellings(case, True)
+    }
     table = getattr(source, "wv", source)  # a gensim model
     if isinstance(source, str | os.PathLike):
         if _is_vector_file(source):
@@ -100,17 +106,26 @@ def _is_vector_file(source: str | os.PathLike[str]) -> bool:
     return not path.is_dir() and (path.exists() or named_so or not isinstance(source, str))
 
 
-def _spellings(word: str) -> list[str]:
-    return [word, "_".join(word.split())]
+def _spellings(word: str, unaccented: bool) -> list[str]:
+    forms = [word, "_".join(word.split())]
+    return forms + [_without_accents(form) for form in forms if unaccented]
+
+
+def _without_accents(word: str) -> str:
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word)))
 
 
 def _look_up(vocabulary: Vocabulary, asked: Mapping[str, str]) -> Embedding:
-    """Letter case counts, since Bill is not bill, unless the vocabulary has no capitals."""
+    """Letter case counts, since Bill is not bill, unless the vocabulary has no capitals. So do accents."""
     usable = _unit_vectors(vocabulary.vectors, vocabulary.name)
-    uncased = sum(token[:1].isupper() for token in vocabulary.sample) < UNCASED_BELOW * len(vocabulary.sample)
+    uncased = sum(token[:1].isupper() for token in vocabulary.sample) < RARE * len(vocabulary.sample)
+    accented = sum(token != _without_accents(token) for token in vocabulary.sample if not token.isascii())
+    unaccented = accented < RARE * len(vocabulary.sample)
     tokens, in_lower_case = {}, set()
     for word, form in asked.items():
-        as_typed, lowered = ([t for t in _spellings(case) if t in usable] for case in (form, form.lower()))
+        as_typed, lowered = (
+            [t for t in _spellings(case, unaccented) if t in usable] for case in (form, form.lower())
+        )
         if as_typed or (lowered and uncased):
             tokens[word] = (as_typed or lowered)[0]
         elif lowered:
