@@ -12,7 +12,7 @@ from skewscope.feed_data.repairs import owners_of
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.snapshots import OVERLAP, across_files
 from skewscope.options import Columns, DateOrder
-from skewscope.tables.cells import dictionary
+from skewscope.tables.cells import coded_values, is_coded
 from skewscope.tables.columns import IMPRESSION_NAMES, POST_NAMES
 from skewscope.tables.files import Problem
 from skewscope.tables.read import Table
@@ -110,21 +110,22 @@ def joined(read: FeedRows) -> FeedRows:
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Frames below one another. A column that is coded in any of them gets one code for all."""
+    frames = [frame for frame in frames if frame.width] or frames[:1]
     if len(frames) == 1:
         return frames[0]
     coded = {
         name: coded_text()
         for frame in frames
         for name, kind in frame.schema.items()
-        if isinstance(kind, pl.Categorical)
+        if isinstance(kind, pl.Categorical) and any(other.schema.get(name) != kind for other in frames)
     }
 
     def recode(column: pl.Series) -> pl.Series:
         if column.name not in coded:
             return column
-        if (values := dictionary(column)) is None:
+        if not is_coded(column.dtype):
             return column.cast(pl.String).cast(coded[column.name])
-        return values.cast(coded[column.name]).gather(column.to_physical()).alias(column.name)
+        return coded_values(column).cast(coded[column.name]).gather(column.to_physical()).alias(column.name)
 
     return pl.concat([pl.DataFrame(list(map(recode, frame))) for frame in frames], how="diagonal")
 

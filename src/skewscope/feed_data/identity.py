@@ -16,6 +16,7 @@ from skewscope.errors import InputError
 _ADDRESS = re.compile(
     r"^(?P<scheme>https?://)?(?:www\.|m\.|mobile\.|web\.)?(?P<host>[\w-]+(?:\.[\w-]+)+)(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?$"
 )
+_PAGE_ID = re.compile(r"(?<=\w-)\d{10,}$")
 _PLATFORMS = {
     "facebook.com",
     "fb.com",
@@ -49,8 +50,8 @@ def source_names(spellings: Mapping[str, Sequence[str]], listed: pl.DataFrame | 
     exact, owner = _claims(listed) if listed is not None else ({}, {})
     names = {}
     for spelling, hints in spellings.items():
-        words = identities(spelling) + [identity(hint) for hint in hints]
-        name = exact.get(spelling) or next((owner[word] for word in words if word in owner), spelling)
+        words = identities(spelling) + list(map(identity, hints))
+        name = exact.get(spelling) or next(filter(None, map(owner.get, words)), spelling)
         for word in words:
             owner.setdefault(word, name)
         names[spelling] = name
@@ -93,7 +94,7 @@ def identity(name: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     if text.startswith(("permalink.php?", "profile.php?")):
         text = f"facebook.com/{text}"
-    if not (address := _ADDRESS.match(text)):
+    if "." not in text or not (address := _ADDRESS.match(text)):
         return text.removeprefix("@")
     host, path = address["host"], [unquote(part) for part in (address["path"] or "").split("/") if part]
     if host not in _PLATFORMS or not path or path[0] in _NOT_A_NAME:
@@ -110,7 +111,7 @@ def identity(name: str) -> str:
 def identities(name: str) -> list[str]:
     """The identity, and the page id that Facebook puts at the end of a name such as `Some-Page-325228170920721`."""
     plain = identity(name)
-    return [plain, *re.findall(r"(?<=\w-)\d{10,}$", plain)]
+    return [plain, *_PAGE_ID.findall(plain)] if "-" in plain else [plain]
 
 
 def registered_domain(link: str) -> str | None:

@@ -80,6 +80,29 @@ def impression_files(source: Tables) -> list[Any]:
     ]
 
 
+def one_scan(items: list[Any], reading: Reading) -> pl.LazyFrame | None:
+    """Parquet files of one schema that name their viewers and snapshots, so that their ids are checked together."""
+    if (
+        len(items) < 2
+        or reading.arms
+        or not all(isinstance(item, Path) and item.suffix == ".parquet" for item in items)
+    ):
+        return None
+    try:
+        schema, *others = map(pl.read_parquet_schema, items)
+    except pl.exceptions.PolarsError:
+        return None
+    found = match_columns(list(schema), IMPRESSION_NAMES, column_map(reading.column))
+    named = {"viewer", "snapshot", "position"} <= found.keys() and not any(
+        "=" in str(item.parent) for item in items
+    )
+    timed = (
+        "seen_at" in found and schema[found["seen_at"]] != pl.String
+    )  # each file settles its own order of dates
+    same = named and timed and all(other == schema for other in others)
+    return pl.scan_parquet(items, glob=False, hive_partitioning=False) if same else None
+
+
 def recognise(path: Path) -> str | None:
     """The name of the format of a donation or of search results, after a look at the file's head."""
     return (

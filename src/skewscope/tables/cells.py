@@ -33,10 +33,19 @@ def refuse(bad: pl.Series, cause: str, *, accident: bool = True) -> None:
 
 
 def dictionary(column: pl.Series) -> pl.Series | None:
+    """`coded_values`, or None for a column that is not coded."""
+    return coded_values(column) if is_coded(column.dtype) else None
+
+
+def coded_values(column: pl.Series) -> pl.Series:
     """The distinct values of a coded column, in the order of their codes."""
-    if not is_coded(column.dtype):
-        return None
-    return column.alias("coded").to_frame().select(_distinct(pl.first(), column.dtype)).to_series()
+    return (
+        column.alias("coded")
+        .to_frame()
+        .select(_distinct(pl.first(), column.dtype))
+        .to_series()
+        .alias(column.name)
+    )
 
 
 def is_coded(kind: pl.DataType) -> bool:
@@ -78,12 +87,11 @@ def _distinct(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
 
 def each_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert a column. A coded one is converted once for each distinct value, and its text stays coded."""
-    values = dictionary(column)
-    if values is None:
+    if not is_coded(column.dtype):
         return convert(
             column.cast(pl.String) if isinstance(column.dtype, pl.Categorical | pl.Enum) else column
         )
-    codes = column.to_physical()
+    values, codes = coded_values(column), column.to_physical()
     try:
         converted = convert(values)
     except CellError:

@@ -2,11 +2,9 @@
 
 import csv
 import io
-import mmap
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, tee
@@ -219,30 +217,23 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
 
 def _may_swallow_rows(body: _Body) -> bool:
     """Whether a line end inside quotes stands between two lines that each look like a whole row."""
-    with _mapped(body.content) as content:
-        if content.find(b'"') < 0:
-            return False
-        cell_end, quotes = re.compile(body.cell_end.encode()), 0
-        for start in range(0, len(content), 16 * MB):
-            block = np.frombuffer(content[start : start + 16 * MB], np.uint8)
-            marks, ends = np.flatnonzero(block == ord('"')), np.flatnonzero(block == ord("\n"))
-            for end in (start + ends[(quotes + np.searchsorted(marks, ends)) % 2 == 1]).tolist():
-                before = content[content.rfind(b"\n", 0, end) + 1 : end]
-                after = content[end + 1 : max(content.find(b"\n", end + 1), 0) or len(content)]
+    cell_end, quotes, last = re.compile(body.cell_end.encode()), 0, b""
+    with _open(body.content) as stream:
+        while block := stream.read(MB) + stream.readline():
+            block, last = last + block, b""  # a block's last line is judged with the line after it
+            if b'"' not in block and quotes % 2 == 0:
+                continue
+            cut = block.rfind(b"\n", 0, -1) + 1
+            octets = np.frombuffer(block, np.uint8, cut)
+            marks, ends = np.flatnonzero(octets == ord('"')), np.flatnonzero(octets == ord("\n"))
+            for end in ends[(quotes + np.searchsorted(marks, ends)) % 2 == 1].tolist():
+                before = block[block.rfind(b"\n", 0, end) + 1 : end]
+                after = block[end + 1 : max(block.find(b"\n", end + 1), 0) or None]
                 lines = [line for line in (before, after) if line.strip()]
                 if lines and all(len(cell_end.findall(line)) == body.width - 1 for line in lines):
                     return True
-            quotes += len(marks)
+            quotes, last = quotes + len(marks), block[cut:]
     return False
-
-
-@contextmanager
-def _mapped(content: Path | bytes) -> Iterator[bytes | mmap.mmap]:
-    if isinstance(content, bytes):
-        yield content
-        return
-    with content.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        yield mapped
 
 
 def _read_slowly(body: _Body, names: list[str], columns: list[str], wanted: Wanted) -> pl.DataFrame:

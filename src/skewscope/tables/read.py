@@ -290,7 +290,8 @@ def each_input(source: Tables) -> list[Any]:
 
 def _sheets(item: Any, role: str, wanted: Wanted) -> list[Sheet]:
     if not isinstance(item, Path):
-        return [_native(f"the {role} frame", role, to_polars(with_index(item)).lazy(), wanted)]
+        rows = item if isinstance(item, pl.LazyFrame) else to_polars(with_index(item)).lazy()
+        return [_native(f"the {role} frame", role, rows, wanted)]
     match suffix_of(item):
         case ".xlsx" | ".xlsm":
             from skewscope.tables.workbook import read_workbook

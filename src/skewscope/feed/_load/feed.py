@@ -11,8 +11,9 @@ import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.feed._load.batches import Overview, each_batch, first_pass
-from skewscope.feed._load.impressions import Impressions, arrange
+from skewscope.feed._load.impressions import Impressions
 from skewscope.feed._load.inputs import gather
+from skewscope.feed._load.ordering import arrange
 from skewscope.feed._load.posts import Grouping, Posts, build_posts
 from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
 from skewscope.feed._options import FeedOptions
@@ -22,7 +23,7 @@ from skewscope.feed_data.identity import IDS_BY_SOURCE
 from skewscope.feed_data.read import check_used
 from skewscope.options import Executor, Tables
 from skewscope.report import Participant, Report
-from skewscope.stats.arrays import Ints
+from skewscope.stats.arrays import Ints, run_starts
 from skewscope.tables.cells import as_text
 from skewscope.tables.files import Problem
 from skewscope.tables.sheet import key
@@ -100,7 +101,7 @@ class Feed:
         self, work: Callable[[Impressions], Result], executor: Executor | None = None
     ) -> Iterator[Result]:
         """Run `work` on the impressions of each batch of viewers, in the order of the viewers."""
-        if executor is None and not self.overview.files:
+        if executor is None and not self.overview.pieces:
             results = iter([(work(self._whole), _extent(self._whole))])
         else:
             arranged = partial(_work_on, work, self.posts, self.reading)
@@ -240,14 +241,23 @@ def _work_on(
 
 def _extent(batch: Impressions) -> dict[str, tuple[int, int, Ints]]:
     """Each viewer's snapshots, impressions and days."""
-    return {line.viewer.name: (len(line.first), len(line), line.dates) for line in batch}
+    bounds = np.searchsorted(batch.owner, np.arange(len(batch.viewers) + 1))
+    rows = np.diff(np.append(batch.first, len(batch))[bounds]).tolist()
+    dates = np.split(batch.date, bounds[1:-1])
+    return {
+        viewer.name: (len(days), size, days[run_starts(days)])
+        for viewer, size, days in zip(batch.viewers, rows, dates, strict=True)
+    }
 
 
 def _check_needs(overview: Overview, viewers: Sequence[Viewer], needs: Collection[str]) -> None:
     rows, untimed = overview.viewers.select(pl.sum("rows", "untimed")).row(0)
+    causes = [note for note in overview.read.notes if note.startswith("The rank of ")]
     instead = "`skewscope feed measure` and `feed compare` need none."
     if "position" in needs and all(viewer.unranked == viewer.rows for viewer in viewers):
-        raise InputError(f"No impression of {overview.read.name} has a known rank. {instead}")
+        raise InputError(
+            f"No impression of {overview.read.name} has a known rank. {' '.join([*causes, instead])}"
+        )
     if "seen_at" in needs and untimed == rows:
         raise InputError(f"No impression of {overview.read.name} has a time. {instead}")
     if 0 < untimed < rows:
@@ -259,4 +269,4 @@ def _check_needs(overview: Overview, viewers: Sequence[Viewer], needs: Collectio
 
 def _values_by_entry(column: str, batch: Impressions) -> pl.DataFrame:
     values = pl.col(column) if column in batch.table else pl.lit(None)
-    return as_text(batch.table.select(entry="entry code", value=values).unique()).cast({"value": pl.String})
+    return as_text(batch.table.select(entry=batch.entry, value=values).unique()).cast({"value": pl.String})

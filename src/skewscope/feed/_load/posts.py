@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -59,7 +58,15 @@ class Sources:
     merged: list[tuple[str, str]]  # spellings that no list of aliases told us to merge, with their source
 
     def codes(self, spellings: pl.Series) -> pl.Series:
-        return spellings.fill_null(UNKNOWN).replace_strict(self.code_of, default=-1, return_dtype=pl.Int32)
+        return spellings.fill_null(UNKNOWN).replace_strict(
+            *self._spellings, default=-1, return_dtype=pl.Int32
+        )
+
+    @cached_property
+    def _spellings(self) -> tuple[pl.Series, pl.Series]:
+        return pl.Series(list(self.code_of), dtype=pl.String), pl.Series(
+            list(self.code_of.values()), dtype=pl.Int32
+        )
 
     def keyed(self, rows: pl.DataFrame) -> pl.DataFrame:
         """`rows`, with the name of each one's source before its id."""
@@ -219,18 +226,19 @@ def _spellings(seen: pl.DataFrame, listed: pl.DataFrame | None) -> pl.DataFrame:
 
 
 def _name_sources(spellings: pl.DataFrame, listed: pl.DataFrame | None) -> Sources:
-    hints = [
-        pl.col(name).drop_nulls().unique().sort() for name in ("source_id", "handle") if name in spellings
-    ]
-    spellings = (
-        spellings.group_by(pl.col("source").fill_null(UNKNOWN))
-        .agg(pl.sum("rows"), pl.any("followed"), *hints)
-        .sort("rows", "source", descending=[True, False])  # the commonest spelling names its source
-    )
-    name_of = source_names({name: list(chain(*ids)) for name, _, _, *ids in spellings.iter_rows()}, listed)
+    spellings = spellings.with_columns(pl.col("source").fill_null(UNKNOWN))
+    totals = spellings.group_by("source").agg(pl.sum("rows"), pl.any("followed"))
+    commonest_first = totals.sort("rows", "source", descending=[True, False])["source"]
+    hints: dict[str, list[str]] = {spelling: [] for spelling in commonest_first.to_list()}
+    for column in (name for name in ("source_id", "handle") if name in spellings):
+        for spelling, hint in spellings.select("source", column).drop_nulls().unique().sort(column).rows():
+            hints[spelling].append(hint)
+    name_of = source_names(hints, listed)
     if listed is None:
         listed = pl.DataFrame(schema={"source": pl.String, "label": pl.String})
-        followed = {name_of[spelling] for spelling in spellings.filter("followed")["source"]} - {UNKNOWN}
+        followed = {name_of[spelling] for spelling in totals.filter("followed")["source"].to_list()} - {
+            UNKNOWN
+        }
     else:
         followed = set(listed["source"])
     in_list = set(listed["source"])
@@ -238,13 +246,13 @@ def _name_sources(spellings: pl.DataFrame, listed: pl.DataFrame | None) -> Sourc
         (spelling, name) for spelling, name in name_of.items() if name != spelling and name not in in_list
     ]
     name_of = {name: name for name in listed["source"]} | name_of
-    names = pl.Series("source", sorted(set(name_of.values())), pl.String)
-    code = {name: at for at, name in enumerate(names)}
+    code = {name: at for at, name in enumerate(sorted(set(name_of.values())))}
+    names = pl.Series("source", list(code), pl.String)
     described = _first_values(listed.drop("aliases", "viewer", *FOLLOWED, strict=False), "source")
     return Sources(
         names.alias(""),
         names.to_frame().join(described, on="source", how="left", maintain_order="left").drop("source"),
-        np.array([name in followed for name in names]),
+        np.array([name in followed for name in code]),
         {spelling: code[name] for spelling, name in name_of.items()},
         merged,
     )

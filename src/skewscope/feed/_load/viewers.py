@@ -118,13 +118,16 @@ def list_participants(
     for spelling, account in viewer_names(counts).items():
         spellings[account].add(spelling)
     accounts = {identity(account): account for account in spellings}
-    roles = {
-        code: accounts[word] for name, code in sources.code_of.items() if (word := identity(name)) in accounts
-    }
+    names = pl.Series(list(sources.code_of), dtype=pl.String)  # there may be a million, and few are accounts
+    likely = names.filter(
+        names.str.contains_any(list(accounts), ascii_case_insensitive=True)
+        | names.str.contains(r"[^ -$&-~]|  ")
+    )
+    roles = {sources.code_of[name]: accounts[word] for name in likely if (word := identity(name)) in accounts}
     for name, code in sources.code_of.items():
         if code in roles:
             spellings[roles[code]].add(name)
     return [
-        Participant(account, tuple(sorted(names - {account})), account if pseudonymised else None)
-        for account, names in sorted(spellings.items())
+        Participant(account, tuple(sorted(aliases - {account})), account if pseudonymised else None)
+        for account, aliases in sorted(spellings.items())
     ]
