@@ -190,7 +190,7 @@ class Impressions:
 
     def _columns(self, name: str) -> Iterator[pl.Series]:
         """The column as the impressions, the posts, the sources and the viewers have it, in that order."""
-        column, sources = name if name in self.table else extra_name(name), self.posts.sources
+        column, sources = extra_name(name), self.posts.sources
         if key(name) in _OF_VIEWER:
             yield self._of_viewers([getattr(viewer, _OF_VIEWER[key(name)]) for viewer in self.viewers])
         elif column == "snapshot":
