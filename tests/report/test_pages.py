@@ -14,6 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from skewscope import Finding, Report
+from skewscope.cli.display import show_report
 from skewscope.report import Figure, charts
 from skewscope.report.pages import MOST_ROWS
 from skewscope.report.tables import written
@@ -67,14 +68,14 @@ def downloaded(page, part, name):
     return download.value.suggested_filename, download.value.path().read_bytes()
 
 
-def test_any_result_is_found_by_link_search_sort_and_download(browser, address):
+def test_any_result_is_found_by_link_search_sort_and_download(browser, address, report):
     page, faults = browser.new_page(viewport=PHONE), []
     page.on("pageerror", faults.append)
     page.on("console", faults.append)
     page.goto(address)
-    rows = page.locator("tbody tr")
+    rows, named = page.locator("tbody tr"), sorted(map(report.pseudonyms().get, ("person4", "person5")))
     page.get_by_role("link", name="2 rows").click()
-    expect(rows).to_have_text([re.compile(f"anon-{at}=Città {ROWS // 6 - 1}") for at in (5, 6)])
+    expect(rows).to_have_text([re.compile(f"{name}=Città {ROWS // 6 - 1}") for name in named])
     page.get_by_role("searchbox").fill("CITTA 1234 anon-3")
     expect(rows).to_have_count(1)
     page.get_by_role("button", name="Show all").click()
@@ -174,6 +175,14 @@ def test_cells_have_the_units_of_the_sentences():
     }
     mixed = pl.DataFrame({"unit": ["share", None], "estimate": [0.5, 0.5], "low": [0.25, 0.25]})
     assert written(mixed, {"estimate": pl.col("unit")})["low"] == ["25%", "0.250"]
+
+
+def test_the_terminal_has_the_same_units(capsys):
+    show_report(
+        Report("t", {"gaps": pl.DataFrame({"name": "a", "gap": 0.042})}, units={"gaps": {"gap": "points"}}),
+        [],
+    )
+    assert "+4.2" in capsys.readouterr().out
 
 
 def test_the_command_on_the_page_gives_the_report_again(cli, tmp_path, monkeypatch):

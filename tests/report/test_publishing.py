@@ -1,3 +1,4 @@
+import itertools
 import json
 import resource
 import subprocess
@@ -76,8 +77,23 @@ def test_names_that_could_be_ordinary_text_are_replaced_only_where_they_are_view
         ]
         return Report("t", {"rows": rows}, [Finding("f", text) for text in sentences])
 
-    assert saved(report(*names)) == saved(report("alice", "bruno", "carla"))
-    assert "viewer anon-1 saw a post 2 times on 1 May" in saved(report(*names))["findings"][0]["text"]
+    hidden = [report(*names).pseudonyms()[name] for name in names]
+    assert sorted(hidden) == ["anon-1", "anon-2", "anon-3"]
+    expected = json.loads(report(*hidden).json())
+    assert saved(report(*names))["findings"] == expected["findings"]
+    assert all(row in expected["tables"]["rows"] for row in saved(report(*names))["tables"]["rows"])
+
+
+def test_neither_the_numbers_nor_the_order_of_rows_follow_the_alphabet():
+    report = feed.compare(small(viewers=8, days=2).impressions, groups=("v01", "v02"), top=[2])
+    assert list(report.pseudonyms()) != sorted(report.pseudonyms())
+    report = feed.audit(small(viewers=8, days=2).impressions, top=[2])
+    for rows in (saved(report)["tables"][name] for name in ("viewers", "exposure")):
+        assert [row["viewer"] for row in rows] == sorted(row["viewer"] for row in rows)
+    pairs = pl.DataFrame(list(itertools.combinations("uvwxyz", 2)), ["viewer_a", "viewer_b"], orient="row")
+    assert all(
+        row["viewer_a"] < row["viewer_b"] for row in saved(Report("t", {"pairs": pairs}))["tables"]["pairs"]
+    )
 
 
 def test_a_source_or_a_label_that_only_shares_a_word_with_a_viewer_is_kept():
@@ -87,11 +103,12 @@ def test_a_source_or_a_label_that_only_shares_a_word_with_a_viewer_is_kept():
         "source": ["Chicago Tribune", "chicago"],
     }
     report = Report("t", {"rows": pl.DataFrame(rows)}, warnings=["Chicago saw the Chicago Tribune, left."])
-    assert saved(report)["tables"]["rows"] == [
-        {"viewer": "anon-1", "label": "left", "source": "Chicago Tribune"},
-        {"viewer": "anon-2", "label": "left", "source": "anon-1"},
-    ]
-    assert saved(report)["warnings"] == ["anon-1 saw the Chicago Tribune, left."]
+    chicago, left = map(report.pseudonyms().get, ("Chicago", "left"))
+    assert {tuple(row.values()) for row in saved(report)["tables"]["rows"]} == {
+        (chicago, "left", "Chicago Tribune"),
+        (left, "left", chicago),
+    }
+    assert saved(report)["warnings"] == [f"{chicago} saw the Chicago Tribune, left."]
 
 
 def test_a_given_pseudonym_serves_for_every_spelling():
@@ -102,7 +119,7 @@ def test_a_given_pseudonym_serves_for_every_spelling():
 
 def test_the_terminal_keeps_the_names_and_shows_the_key(tmp_path, cli):
     small(days=2).impressions.write_csv(data := tmp_path / "feed.csv")
-    assert "anon-2 = v02" in cli("feed", "audit", data, "--out", tmp_path / "r.md").out
+    assert " = v02" in cli("feed", "audit", data, "--out", tmp_path / "r.md").out
     assert "v02" not in (tmp_path / "r.md").read_text()
     printed = cli("feed", "audit", data, "--json", "--out", tmp_path / "r.md", "--real-names")
     assert printed.json["tables"]["viewers"][1]["viewer"] == "v02"

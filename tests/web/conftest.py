@@ -27,7 +27,7 @@ def client_of():
     with ExitStack() as stack:
 
         def start(study, reader="me", token=None):
-            feed = stack.enter_context(closing(PersonalFeed(study, reader, seed=0)))
+            feed = study and stack.enter_context(closing(PersonalFeed(study, reader, seed=0)))
             return TestClient(build_app(study, feed, Access(token=token)), base_url="http://127.0.0.1:8470")
 
         yield start

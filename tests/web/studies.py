@@ -33,9 +33,9 @@ def publish(path, **post):
 
 
 @contextmanager
-def served(study, *options):
+def served(*arguments):
     """Yield the address that `skewscope serve` prints, and all that it prints."""
-    command = [sys.executable, "-m", "skewscope", "serve", str(study), "--port", "0", *options]
+    command = [sys.executable, "-m", "skewscope", "serve", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             printed = ""

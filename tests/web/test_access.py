@@ -57,6 +57,8 @@ def test_with_a_token_nothing_opens_until_it_is_given(client_of, study):
     for path in ("/", "/?token=wrong", "/?token=é", "/feed.atom", "/feed.atom?key=", "/app.webmanifest"):
         assert client.get(path).status_code == 403
     assert client.post("/rate", data=RATING).status_code == 403
+    assert "<h1>" in client.get("/").text
+    assert client.get("/static/app.css").status_code == 200
     reply = client.get("/?token=secret")
     assert (reply.status_code, str(reply.url)) == (200, "http://127.0.0.1:8470/")
     assert "HttpOnly" in reply.history[0].headers["Set-Cookie"]

@@ -1,10 +1,18 @@
+import io
 import json
+import zipfile
+from functools import wraps
+from threading import Event
 
 import polars as pl
 import pytest
 
 import skewscope
+from skewscope.progress import progress
+from skewscope.web import auditing
+from skewscope.web.workspace import Workspace
 from tests.feed_data.captures.samples import har, zeeschuimer
+from tests.relevance.simulated import town
 from tests.web.studies import town_study
 from tests.web.test_reading import parsed
 
@@ -18,6 +26,20 @@ def simulated():
 def gardener(client_of, tmp_path):
     town_study(tmp_path / "long.study", 1200)
     return client_of(tmp_path / "long.study", "garden1.example")
+
+
+def finished(client, reply):
+    while "/jobs/" in str(reply.url):
+        reply = client.get(reply.url)
+    return reply
+
+
+def upload(client, files, address="/audit/files"):
+    return finished(client, client.post(address, files=[("files", file) for file in files.items()]))
+
+
+def submit(client, reply, **fields):
+    return finished(client, client.post(reply.url, data=fields))
 
 
 def report_of(client, page):
@@ -38,51 +60,125 @@ def test_the_audit_of_the_filter_finds_the_label_that_its_reader_favours(gardene
     assert bias.filter(verdict="boosted")["label"].to_list() == ["garden"]
 
 
-def test_balance_holds_each_label_near_its_share_and_can_be_turned_off(gardener):
+def test_balance_brings_each_label_nearer_its_share_and_can_be_turned_off(gardener):
     before = shares(parsed(gardener.get("/bias")))
     page = parsed(gardener.post("/balance", data={"balanced": "true"}))
     for published, kept in shares(page).values():
-        assert kept == pytest.approx(published, abs=0.06)
+        assert kept == pytest.approx(published, abs=0.025)
     assert "held in balance" in parsed(gardener.get("/")).text
     assert shares(parsed(gardener.post("/balance", data={}))) == before
 
 
-def test_the_study_page_shows_its_health_and_its_audit(client_of, simulated, tmp_path):
-    study = tmp_path / "audit.study"
-    skewscope.study.init(study)
-    skewscope.study.add(study, simulated.impressions, posts=simulated.posts)
+def test_labels_match_in_any_case_and_a_reader_can_give_their_own(client_of, tmp_path):
+    skewscope.study.init(study := tmp_path / "s.study")
+    posts = town(100)[0]
+    first, second, third = posts["source"].unique().sort()[:3]
+    sources = pl.DataFrame({"source": [f"@{first.upper()}", second], "label": ["Left", "left"]})
+    skewscope.study.add(study, posts=posts, sources=sources)
     client = client_of(study)
-    assert "2 viewers" in parsed(client.get("/study")).text
-    assert "days" in report_of(client, parsed(client.get("/study/health")))["tables"]
-    page = parsed(client.get("/study/audit"))
-    findings = [finding["text"] for finding in report_of(client, page)["findings"]]
-    saved = json.loads(skewscope.feed.audit(study).render(".json"))
-    assert findings == [finding["text"] for finding in saved["findings"]] != []
-    assert "v01" not in str(findings)
-    shown = client.get(page.iframe["src"])
-    assert "<svg" in shown.text
-    assert "script-src" not in shown.headers["Content-Security-Policy"]
-
-
-def test_an_uploaded_file_gets_the_report_that_the_command_gives(client, simulated, tmp_path):
-    simulated.impressions.rename({"position": "platz"}).write_csv(file := tmp_path / "feed.csv")
-    upload = {"files": ("../../feed.csv", file.read_bytes())}
-    refused = client.post("/study/capture", files=upload)
-    assert refused.status_code == 400
-    assert '"problem">feed.csv has no column' in refused.text
+    published = shares(parsed(client.get("/bias")))
+    assert published["Left"][0] == posts["source"].is_in([first, second]).mean()
     page = parsed(
-        client.post("/study/capture", files=upload, data={"column": "position=platz", "timezone": ""})
+        client.post("/labels", data={"source": [first, second, third], "label": ["Left", "", "right"]})
     )
-    report, expected = report_of(client, page), skewscope.feed.audit(file, column="position=platz")
-    assert [row["bias"] for row in report["tables"]["bias"]] == expected.tables["bias"]["bias"].to_list()
+    assert [shares(page)[label][0] for label in ("Left", "right")] == [
+        (posts["source"] == name).mean() for name in (first, third)
+    ]
+    assert shares(parsed(client_of(study, "another").get("/bias"))).keys() == published.keys()
+
+
+def test_the_study_page_shows_its_health_and_leads_to_its_audit(client_of, simulated, tmp_path):
+    skewscope.study.init(study := tmp_path / "audit.study")
+    days = pl.col("seen_at").dt.date().rank("dense")
+    skewscope.study.add(study, simulated.impressions.filter(~days.is_in([4, 5])), posts=simulated.posts)
+    client = client_of(study)
+    page = parsed(client.get("/study"))
+    assert "Needs attention" in page.select_one(".problem").text
+    assert "52 missed" in page.text
+    assert len(page.select(".chart rect[stroke]")) == 2 * 10
+    assert "days" in report_of(client, parsed(client.get("/study/health")))["tables"]
+    page = parsed(submit(client, finished(client, client.get("/study/audit")), run="audit"))
+    saved = json.loads(skewscope.feed.audit(study).render(".json"))
+    assert report_of(client, page)["findings"] == saved["findings"] != []
+    assert "v01" not in str(page)
+    for link in page.select(".toolbar a[href*='report.']"):
+        reply = client.get(link["href"])
+        assert "feed-audit-audit-20" in reply.headers["Content-Disposition"]
+        assert b">v01" not in reply.content
+
+
+def test_a_refusal_keeps_the_files_and_what_was_typed(client_of, simulated):
+    client = client_of(None)
+    assert client.get("/").url.path == "/audit"
+    table = simulated.impressions.rename({"position": "platz"})
+    reply = upload(client, {"../../feed.csv": table.write_csv()})
+    fields = {f"impressions-0-{table.columns.index('platz')}": "position", "audit-top": "2", "run": "audit"}
+    page = parsed(submit(client, reply, **fields, timezone="Mars/Base"))
+    assert "Mars/Base" in page.select_one(".problem").text
+    assert page.select_one("#audit-top")["value"] == "2"
+    assert "feed.csv --top 2 --column position=platz" in page.select_one("#line-audit").text
+    report = report_of(client, parsed(submit(client, reply, **fields)))
     assert report["provenance"]["parameters"]["impressions"] == ["feed.csv"]
-    assert report["provenance"]["inputs"]["impressions"][0]["file"] == "feed.csv"
+    client.post(f"{reply.url}/forget")
+    assert client.get(reply.url).status_code == 404
+
+
+def test_menus_become_the_fewest_options_and_a_guess_can_be_switched_off(client, simulated):
+    table = simulated.impressions.with_columns(query=pl.lit("q"), outlet=pl.lit("one"))
+    reply = upload(client, {"feed.csv": table.write_csv()})
+    menus = {"query": "snapshot", "outlet": "source", "published_at": ""}
+    page = parsed(
+        submit(
+            client, reply, **{f"impressions-0-{table.columns.index(c)}": name for c, name in menus.items()}
+        )
+    )
+    assert sorted(page.select_one("#line-audit").text.split(" --column ")[1:]) == [
+        "published_at=none",
+        "snapshot=query",
+        "snapshot=snapshot",
+        "source=outlet",
+    ]
+
+
+def test_long_work_shows_its_progress(client, simulated, monkeypatch):
+    reply, go_on = upload(client, {"feed.csv": simulated.impressions.write_csv()}), Event()
+
+    @wraps(skewscope.feed.audit)
+    def slow(**arguments):
+        with progress("Counting", 4) as advance:
+            advance(3)
+            go_on.wait(30)
+        return skewscope.feed.audit(**arguments)
+
+    monkeypatch.setitem(auditing.COMMANDS, "audit", slow)
+    waiting = client.post(reply.url, data={"run": "audit"})
+    assert parsed(waiting).progress.attrs == {"max": "4", "value": "3"}
+    go_on.set()
+    assert "boost or bury" in parsed(finished(client, waiting)).h1.text
 
 
 @pytest.mark.parametrize(("name", "make"), [("anna.ndjson", zeeschuimer), ("anna.har", har)])
 def test_a_capture_gets_its_report(client, name, make):
-    report = report_of(client, parsed(client.post("/study/capture", files={"files": (name, make("x"))})))
+    reply = upload(client, {name: make("x")})
+    assert "1 viewer" in reply.text
+    report = report_of(client, parsed(submit(client, reply, run="audit")))
     assert report["tables"]["exposure"]
+    assert "anna" not in str(report)
+
+
+def test_names_in_a_zip_stay_inside_the_workspace_and_a_bomb_is_refused():
+    def looked(members):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        files = Workspace()
+        files.store("in.zip", io.BytesIO(packed.getvalue()))
+        files.look()
+        return [str(file.relative_to(files.root)) for kind in files.kinds.values() for file in kind.files]
+
+    assert looked({"../a.csv": "x\n1", "/b/c.csv": "x\n2"}) == ["in/a.csv", "in/b/c.csv"]
+    with pytest.raises(skewscope.InputError, match="unpacks to more"):
+        looked({"a.csv": b"0" * 70_000_000, "b.csv": ""})
 
 
 def test_a_report_that_is_gone_says_so(client):

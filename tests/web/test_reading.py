@@ -28,17 +28,18 @@ def posts_in(page, part="#live"):
     return [field["value"] for field in page.select(f"{part} article [name=post]")]
 
 
-def rate(client, post, rating):
-    return parsed(client.post("/rate", data={"post": post, "rating": rating}))
+def rate(client, post, rating, was="none"):
+    return parsed(client.post("/rate", data={"post": post, "rating": rating, "was": was}))
 
 
 def test_every_post_is_on_exactly_one_page_even_without_a_time_or_a_source(client, study):
     publish(study, post=["undated1", "undated2"], source=[None, "someone"])
-    found, address = [], "/"
+    found, address, previous = [], "/", None
     while address:
         page = parsed(client.get(address))
         found += posts_in(page)
-        address = (link := page.find("a", string="Older posts")) and link["href"]
+        assert (link["href"] if (link := page.find("a", string="Newer posts")) else None) == previous
+        previous, address = address, (link := page.find("a", string="Older posts")) and link["href"]
     assert sorted(found) == [*POSTS["post"], "undated1", "undated2"]
 
 
@@ -46,7 +47,7 @@ def test_a_rating_settles_a_post_and_undo_restores_the_one_before(client):
     first = parsed(client.get("/"))
     post = posts_in(first, "#folded")[-1]
     assert post in posts_in(rate(client, post, "yes"), "#kept")
-    page = rate(client, post, "no")
+    page = rate(client, post, "no", was="yes")
     assert post in posts_in(page, "#folded")
     undo = page.select_one("#notice form")
     undone = parsed(client.post(undo["action"], data={"post": post, "rating": undo.button["value"]}))
@@ -88,7 +89,55 @@ def test_why_names_the_subject_that_the_reader_chose(client_of, study):
     client = client_of(study, "garden1.example")
     post = next(post for post in posts_in(parsed(client.get("/")), "#kept") if SUBJECT[post] == "garden")
     reasons = [item.span.text for item in parsed(client.get("/why", params={"post": post})).select(".for")]
-    assert "It reads like posts that you chose" in reasons
+    assert "It reads more like the posts that you chose" in reasons
+
+
+def test_why_leads_with_the_rank_against_the_cut_off_and_its_counts_are_true(client_of, study):
+    reader = "garden1.example"
+    client, liked = client_of(study, reader), set(INTERACTIONS.filter(actor=reader)["post"])
+    page, counted = parsed(client.get("/")), 0
+    for part, direction in (("#kept", "up"), ("#folded", "down")):
+        for post in posts_in(page, part)[:6]:
+            text = " ".join(
+                parsed(client.get("/why", params={"post": post})).select_one(".reasons").text.split()
+            )
+            rank, cutoff = map(int, re.search(r"ranks (\d+).*the first (\d+)", text).groups())
+            assert (rank <= cutoff) == (part == "#kept")
+            assert f"{direction} " in text
+            for chosen, total, source in re.findall(
+                r"You chose (\d+) of (\d+) other recent posts by (\S+),", text
+            ):
+                others = set(POSTS.filter(source=source)["post"]) - {post}
+                assert (int(chosen), int(total)) == (len(others & liked), len(others))
+                counted += 1
+            assert f"by {reader}" not in text
+    assert counted
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("see https://w.example/Go_(game).", "https://w.example/Go_(game)"),
+        ("(see https://w.example/Go_(game))", "https://w.example/Go_(game)"),
+        ("[a](https://w.example/a?b[]=1), and", "https://w.example/a?b[]=1"),
+    ],
+)
+def test_a_link_keeps_the_brackets_that_it_opened(text, address):
+    assert BeautifulSoup(linked(text), "html.parser").a["href"] == address
+
+
+def test_teach_asks_about_no_empty_post_and_none_that_was_skipped(client, study):
+    publish(study, post=[f"empty{n}" for n in range(30)], source="ann", published_at=LATER, likes=range(30))
+    asked = []
+    for _ in range(4):
+        asked += (posts := posts_in(parsed(client.get("/teach"))))
+        client.post("/skip", data={"post": posts})
+    assert len(set(asked) & set(POSTS["post"])) == 12
+
+
+def test_a_person_who_opens_the_atom_address_gets_a_page(client):
+    page = parsed(client.get("/feed.atom", headers={"Accept": "text/html,*/*"}))
+    assert page.select_one("input")["value"] == "http://127.0.0.1:8470/feed.atom"
 
 
 def test_why_claims_no_taste_in_sites_or_company_for_a_post_without_a_link_or_a_reaction(client_of, study):
@@ -98,7 +147,9 @@ def test_why_claims_no_taste_in_sites_or_company_for_a_post_without_a_link_or_a_
         reasons = [item.span.text for item in page.select(".reasons li")]
         assert reasons
         assert not [
-            text for text in reasons if re.search("often|seldom|share your|reads like|way that you", text)
+            text
+            for text in reasons
+            if re.search("You chose|to your taste|from your taste|reads|way that you", text)
         ]
 
 

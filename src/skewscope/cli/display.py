@@ -58,7 +58,11 @@ def show_key(report: Report, *, stderr: bool = False) -> None:
         texts = [column.unique() for table in report.tables.values() for column in table.select(cs.string())]
         named = {name.rpartition(" (")[0] or name for column in texts for name in column.drop_nulls()}
         key = {name: key[name] for name in key if name in named}
-    if pairs := ", ".join(f"{pseudonym} = {name}" for name, pseudonym in key.items() if name != pseudonym):
+    if pairs := ", ".join(
+        f"{pseudonym} = {name}"
+        for name, pseudonym in sorted(key.items(), key=lambda pair: pair[1])
+        if name != pseudonym
+    ):
         text = f"Viewers have pseudonyms there (--real-names keeps their names). The key: {pairs}"
         print(printable(text), file=sys.stderr if stderr else sys.stdout)
 
@@ -88,9 +92,8 @@ def _show_table(console: Console, name: str, table: pl.DataFrame, units: Mapping
 
     from skewscope.report.tables import written
 
-    cells = {
-        column: list(map(printable, texts)) for column, texts in written(table, units).items() if any(texts)
-    }
+    headed = written(table, units)
+    cells = {column: list(map(printable, texts)) for column, texts in headed.items() if any(texts)}
     widths = {column: max(map(cell_len, [column, *values])) + 2 for column, values in cells.items()}
     alike = [column for column, values in cells.items() if len(set(values)) == 1 < len(values)]
     first, *rest = [column for column in cells if column != "verdict"] or [""]
@@ -100,8 +103,9 @@ def _show_table(console: Console, name: str, table: pl.DataFrame, units: Mapping
     if sum(widths.values()) > console.width or first not in widths:
         return
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    numeric = {column for column, kind in zip(headed, table.dtypes, strict=True) if kind.is_numeric()}
     for column in widths:
-        grid.add_column(printable(column), justify="right" if table.schema[column].is_numeric() else "left")
+        grid.add_column(printable(column), justify="right" if column in numeric else "left")
     for row in zip(*(cells[column] for column in widths), strict=True):
         grid.add_row(*row)
     console.print(f"\n{name}" + (" (some columns)" if len(widths) < len(cells) else ""), style="bold")

@@ -1,82 +1,143 @@
-"""Why a post ranks where it does: the Shapley influence of each signal on the filter's chance."""
+"""Why a post was kept or folded: its rank against the cut-off, and what sets it apart from the other side.
+
+The filter is linear in log-odds, so a signal's Shapley value there is its weight times its distance from the
+mean of the posts that it is compared with.
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
-from scipy.special import expit
 
-from skewscope.model import influence
+from skewscope.relevance.community import COMMENT, NOBODY
 from skewscope.relevance.default import PRIOR
 from skewscope.relevance.ranking import Ranking
-from skewscope.stats.arrays import Floats
+from skewscope.stats.arrays import Bools, Ints
+from skewscope.text import count
 
 SHOWN = 5
-SMALLEST = 0.0005
-
-# What each signal says when it is above its usual value, and when it is below.
-WORDING = {
-    "crowd": ("More people than usual reacted", "Fewer people than usual reacted"),
-    "commenters": ("More people than usual commented", "Fewer people than usual commented"),
-    "replies": ("Its author joined the discussion", "Its author added little to the discussion"),
-    "ignored": ("Nobody else has reacted", "Somebody has reacted"),
-    "manner": ("People reacted in the way that you do", "People reacted in another way than you do"),
-    "author": ("You often choose posts by {source}", "You seldom choose posts by {source}"),
-    "familiarity": ("You have chosen {source} before", "You have little history with {source}"),
-    "company": ("People who share your taste reacted", "Those who reacted do not share your taste"),
-    "site": ("You often choose links to this site", "You seldom choose links to this site"),
-    "topic": ("It reads like posts that you chose", "It reads like posts that you passed over"),
-    "own_words": ("It uses words that you write", "It uses few words that you write"),
+# Signals that rest on one fact are one reason.
+_TOGETHER = {"ignored": "crowd", "familiarity": "author"}
+# For a signal above that of the other side, below it, and at 0, where nothing is known.
+_COMPARED = {
+    "manner": (
+        "People reacted more in the way that you do",
+        "People reacted less in the way that you do",
+        "The way that people reacted says little",
+    ),
+    "company": (
+        "Those who reacted are closer to your taste",
+        "Those who reacted are further from your taste",
+        "Who reacted says little about your taste",
+    ),
+    "topic": (
+        "It reads more like the posts that you chose",
+        "It reads less like the posts that you chose",
+        "Its words say little about your taste",
+    ),
+    "own_words": (
+        "It uses more of the words that you write",
+        "It uses fewer of the words that you write",
+        "It shares no telling word with your own posts",
+    ),
+    "competition": ("It came at a busier time", "It came at a quieter time", "It came at no busy time"),
+}
+_PRESENT = {
     "mention": ("It mentions you", "It does not mention you"),
     "question": ("It asks a question", "It asks no question"),
     "link": ("It has a link", "It has no link"),
     "media": ("It has a picture or a video", "It has no picture or video"),
-    "competition": ("It came at a busy time", "It came at a quiet time"),
-}
-# These are 0 where nothing is known, and 0 can lie on either side of the usual value.
-NO_EVIDENCE = {
-    "manner": "The way that people reacted says little",
-    "author": "Your past choices say little about {source}",
-    "company": "Who reacted says little about your taste",
-    "site": "It links to no site that you clearly favour or avoid",
-    "topic": "Its words say little about your taste",
-    "own_words": "It uses few words that you write",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
     text: str
-    influence: float  # on the chance of relevance
+    places: int  # how much lower the post would rank if it were like the other side in this
 
 
-def explain(ranking: Ranking, seed: int) -> list[Reason]:
-    """The strongest reasons for the first post of `ranking`, against the reader's newest posts."""
-    if len(ranking.usual) < 2:
-        return []
-    post, weights = ranking.posts.row(0, named=True), ranking.learned.posterior.mean
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    rank: int  # among the newest posts, 1 being the most relevant
+    reasons: list[Reason]
 
-    def signals(features: Floats) -> pl.DataFrame:
-        return pl.DataFrame(features[:, :-1], schema=list(PRIOR), orient="row")
 
-    def chance(rows: pl.DataFrame) -> Floats:
-        return expit(rows.select(*PRIOR).to_numpy() @ weights[:-1] + weights[-1])
+def explain(ranking: Ranking) -> Explanation:
+    """For the first post of `ranking`. One above the cut-off is compared with those below it, and the reverse."""
+    post = ranking.posts.row(0, named=True)
+    others = ranking.recent.filter(pl.col("row") != post["row"])
+    leads = others["lead"].to_numpy()
 
-    usual = signals(ranking.learned.signals(ranking.usual))
-    own = signals(ranking.learned.signals(ranking.posts["row"].to_numpy()[:1]))
-    table = influence(chance, usual, rows=own, seed=seed).tables["influence"]
-    strongest = table.filter(pl.col("influence").abs() >= SMALLEST).sort(
-        -pl.col("influence").abs(), "feature"
-    )
-    centre = dict(zip(PRIOR, ranking.learned.centre, strict=True))
+    def rank(lead: float) -> int:
+        return 1 + int((leads > lead).sum())
 
-    def wording(name: str) -> str:
-        value = own[name].item()
-        below, evidence = value < usual[name].mean(), value + centre[name]
-        if name in NO_EVIDENCE and (-evidence if below else evidence) < 1e-9:
-            return NO_EVIDENCE[name]
-        return WORDING[name][below]
-
-    return [
-        Reason(wording(name).format(source=post["source"]), size)
-        for name, size in strongest.select("feature", "influence").head(SHOWN).iter_rows()
+    opposite = others.filter((pl.col("lead") >= 0) != (post["lead"] >= 0))
+    rows = (opposite if opposite.height else others)["row"].to_numpy()
+    if not len(rows):
+        return Explanation(1, [])
+    learned = ranking.learned
+    signals = learned.signals(np.array([post["row"]]))[0, :-1]
+    distances = signals - learned.signals(rows)[:, :-1].mean(axis=0)
+    effects: dict[str, float] = {}
+    for name, effect in zip(PRIOR, distances * learned.posterior.mean[:-1], strict=True):
+        effects[_TOGETHER.get(name, name)] = effects.get(_TOGETHER.get(name, name), 0) + effect
+    values = dict(zip(PRIOR, zip(signals + learned.centre, distances, strict=True), strict=True))
+    facts = _facts(ranking, post, rows)
+    reasons = [
+        Reason(facts.get(name) or _wording(name, *values[name]), places)
+        for name in sorted(effects, key=lambda name: -abs(effects[name]))
+        if (places := rank(post["lead"] - effects[name]) - rank(post["lead"]))
     ]
+    return Explanation(rank(post["lead"]), sorted(reasons[:SHOWN], key=lambda reason: -abs(reason.places)))
+
+
+def _wording(name: str, value: float, distance: float) -> str:
+    if name in _PRESENT:
+        return _PRESENT[name][int(value < 0.5)]
+    return _COMPARED[name][2 if abs(value) < 1e-9 else int(distance < 0)]
+
+
+def _facts(ranking: Ranking, post: dict[str, Any], opposite: Ints) -> dict[str, str]:
+    """The counts behind the signals that have any."""
+    community, row = ranking.community, post["row"]
+    me, done = community.people.get(ranking.reader.account, NOBODY), community.interactions
+    by_author = done.actor == community.author[done.post]
+    audience = done.take(~by_author & (done.actor != me))
+    comments = audience.take(audience.kind == COMMENT)
+    reacted = np.bincount(audience.distinct().post, minlength=len(community)) + community.strangers.sum(
+        axis=1
+    )
+    commented = (
+        np.bincount(comments.distinct().post, minlength=len(community)) + community.strangers[:, COMMENT]
+    )
+    replies = int((by_author & (done.actor != me) & (done.post == row)).sum())
+
+    chosen = np.isin(np.arange(len(community)), done.post[done.actor == me])
+    ratings = ranking.recent.drop_nulls("rating")
+    chosen[ratings["row"].to_numpy()] = ratings["rating"].to_numpy()
+    offered = community.unbroken & (community.author != me) & (np.arange(len(community)) != row)
+
+    def choices(alike: Bools, what: str) -> str:
+        if not (total := (alike & offered).sum()):
+            return f"There is no other recent post {what}"
+        return (
+            f"You chose {(alike & offered & chosen).sum():,} of {count(total, 'other recent post')} {what}, and "
+            f"{(offered & chosen).sum():,} of all {offered.sum():,}"
+        )
+
+    def people(numbers: Ints, verb: str) -> str:
+        return f"{count(numbers[row], 'person', 'people')} {verb}, against {numbers[opposite].mean():.1f} on average"
+
+    own_post, site = community.author[row] == me, community.site[row]
+    return {
+        "crowd": people(reacted, "reacted"),
+        "commenters": people(commented, "commented"),
+        "replies": f"Its author added {count(replies, 'reply or reaction', 'replies or reactions')}",
+        "author": "It is your own post"
+        if own_post
+        else choices(community.author == community.author[row], f"by {post['source']}"),
+        "site": "It links to no site"
+        if site == NOBODY
+        else choices(community.site == site, "linking to this site"),
+    }

@@ -31,11 +31,10 @@ def audit_ranking(ranking: Ranking, seed: int) -> Report:
     )
 
 
-def kept_shares(ranking: Ranking) -> pl.DataFrame:
+def kept_shares(posts: pl.DataFrame) -> pl.DataFrame:
     """Each label's share of the posts and of those kept, largest first. Without labels, each source's."""
-    labelled = ranking.posts["label"].count() > 0
-    name = pl.col("label").fill_null(NO_LABEL) if labelled else pl.col("source")
-    counts = ranking.posts.group_by(name).agg(published=pl.len(), kept=pl.col("kept").sum())
+    name = pl.col("label").fill_null(NO_LABEL) if posts["label"].count() else pl.col("source")
+    counts = posts.group_by(name).agg(published=pl.len(), kept=pl.col("kept").sum())
     numbers = pl.col("published", "kept")
     shares = counts.with_columns(numbers / numbers.sum().clip(1))
     return shares.sort("published", counts.columns[0], descending=[True, False])

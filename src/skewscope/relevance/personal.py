@@ -3,7 +3,7 @@
 What it learns from is bounded, so a page costs the same however much the study holds.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -16,12 +16,14 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.relevance.community import Community, Examples, build_community
 from skewscope.relevance.default import Filter, train
-from skewscope.relevance.ranking import Ranking, rank
+from skewscope.relevance.ranking import PAGE, Ranking, rank
 from skewscope.relevance.text import Texts, read_texts
 from skewscope.stats.arrays import Ints
 from skewscope.study.reader import (
     Reader,
     find_reader,
+    labels_of,
+    newer_post,
     newest_posts,
     post_numbers,
     posts_of,
@@ -29,13 +31,14 @@ from skewscope.study.reader import (
     read_interactions,
     read_posts,
     read_ratings,
+    save_labels,
     save_rating,
     save_reader,
 )
 from skewscope.study.store import connect, transaction
 from skewscope.words.encoder import Encoder
 
-NEWEST, LATEST_RATINGS, LATEST_OWN = 1000, 1000, 200
+NEWEST, LATEST_RATINGS, LATEST_OWN = 1000, 1000, 200  # with so many, training takes under a tenth of a second
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,7 @@ class PersonalFeed:
     def __init__(self, store: Path, name: str, *, seed: int, encoder: Encoder | None = None) -> None:
         self.store, self.seed = store, seed
         self._db, self._name, self._encoder, self._lock = connect(store), name, encoder, Lock()
+        self.skipped: frozenset[str] = frozenset()  # questions that were passed over since the app started
         self._load, self._train = lru_cache(3)(self._read), lru_cache(3)(self._fit)
 
     def close(self) -> None:
@@ -73,11 +77,21 @@ class PersonalFeed:
         with self._lock:
             return read_ratings(self._db, find_reader(self._db, self._name))
 
-    def rate(self, post: str, relevant: bool | None) -> bool | None:
-        """Save a rating, or with None take it back. Returns the rating that the post had."""
+    def rate(self, post: str, relevant: bool | None) -> None:
+        """Save a rating, or with None take it back."""
         with self._writing() as reader:
             self._number(post)
-            return save_rating(self._db, reader, post, relevant)
+            save_rating(self._db, reader, post, relevant)
+
+    def label(self, labels: Mapping[str, str]) -> None:
+        """Give sources labels of the reader's own. An empty one means none."""
+        with self._writing() as reader:
+            save_labels(self._db, reader, labels)
+
+    def page_before(self, after: int) -> int | None:
+        """The `after` of the page of newer posts. None for the newest page."""
+        with self._reading():
+            return newer_post(self._db, after, PAGE)
 
     def configure(self, *, strictness: int | None = None, balanced: bool | None = None) -> None:
         with self._writing() as reader:
@@ -122,7 +136,8 @@ class PersonalFeed:
         community = self._load(selection)[0]
         learned = self._train(selection, reader.account, tuple(sorted(rated.items())))
         ratings = ratings_of(db, reader, community.posts["post"])
-        return rank(community, learned, _rows(community, numbers), ratings, reader)
+        labels = labels_of(db, reader, community.posts["source"].unique())
+        return rank(community, learned, _rows(community, numbers), ratings, labels, reader)
 
     def _read(self, selection: Selection) -> tuple[Community, Texts]:
         stored = read_posts(self._db, selection.newest | selection.older | selection.only_scored)

@@ -1,6 +1,6 @@
 """Turn a filter's chances into what its reader sees: pages with the relevant posts first, labels in balance."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -34,23 +34,40 @@ class Ranking:
     posts: pl.DataFrame
     reader: Reader
     learned: Filter
-    usual: Ints  # the rows of the newest posts, which a post is compared with
+    community: Community
+    recent: pl.DataFrame  # the newest posts, scored alike: they set the cut-off
 
-    def questions(self, limit: int) -> pl.DataFrame:
-        """The unrated posts whose ratings would teach the filter most."""
-        unrated = self.posts.filter(pl.col("rating").is_null(), pl.col("source") != self.reader.account)
+    @property
+    def cutoff(self) -> int:
+        """How many of the recent posts the filter keeps."""
+        return int((self.recent["lead"] >= 0).sum())
+
+    def questions(self, limit: int, skipped: Collection[str] = ()) -> pl.DataFrame:
+        """The unrated posts with text whose ratings would teach the filter most."""
+        unrated = self.posts.filter(
+            pl.col("rating").is_null(),
+            pl.col("source") != self.reader.account,
+            pl.col("text").str.strip_chars() != "",
+            ~pl.col("post").is_in(list(skipped)),
+        )
         worth = self.learned.worth_asking(unrated["row"].to_numpy())
         return unrated[np.argsort(-worth, kind="stable")[:limit]]
 
 
 def rank(
-    community: Community, learned: Filter, rows: Ints, ratings: Mapping[str, bool], reader: Reader
+    community: Community,
+    learned: Filter,
+    rows: Ints,
+    ratings: Mapping[str, bool],
+    labels: Mapping[str, str],
+    reader: Reader,
 ) -> Ranking:
     """Rank `rows`, given newest first. A rating settles whether its post is kept."""
 
     def scored(rows: Ints) -> pl.DataFrame:
         chance = learned.chance(rows)
         return community.posts[rows].with_columns(
+            label=pl.col("source").replace_strict(labels, default=None, return_dtype=pl.String),
             row=rows,
             chance=chance,
             lead=_log_odds(chance) - _log_odds(threshold) + 1e-6,  # a post on the threshold is above it
@@ -59,18 +76,19 @@ def rank(
 
     usual = np.flatnonzero(community.unbroken)
     threshold = strict_threshold(learned.chance(usual), learned.threshold, reader.strictness)
-    label, offsets = pl.col("label").fill_null(NO_LABEL), {}
+    label, offsets, recent = pl.col("label").fill_null(NO_LABEL), {}, scored(usual)
     if reader.balanced and reader.strictness:
         settled = pl.col("rating").replace_strict({True: _CERTAIN, False: -_CERTAIN}, default=pl.col("lead"))
-        offsets = label_offsets(*map(tuple, scored(usual).select(label, settled)))
-    age, lead = pl.int_range(pl.len()), pl.col("lead") + pl.col("offset")
+        offsets = label_offsets(*map(tuple, recent.select(label, settled)))
+    offset = label.replace_strict(offsets, default=0.0, return_dtype=pl.Float64)
+    balanced, age = {"offset": offset, "lead": pl.col("lead") + offset}, pl.int_range(pl.len())
     posts = (
         scored(rows)
-        .with_columns(offset=label.replace_strict(offsets, default=0.0, return_dtype=pl.Float64))
-        .with_columns(age=age, page=age // PAGE, lead=lead, kept=pl.col("rating").fill_null(lead >= 0))
+        .with_columns(**balanced)
+        .with_columns(age=age, page=age // PAGE, kept=pl.col("rating").fill_null(pl.col("lead") >= 0))
         .sort("page", "kept", "lead", "age", descending=[False, True, True, False])
     )
-    return Ranking(posts, reader, learned, usual)
+    return Ranking(posts, reader, learned, community, recent.with_columns(**balanced))
 
 
 def strict_threshold(chance: Floats, learned: float, strictness: int) -> float:

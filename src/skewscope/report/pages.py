@@ -56,7 +56,9 @@ def _shared(report: Content) -> dict[str, Any]:
         "methods": " ".join([opening] * ("command" in report.provenance) + report.method),
         "references": references(report),
         "citation": f"The skewscope contributors. {release}: measure what algorithms show, hide and amplify. Software.",
-        "command": command_line(report),
+        "command": command_line(
+            report.provenance.get("command", ""), report.flags, report.provenance.get("parameters", {})
+        ),
         "repeatable": "seed" in report.provenance.get("parameters", ())
         and not report.provenance.get("private"),
     }

@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from skewscope.errors import InputError
-from skewscope.report.parts import Content
 from skewscope.report.result import Report
 
 if TYPE_CHECKING:
@@ -70,11 +69,7 @@ def command(
                     "seed": describe(seed),
                     "inputs": {name: digests for name, digests in found.items() if digests},
                 } | own
-                report.flags = {
-                    name: _flag(parameter, name in by_name)
-                    for name, parameter in signature.parameters.items()
-                    if name != "executor" and describe(call.arguments[name]) != describe(parameter.default)
-                }
+                report.flags = flags_of(recorded, call.arguments)
                 report.paths = {
                     name: paths
                     for name, parameter in signature.parameters.items()
@@ -93,11 +88,21 @@ def command(
     return decorate
 
 
-def command_line(report: Content) -> str:
-    """What to type to make the report again. Python objects stand there by their type."""
-    words = ["skewscope", *report.provenance.get("command", "").split()]
-    for name, flag in sorted(report.flags.items(), key=lambda pair: bool(pair[1])):
-        value = report.provenance["parameters"][name]
+def flags_of(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, str]:
+    """For each argument that is not at its default, how the command line takes it."""
+    return {
+        name: _flag(parameter, name in vars(function)["by_name"])
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name != "executor"
+        and describe(arguments.get(name, parameter.default)) != describe(parameter.default)
+    }
+
+
+def command_line(path: str, flags: Mapping[str, str], parameters: Mapping[str, Any]) -> str:
+    """What to type for a command with these parameters. Python objects stand there by their type."""
+    words = ["skewscope", *path.split()]
+    for name, flag in sorted(flags.items(), key=lambda pair: bool(pair[1])):
+        value = parameters[name]
         if isinstance(value, dict) and OBJECT not in value:
             value = [f"{key}={item}" for key, items in value.items() for item in _items(items)]
         texts = [f"<{item.get(OBJECT)}>" if isinstance(item, dict) else str(item) for item in _items(value)]

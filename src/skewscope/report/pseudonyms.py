@@ -6,6 +6,8 @@ column of viewers, or after the word `viewer`.
 """
 
 import calendar
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -46,9 +48,7 @@ class Pseudonyms:
         given = [one for one in participants if one.name]
         unlisted = _unlisted(given, tables)
         everyone = given + unlisted
-        names = [
-            name for part in (given, unlisted) for name in sorted({one.name for one in part}, key=_natural)
-        ]
+        names = [*_shuffled(given), *_shuffled(unlisted)]
         self.key = {
             name: f"anon-{at:0{len(str(len(given) or len(names)))}}" for at, name in enumerate(names, start=1)
         }
@@ -106,6 +106,7 @@ class Pseudonyms:
 
     def table(self, table: pl.DataFrame) -> pl.DataFrame:
         changed = table.with_columns(self._column(column) for column in table) if self.key else table
+        changed = _in_order_of_pseudonyms(table, changed) if self.key else table
         with suppress(pl.exceptions.DuplicateError):
             changed = changed.rename({name: self.sentence(name) for name in changed.columns})
         return changed
@@ -213,5 +214,19 @@ def _is_longer_name(source: str, phrases: Mapping[str, str | None]) -> bool:
     )
 
 
-def _natural(name: str) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
+def _shuffled(participants: list[Participant]) -> list[str]:
+    """In an order that the whole list of names decides, and that no part of it gives away."""
+    names = sorted({one.name for one in participants})
+    salt = hashlib.sha256(json.dumps(names).encode()).digest()
+    return sorted(names, key=lambda name: hashlib.sha256(salt + name.encode(errors="replace")).digest())
+
+
+def _in_order_of_pseudonyms(table: pl.DataFrame, hidden: pl.DataFrame) -> pl.DataFrame:
+    """Rows in the alphabetical order of the real names would give the key away. Those of all viewers stay first."""
+    names = [column.drop_nulls().unique(maintain_order=True) for column in table if _holds_viewers(column)]
+    alphabetical = any(
+        column.cast(pl.String).is_sorted() or column.cast(pl.String).str.to_lowercase().is_sorted()
+        for column in names
+        if len(column) > 1
+    )
+    return hidden.sort([column.name for column in names], maintain_order=True) if alphabetical else hidden

@@ -46,7 +46,7 @@ class Publication:
         return replace(
             report,
             title=about_files(report.title),
-            tables={name: self._table(table) for name, table in report.tables.items()},
+            tables={name: self._in_pairs(self._table(table)) for name, table in report.tables.items()},
             findings=list(map(self._finding, report.findings)),
             summary=list(map(self._sentence, report.summary)),
             warnings=list(map(about_files, report.warnings)),
@@ -128,6 +128,17 @@ class Publication:
                 table = table.with_columns(column.replace(texts, [*map(self._without_folders, texts)]))
         return self._names.table(table)
 
+    def _in_pairs(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Which of a pair of viewers stands first must follow from their pseudonyms, not from their names."""
+        if not (self._names.key and {"viewer_a", "viewer_b"} <= set(table.columns)):
+            return table
+        sides = [(name, f"{name[:-1]}b") for name in table.columns if name.endswith("_a")]
+        turned = pl.col("viewer_a") > pl.col("viewer_b")
+        swapped = (
+            pl.when(turned).then(b).otherwise(a).alias(a) for pair in sides for a, b in (pair, pair[::-1])
+        )
+        return table.with_columns(swapped).sort("viewer_a", "viewer_b", maintain_order=True)
+
     def _finding(self, finding: Finding) -> Finding:
         return replace(
             finding, text=self._sentence(finding.text), rows=_each_text(dict(finding.rows), self._value)
@@ -138,8 +149,13 @@ class Publication:
             figure,
             title=self._sentence(figure.title),
             caption=self._sentence(figure.caption),
-            draw=lambda: list(map(self._chart, figure.draw())),
+            draw=partial(self._charts, figure),
         )
+
+    def _charts(self, figure: Figure) -> list[Chart]:
+        charts = list(map(self._chart, real := figure.draw()))
+        by_viewer = all(old.title != new.title for old, new in zip(real, charts, strict=True))
+        return sorted(charts, key=lambda chart: chart.title) if by_viewer else charts
 
     def _chart(self, chart: Chart) -> Chart:
         rows, coloured = self._table(chart.rows), chart.roles.get("color", "")

@@ -3,13 +3,14 @@
 Whatever writes runs inside the caller's transaction. Each query walks an index, so none slows down as a study grows.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from skewscope.clock import now, to_stored
+from skewscope.feed_data.identity import identity
 from skewscope.feed_data.schema import INTERACTIONS, POSTS, Schema
 from skewscope.study.store import Connection, as_json, select
 from skewscope.tables.times import TIME
@@ -22,10 +23,8 @@ _SHOWN = ("post", "source", "published_at", "type", "text", "url", "likes", "com
 READABLE: Schema = {
     "id": pl.Int64(),
     **{name: POSTS[name] for name in _SHOWN},
-    **dict.fromkeys(("link", "picture", "label"), pl.String()),
+    **dict.fromkeys(("link", "picture"), pl.String()),
 }
-_LABEL = """(SELECT label FROM sources WHERE source =
-    ifnull((SELECT source FROM aliases WHERE alias = posts.source), posts.source))"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _LAST = 2**63 - 1
 
@@ -65,15 +64,12 @@ def save_reader(db: Connection, reader: Reader) -> None:
     )
 
 
-def save_rating(db: Connection, reader: Reader, post: str, relevant: bool | None) -> bool | None:
-    """Rate a post, or with None take the rating back. Returns the rating that it had."""
+def save_rating(db: Connection, reader: Reader, post: str, relevant: bool | None) -> None:
+    """Rate a post, or with None take the rating back."""
     save_reader(db, reader)
-    was = db.execute(
-        "DELETE FROM ratings WHERE reader = ? AND post = ? RETURNING relevant", (reader.name, post)
-    ).get
+    db.execute("DELETE FROM ratings WHERE reader = ? AND post = ?", (reader.name, post))
     if relevant is not None:
         db.execute("INSERT INTO ratings VALUES (?, ?, ?, ?)", (reader.name, post, relevant, to_stored(now())))
-    return None if was is None else bool(was)
 
 
 def read_ratings(db: Connection, reader: Reader, latest: int = -1) -> pl.DataFrame:
@@ -85,6 +81,31 @@ def read_ratings(db: Connection, reader: Reader, latest: int = -1) -> pl.DataFra
 def ratings_of(db: Connection, reader: Reader, posts: Collection[str]) -> dict[str, bool]:
     sql = "SELECT post, relevant FROM ratings WHERE reader = ? AND post IN (SELECT value FROM json_each(?))"
     return {post: bool(relevant) for post, relevant in db.execute(sql, (reader.name, as_json(posts)))}
+
+
+def labels_of(db: Connection, reader: Reader, sources: Collection[str]) -> dict[str, str]:
+    """The reader's own label for each source, or else the study's. Letter case and an `@` do not count."""
+    rows = db.execute(
+        "SELECT source, label FROM sources WHERE label NOT NULL UNION ALL "
+        "SELECT alias, label FROM aliases JOIN sources USING (source) WHERE label NOT NULL UNION ALL "
+        "SELECT source, label FROM reader_labels WHERE reader = ?",
+        (reader.name,),
+    )
+    spellings: dict[str, str] = {}
+    known = {identity(name): spellings.setdefault(identity(label), label) for name, label in rows}
+    return {source: label for source in sources if (label := known.get(identity(source)))}
+
+
+def save_labels(db: Connection, reader: Reader, labels: Mapping[str, str]) -> None:
+    """Only what differs is kept, so that a later change in the study's own labels still shows."""
+    save_reader(db, reader)
+    before = labels_of(db, reader, labels)
+    changed = [
+        (reader.name, identity(name), label)
+        for name, label in labels.items()
+        if label != before.get(name, "")
+    ]
+    db.executemany("INSERT OR REPLACE INTO reader_labels VALUES (?, ?, ?)", changed)
 
 
 def _viewer_called(db: Connection, name: str) -> int | None:
@@ -106,6 +127,16 @@ def newest_posts(db: Connection, limit: int, after: int | None = None) -> list[i
     return [number for (number,) in found]
 
 
+def newer_post(db: Connection, start: int, steps: int) -> int | None:
+    """The id of the post that stands so many before `start` in the order of `newest_posts`, if there is one."""
+    when = db.execute("SELECT published_at FROM posts WHERE id = ?", (start,)).get
+    undated = "SELECT id FROM posts WHERE published_at IS NULL AND id > ? ORDER BY id LIMIT ?"
+    dated = "SELECT id FROM posts WHERE (published_at, id) > (?, ?) ORDER BY published_at, id LIMIT ?"
+    found = [*db.execute(undated, (start, steps))] if when is None else []
+    found += db.execute(dated, (-_LAST if when is None else when, start, steps - len(found)))
+    return found[-1][0] if len(found) == steps else None
+
+
 def posts_of(db: Connection, account: str, limit: int) -> list[int]:
     """The ids of the posts that an account last wrote, and of those that it last interacted with."""
     sql = """
@@ -121,8 +152,9 @@ def post_numbers(db: Connection, posts: Collection[str]) -> dict[str, int]:
 
 
 def read_posts(db: Connection, numbers: Collection[int]) -> pl.DataFrame:
-    columns = ", ".join(_LABEL if name == "label" else name for name in READABLE)
-    return select(db, f"SELECT {columns} FROM posts WHERE id {_AMONG}", READABLE, (as_json(numbers),))
+    return select(
+        db, f"SELECT {', '.join(READABLE)} FROM posts WHERE id {_AMONG}", READABLE, (as_json(numbers),)
+    )
 
 
 def read_interactions(db: Connection, posts: Collection[str]) -> pl.DataFrame:

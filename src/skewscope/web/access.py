@@ -11,22 +11,18 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 
 from skewscope.study.settings import profile_path
+from skewscope.web.pages import render
 
-LARGEST_FORM, LARGEST_UPLOAD = 64_000, 500_000_000
-UPLOAD_PATH, FEED_PATH = "/study/capture", "/feed.atom"
+LARGEST_FORM, LARGEST_UPLOAD = 1_000_000, 500_000_000
+UPLOAD_PATH, FEED_PATH = "/audit/files", "/feed.atom"
 
 _CLOSED = "default-src 'none'; base-uri 'none'"
-_OWN = "; ".join(
-    f"{kind} 'self'" for kind in ("script-src", "style-src", "connect-src", "manifest-src", "frame-src")
-)
+_OWN = "; ".join(f"{kind} 'self'" for kind in ("script-src", "style-src", "connect-src", "manifest-src"))
 PAGE_POLICY = f"{_CLOSED}; {_OWN}; form-action 'self'; frame-ancestors 'none'; img-src 'self'"
 PICTURE_POLICY = f"{PAGE_POLICY} http: https:"
-REPORT_POLICY = (
-    f"{_CLOSED}; style-src 'unsafe-inline'; img-src data:; form-action 'none'; frame-ancestors 'self'"
-)
 
 _HEADERS = {
     "Content-Security-Policy": PAGE_POLICY,
@@ -108,19 +104,19 @@ def _from_elsewhere(request: Request, access: Access) -> Response | None:
     except ValueError:
         name = ""
     if not access.answers_to(name):
-        return PlainTextResponse(
-            "This app does not answer to that name. Use the address that it printed.", 400
+        return _refusal(
+            request, 400, "This app does not answer to that name. Use the address that it printed."
         )
     # Another site may link to a page, and nothing more.
     link = request.method == "GET" and request.headers.get("sec-fetch-dest") == "document"
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and not link
     if foreign or request.headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
-        return PlainTextResponse("This request came from another site, and was refused.", 403)
+        return _refusal(request, 403, "This request came from another site, and was refused.")
     return None
 
 
 def _sign_in(request: Request, access: Access) -> Response | None:
-    if access.token is None:
+    if access.token is None or request.scope["path"].startswith("/static/"):  # the refusal needs its styles
         return None
     if request.method == "GET" and matches(request.query_params.get("token"), access.token):
         response = RedirectResponse("/", 303)
@@ -131,13 +127,25 @@ def _sign_in(request: Request, access: Access) -> Response | None:
     )
     if subscribed or matches(request.cookies.get(access.cookie), access.token):
         return None
-    return PlainTextResponse("Scan the code, or open the address, that `skewscope serve` printed.", 403)
+    return _refusal(
+        request,
+        403,
+        "This device is not signed in. Scan the code, or open the whole address, that skewscope serve printed.",
+    )
 
 
 def _too_large(request: Request) -> Response | None:
     if "transfer-encoding" in request.headers:
-        return PlainTextResponse("A request must state its length.", 411)
+        return _refusal(request, 411, "A request must state its length.")
     limit = LARGEST_UPLOAD if request.scope["path"] == UPLOAD_PATH else LARGEST_FORM
     if int(request.headers.get("content-length", 0)) > limit:
-        return PlainTextResponse(f"That is more than the {limit:,} bytes that this page takes.", 413)
+        return _refusal(
+            request,
+            413,
+            f"That is more than the {limit // 10**6:,} MB that this page takes. Zip it, or use the command line.",
+        )
     return None
+
+
+def _refusal(request: Request, status: int, message: str) -> Response:
+    return render(request, "problem.html", status, message=message, closed=status in (400, 403))

@@ -12,31 +12,38 @@ import segno
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from skewscope.errors import InputError
-from skewscope.options import PathLike
+from skewscope.options import SEED, PathLike
 from skewscope.relevance.personal import PersonalFeed
 from skewscope.relevance.ranking import PAGE
-from skewscope.web import auditing, reading, reports
+from skewscope.web import auditing, checking, jobs, reading, reports
 from skewscope.web.access import Access, guard, is_loopback
 from skewscope.web.pages import local, render
 
+KEPT_UPLOADS = 5  # each may hold 500 MB of disk
 _STORE_FAULTS = (apsw.BusyError, apsw.CorruptError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError)
 
 
-def build_app(study: PathLike, feed: PersonalFeed, access: Access) -> FastAPI:
+def build_app(study: PathLike | None, feed: PersonalFeed | None, access: Access, seed: int = SEED) -> FastAPI:
+    """Without a study, the app only audits files."""
     # FastAPI would pass requests to an OpenTelemetry exporter that the environment names.
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda scope: True})
-    app.state.study, app.state.feed, app.state.access, app.state.shelf = study, feed, access, reports.Shelf()
+    app.state.study, app.state.feed, app.state.access, app.state.seed = study, feed, access, seed
+    app.state.reports, app.state.jobs = reports.Reports(), jobs.Shelf("tasks", reports.KEPT)
+    app.state.desks = jobs.Shelf("sets of files", KEPT_UPLOADS)
     app.middleware("http")(guard)
-    for pages in (reading, auditing, reports):
-        app.include_router(pages.router)
+    with_study = [reading.router, auditing.study_router, checking.router] if feed else []
+    for router in (auditing.router, jobs.router, reports.router, *with_study):
+        app.include_router(router)
+    if not feed:
+        app.add_api_route("/", lambda: RedirectResponse("/audit", 303))
     app.add_api_route("/app.webmanifest", _manifest)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    for kind in (InputError, RequestValidationError, HTTPException, *_STORE_FAULTS):
+    for kind in (InputError, RequestValidationError, HTTPException, OSError, *_STORE_FAULTS):
         app.add_exception_handler(kind, _problem)
     return app
 
@@ -65,10 +72,11 @@ def _problem(request: Request, error: Exception) -> Response:
         status, message = error.status_code, f"{error.detail}."
     elif isinstance(error, _STORE_FAULTS):
         status, message = 503, f"The study cannot be used just now: {error}. Nothing was changed."
+    elif isinstance(error, OSError):
+        status, message = 503, f"A file could not be read or written: {error.strerror}."
     elif isinstance(error, RequestValidationError):
         message = " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
-    tab = "/study" if request.url.path.startswith(("/study", "/reports")) else "/"
-    return render("problem.html", status, tab=tab, message=message)
+    return render(request, "problem.html", status, message=message, closed=False)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -84,10 +92,11 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(app: FastAPI, listener: socket.socket, access: Access, feed: PersonalFeed) -> None:
+def run(app: FastAPI, listener: socket.socket, access: Access, feed: PersonalFeed | None) -> None:
     bound, port, *_ = listener.getsockname()
     _announce(bound, port, access.token)
-    Thread(target=feed.newest, args=(PAGE,)).start()  # train while the browser opens
+    if feed:
+        Thread(target=feed.newest, args=(PAGE,)).start()  # train while the browser opens
     # An access log would hold the token, and no proxy is trusted to say who is calling.
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, proxy_headers=False, server_header=False
