@@ -56,6 +56,7 @@ def test_a_folder_of_viewers_files_and_viewers_in_parameters_are_found_again(tmp
         made = cli(
             "feed", "compare", *given, "--groups", "bruno", "anna", "--top", 1, "--out", report, *options
         )
+        assert made.status == 0, made.err
         if "--json" in options:
             report.write_text(made.out)
         shutil.copytree(tmp_path / "mine", tmp_path / "theirs", dirs_exist_ok=True)

@@ -109,7 +109,7 @@ def test_back_finds_the_place_and_reasons_open_above_the_tabs(browser, address):
     page = browser.new_page(**PHONE)
     page.goto(address)
     page.locator("#folded summary").tap()
-    why = page.get_by_role("link", name="Why this?").nth(20)
+    why = page.get_by_role("link", name="Why this?").nth(45)
     why.evaluate("link => scrollBy(0, link.getBoundingClientRect().bottom - innerHeight + 60)")
     why.dispatch_event("click")
     reasons = page.locator(".reasons")

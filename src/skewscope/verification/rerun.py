@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from skewscope import COMMANDS, feed
+from skewscope import COMMANDS
 from skewscope.errors import InputError
+from skewscope.feed._load import load_feed
+from skewscope.feed._options import FeedOptions
 from skewscope.options import PathLike
 from skewscope.report import Report
 from skewscope.report.data import render_json
@@ -23,7 +25,6 @@ _WRITE = ("save",)  # optional arguments that name a file to write
 _NOT_AUDITS = ("serve", "ads simulate")
 _FILE_OR_CODE = ("model", "scores", "vectors", "sentences")
 _PSEUDONYM = re.compile(r"\b(?:anon-\d+|viewer-[0-9a-f]{12})\b")  # a report's, or a study's
-_READING = ("sources", "viewers", "lookup", "column", "viewer", "feed", "date_order", "timezone")
 
 
 def verify_report(path: PathLike, data: PathLike | None, run_code: bool) -> Report:
@@ -43,7 +44,7 @@ def verify_report(path: PathLike, data: PathLike | None, run_code: bool) -> Repo
             "model. If it is a file, give its folder with --data. If you trust it, add --run-code."
         )
     hidden = bool(provenance.get("pseudonyms"))
-    again = function(**(_with_real_names(function, parameters, finder) if hidden else parameters))
+    again = function(**(_with_real_names(parameters, finder) if hidden else parameters))
     shown = finder.recorded | _recorded_files(provenance, again)
     published = Publication(again, real_names=not hidden, shown=shown).content()
     return compare_reports(saved, parse_json(render_json(published).decode(), "the new report"))
@@ -68,15 +69,14 @@ def _recorded_files(provenance: dict[str, Any], again: Report) -> dict[str, str]
     return shown
 
 
-def _with_real_names(
-    function: Callable[..., Report], parameters: dict[str, Any], finder: Finder
-) -> dict[str, Any]:
+def _with_real_names(parameters: dict[str, Any], finder: Finder) -> dict[str, Any]:
     """Parameters such as `--groups` name viewers by pseudonym. The key follows from the data, so it is read first."""
     texts = {name: value for name, value in parameters.items() if not finder.recorded.keys() & _each(value)}
-    if function not in feed.COMMANDS or not _PSEUDONYM.search(json.dumps(texts | {"viewer": None})):
+    if "impressions" not in parameters or not _PSEUDONYM.search(json.dumps(texts | {"viewer": None})):
         return parameters
-    options = {name: value for name, value in parameters.items() if name in _READING}
-    reading = feed.audit(next(iter(parameters.values())), **options, method="none", top=[1])
+    options = {name: value for name, value in parameters.items() if name in FeedOptions.__annotations__}
+    loaded = load_feed(parameters["impressions"], needs=(), **options)
+    reading = Report("", participants=loaded.participants)
     names = {pseudonym: json.dumps(name)[1:-1] for name, pseudonym in reading.pseudonyms().items()}
     return parameters | json.loads(
         _PSEUDONYM.sub(lambda found: names.get(found[0], found[0]), json.dumps(texts))

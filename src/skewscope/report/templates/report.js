@@ -51,7 +51,7 @@ const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase
 // A cell such as "−4.2", "47%", "< 0.001" or "∞" as a number; NaN for text.
 function amount(text) {
   const bare = text.replace("−", "-").replace("∞", "Infinity").replace(/,|%$| points$|^(<|under|over) /g, "");
-  return bare ? Number(bare) * (/^(<|under) /.test(text) ? 0.5 : 1) : NaN;
+  return bare ? Number(bare) * (/^(<|under) /.test(text) ? 0.999 : text.startsWith("over ") ? 1.0001 : 1) : NaN;
 }
 
 // Lays out a few hundred rows at a time, since thousands would stall a phone at each key.
