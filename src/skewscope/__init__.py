@@ -1,6 +1,6 @@
 """Measure what algorithms show, hide and amplify."""
 
-from skewscope import ads, collect, feed, model, relevance, study, web, words
+from skewscope import ads, collect, feed, labels, model, relevance, study, web, words
 from skewscope.errors import InputError
 from skewscope.feed._audit.api import demo
 from skewscope.report import Finding, Report
@@ -15,6 +15,7 @@ __all__ = [
     "collect",
     "demo",
     "feed",
+    "labels",
     "model",
     "relevance",
     "serve",
@@ -26,7 +27,7 @@ __all__ = [
 COMMANDS = (
     *(
         function
-        for package in (feed, study, collect, ads, model, words, relevance, web)
+        for package in (feed, labels, study, collect, ads, model, words, relevance, web)
         for function in package.COMMANDS
     ),
     verify,

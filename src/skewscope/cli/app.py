@@ -14,6 +14,7 @@ from skewscope.report.provenance import version
 
 GROUPS = {
     "feed": "Audit the ranking of a feed, and plan or interpret an experiment on it.",
+    "labels": "Label posts by rules or a model, and draw a sample for people to check.",
     "study": "Keep a study in one file, and share it.",
     "ads": "Audit the targeting, delivery and explanations of ads.",
     "model": "Find what drives a model's decisions, and what it exaggerates.",

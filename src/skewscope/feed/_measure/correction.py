@@ -22,7 +22,7 @@ from skewscope.stats.means import FEWEST_CHECKED, Checks, Sample
 from skewscope.tables.cells import to_text
 from skewscope.text import count, percent
 
-POSTS_A_TERM = 25  # answers for each term of the regression; with fewer, fitting it costs more than it saves
+ANSWERS_FOR_ALL = 50  # ten for each term of the regression
 MOST_ERRORS = 4  # standard errors by which the sample may fall short of standing for all impressions
 
 
@@ -101,12 +101,9 @@ def correct(design: Design, outcome: Outcome, sheet: Sheet) -> Correction:
     answered, expansion = ~np.isnan(answer), by_group.mean(0)[post] / chance
     _check_frame(sheet, design.rows, expansion, chance, int(answered.sum()))
 
-    terms = labelled.terms()[:, : max(2, answered.sum() // POSTS_A_TERM)]
     # Least squares with these weights makes the variance of the corrected figure as small as it can be.
     root = expansion * np.sqrt(1 - chance + 1e-6) * answered
-    inverse = np.linalg.pinv(terms[post] * root[:, None], 1e-9)
-    predicted = terms @ inverse @ (root * np.nan_to_num(answer))
-    leverage = np.einsum("ij,ji->i", terms[post] * root[:, None], inverse)
+    predicted, leverage = _predicted(labelled.terms(), post, np.nan_to_num(answer), root)
     residual = np.where(answered, answer - predicted[post], 0)
     corrected = predicted.copy()
     corrected[post] += residual / chance
@@ -139,6 +136,25 @@ def correct(design: Design, outcome: Outcome, sheet: Sheet) -> Correction:
         int(answered.sum()),
         warnings,
     )
+
+
+def _predicted(terms: Floats, post: Ints, answer: Floats, root: Floats) -> tuple[Floats, Floats]:
+    """Each post's predicted answer, and each checked post's leverage. `root` is the square root of its weight.
+
+    The terms are none, the label alone or all, by the Bayesian information criterion, since fitting terms that
+    say nothing only adds variance.
+    """
+    size, fits = (root**2).sum() ** 2 / (root**4).sum(), []  # Kish's effective number of answers
+    for width in sorted({1, 2, terms.shape[1] if np.count_nonzero(root) >= ANSWERS_FOR_ALL else 2}):
+        weighted = terms[post, :width] * root[:, None]
+        inverse = np.linalg.pinv(weighted, 1e-9)
+        slopes = inverse @ (root * answer)
+        if width == 2 and slopes[1] > 1:  # as in PPI++, the label counts at most in full
+            slopes = np.array([np.average(answer - terms[post, 1], weights=root**2), 1])
+        squares = np.square(root * answer - weighted @ slopes).sum() / (root**2).sum()
+        criterion = size * np.log(squares + 1e-12) + width * np.log(size)
+        fits.append((criterion, terms[:, :width] @ slopes, np.einsum("ij,ji->i", weighted, inverse)))
+    return min(fits, key=lambda fit: fit[0])[1:]
 
 
 def _responses(sheet: Sheet) -> tuple[pl.DataFrame, list[str]]:

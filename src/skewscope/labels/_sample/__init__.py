@@ -1,0 +1,1 @@
+"""The posts that are worth a person's time."""
