@@ -5,6 +5,7 @@ import polars as pl
 from scipy import special, stats
 
 from skewscope import feed
+from skewscope.feed._measure.sizing import power_of
 from skewscope.stats.means import Sample, contrast, mean_of
 from skewscope.stats.permutation import permutation_test
 from validation.check import Check, false_rate_bound, runs
@@ -231,4 +232,35 @@ def check_false_findings_of_each_design():
         )
         yield Check(
             f"feed compare: {design}", witness, "coverage", np.mean(covered[design]), at_least=1 - bound
+        )
+
+
+def check_the_sizes_that_are_planned():
+    from statsmodels.stats.power import TTestIndPower
+
+    ours, theirs = (
+        power_of("two groups", np.array([40.0]), 0.5, 0).item(),
+        TTestIndPower().power(0.5, 40, 0.05),
+    )
+    yield Check("feed plan: power of two groups", "statsmodels", "error", abs(ours - theirs), at_most=1e-4)
+    random, studies = np.random.default_rng(3), runs(1000, 150)
+    for design, size, effect in (("two groups", 5, 1.8), ("matched pairs", 8, 1.0), ("three groups", 7, 1.6)):
+        found = []
+        for _ in range(studies):
+            paired = design == "matched pairs"
+            a, b = (random.normal(size=(2, size, 1)) + paired * random.normal(size=(size, 1))) / np.sqrt(
+                1 + paired
+            )
+            test = permutation_test(
+                [a + effect, b], 0, blocks=np.tile(np.arange(size), 2) if paired else None
+            )
+            found.append(test.overall * (3 if design == "three groups" else 1) <= 0.05)
+        promised = power_of(design, np.array([1.0 * size]), effect, 0.5).item()
+        witness = f"{studies:,} permutation tests of {size} units, promised {promised:.0%}"
+        yield Check(
+            f"feed plan: {design}",
+            witness,
+            "gap to the promise",
+            abs(np.mean(found) - promised),
+            at_most=runs(0.05, 0.12),
         )

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skewscope import InputError, feed
+from skewscope.feed._measure.sizing import plan_designs
 from tests.feed.studies import assert_same_tables, small
 from validation.feed_measure import impressions
 
@@ -171,3 +172,16 @@ def test_a_question_that_cannot_be_answered_is_told_why(options, cause):
     rows = seen(["a"] * 10, score=[*map(str, range(9)), "high"], site=["x"] * 9 + [None])
     with pytest.raises(InputError, match=cause):
         feed.measure(rows, **{"of": "topic=a"} | options)
+
+
+def test_a_plan_takes_the_spread_of_a_pilot_at_its_upper_bound():
+    from scipy.stats import chi2
+
+    rows = impressions([0.1, 0.2, 0.3, 0.4], np.random.default_rng(0))
+    spread = rows.group_by("viewer").agg(pl.mean("kind"))["kind"].std() * np.sqrt(3 / chi2.ppf(0.2, 3))
+    piloted, stated = (
+        plan_designs(*given, 0.1, 0.8, known, None, [10], {})
+        for *given, known in ((rows, "kind", None), (None, None, spread))
+    )
+    assert piloted.tables["designs"]["units"].to_list() == stated.tables["designs"]["units"].to_list()
+    assert piloted.html().count("<svg") >= 1
