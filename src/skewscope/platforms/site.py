@@ -31,6 +31,7 @@ class FeedRequest:
     feed: str | None  # None when only the reply can tell whether it holds a feed
     top: bool | None = None  # whether it asks for the top; None when it does not say
     cursor: str | None = None
+    count: int | None = None  # how many posts it asks for, if the site keeps to that
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,7 +102,9 @@ def parse_request(path: str, parameters: Mapping[str, Any]) -> FeedRequest | Non
         if feed in ("for you", "following", "explore")
         else parameters.get("cursor", parameters.get("offset"))
     )
-    return FeedRequest(feed, top=None if offset is None else offset == "0")
+    return FeedRequest(
+        feed, top=None if offset is None else offset == "0", count=as_count(parameters.get("count"))
+    )
 
 
 PLATFORM = Site(

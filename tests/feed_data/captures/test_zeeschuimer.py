@@ -113,13 +113,17 @@ def test_an_endless_line_and_an_archive_that_unpacks_to_too_much_are_refused(rea
         read(gzip.compress(first) + gzip.compress(b" " * (1 << 20) + b"\n") * 2000)
 
 
-def test_a_post_from_the_page_itself_shows_a_reload(read):
-    def video(row, request=None):
+@pytest.mark.parametrize(("dropped", "second"), [(None, [1, 2, 3, 4]), (5, [None] * 3), (7, [1, 2, None])])
+def test_a_reload_shows_in_posts_from_the_page_and_keeps_its_ranks_while_replies_are_full(
+    read, dropped, second
+):
+    def video(row):
+        request = "/foryou" if (row - 1) % 4 < 2 else "/api/recommend/item_list/?count=2"
         return envelope("tiktok", tiktok_post(row, "bob"), row, seconds=row, page="/foryou", request=request)
 
-    capture = read(lines([video(1, "/foryou"), video(2), video(3, "/foryou"), video(4)]))
-    assert snapshots(capture) == [[1, 2], [None, None]]
-    assert "rank of 2 impressions is unknown: Zeeschuimer left out" in capture.notes[-1]
+    capture = read(lines(video(row) for row in range(1, 9) if row != dropped))
+    assert snapshots(capture) == [[1, 2, 3, 4], second]
+    assert ("is unknown: Zeeschuimer left out" in capture.notes[-1]) == bool(dropped)
 
 
 def test_a_capture_that_begins_at_a_cursor_has_no_ranks(read):

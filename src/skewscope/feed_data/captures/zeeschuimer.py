@@ -72,6 +72,8 @@ _PLACES: dict[str, Any] = {
     "feed": pl.String,
     "page": pl.String,
     "top": pl.Boolean,
+    "request": pl.Int64,  # a hash of its address
+    "asked": pl.Int64,  # how many posts it asked for; 0 for the page itself
 }
 _NOWHERE = (None,) * len(_PLACES)
 
@@ -197,15 +199,16 @@ def _place(item: Envelope[Any], platform: Site | None) -> tuple[Any, ...]:
 
 
 @lru_cache(maxsize=16)
-def _view(platform: Site | None, page: str, url: str) -> tuple[str, str, bool | None]:
-    """The feed, the page that tells two searches or profiles apart, and whether the top was asked for."""
+def _view(platform: Site | None, page: str, url: str) -> tuple[str, str, bool | None, int, int | None]:
+    """The last five of `_PLACES`. The page tells two searches or profiles apart."""
     if platform is None:
-        return "", "", None
+        return "", "", None, 0, None
     request = platform.request(url)
     feed = (request and request.feed) or platform.feed_of_page(page)
     personal = feed in (platform.home_feed, "following")
     in_page = url.partition("?")[0].rstrip("/") == page.partition("?")[0].rstrip("/") != ""
-    return f"{platform.name}: {feed}", "" if personal else page, request.top if request else in_page or None
+    top, asked = (request.top, request.count or None) if request else (True, 0) if in_page else (None, None)
+    return f"{platform.name}: {feed}", "" if personal else page, top, hash(url), asked
 
 
 def _snapshots(slots: pl.DataFrame) -> pl.DataFrame:
@@ -249,11 +252,20 @@ def _snapshots(slots: pl.DataFrame) -> pl.DataFrame:
 def _with_gaps(slots: pl.DataFrame) -> pl.DataFrame:
     """A tab's first navigation stops its count of page loads for good, so repeats are dropped from then on.
 
-    With the setting that overwrites duplicates, they are dropped across tabs too.
+    With the setting that overwrites duplicates, they are dropped across tabs too. A reply lost nothing if it
+    has as many posts as it asked for, and as the like of it had in the first snapshot.
     """
     site, sitting = pl.col("feed").str.split(":").list.first(), pl.col("sitting")
     tab = pl.when(~pl.col("overwritten").any().over(site)).then("visit")
-    repeats = (sitting != sitting.first()).cum_max().over(site, tab)
+    another = (pl.col("request") != pl.col("request").shift()) | (pl.col("ms").diff() > SAME_REPLY_MS)
+    slots = slots.with_columns(
+        later=(sitting != sitting.first()).cum_max().over(site, tab), reply=another.fill_null(True).cum_sum()
+    ).with_columns(size=pl.len().over("sitting", "reply"))
+    size, asked = pl.col("size"), pl.col("asked")
+    full = (size == size.filter(~pl.col("later")).max().over(site, tab, asked)) & (
+        (asked == 0) | (asked == size)
+    )
+    repeats = pl.col("later") & ~full.fill_null(False)
     below_top = (pl.col("order") == sitting) & ~pl.col("top")
     return slots.with_columns(
         gap=pl.when(repeats).then(pl.lit(REPEATS)).when(below_top).then(pl.lit(BELOW_TOP))
