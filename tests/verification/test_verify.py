@@ -48,7 +48,7 @@ def test_inputs_are_found_where_they_were_although_the_report_names_no_folder(sa
 def test_a_folder_of_viewers_files_and_viewers_in_parameters_are_found_again(tmp_path, cli, options):
     (folder := tmp_path / "mine" / "donated").mkdir(parents=True)
     for name, (_, rows) in zip(
-        ("anna", "bruno"), small(viewers=2).impressions.group_by("viewer"), strict=True
+        ("anna", "bruno"), small(viewers=2, hidden=0.3).impressions.group_by("viewer"), strict=True
     ):
         rows.drop("viewer").write_csv(folder / f"{name}.csv")
     for given in ([folder], sorted(folder.iterdir())):

@@ -1,10 +1,14 @@
+import os
+import shutil
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
-import httpx
 import pytest
 
 from skewscope.web.access import LARGEST_FORM, load_token
-from tests.web.studies import served
+from tests.web import phone
 
 RATING = {"post": "p000299", "rating": "yes"}
 
@@ -80,12 +84,14 @@ def test_the_token_is_private_and_lasts_until_it_is_replaced(study, home):
     assert [path.stat().st_mode & 0o777 for path in home.rglob("token")] == [0o600]
 
 
-def test_opening_the_app_to_other_devices_turns_on_the_token_and_shows_a_code(study):
-    with served(study, "--host", "0.0.0.0") as (address, printed):
-        assert "█" in printed
-        assert httpx.get(address.partition("?")[0], trust_env=False, timeout=60).status_code == 403
-        assert httpx.get(address, follow_redirects=True, trust_env=False, timeout=60).status_code == 200
-    assert address.partition("=")[2].encode() not in study.read_bytes()
+def test_a_phone_signs_in_rates_and_subscribes_on_an_address_other_than_loopback(study, chromium):
+    isolated = ["unshare", "--user", "--map-root-user", "--net"]
+    if not (shutil.which("ip") and shutil.which("unshare")) or subprocess.call([*isolated, "true"]):
+        pytest.skip("this machine cannot make a network namespace")
+    script = f'ip link set lo up && ip address add {phone.ADDRESS}/32 dev lo && exec "$@"'
+    command = [*isolated, "sh", "-c", script, "sh", sys.executable, "-m", phone.__name__, study, chromium]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2], env=os.environ | {"no_proxy": "*"})
+    assert load_token(study, new=False).encode() not in study.read_bytes()
 
 
 def test_a_port_in_use_or_a_missing_study_is_a_clear_error(cli, study):

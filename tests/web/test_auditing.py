@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from functools import wraps
 from threading import Event
@@ -56,8 +57,11 @@ def test_the_audit_of_the_filter_finds_the_label_that_its_reader_favours(gardene
     page = parsed(gardener.get("/bias"))
     published, kept = shares(page)["garden"]
     assert kept > 2 * published
-    bias = pl.DataFrame(report_of(gardener, page)["tables"]["label_bias"]).filter(k=10)
-    assert bias.filter(verdict="boosted")["label"].to_list() == ["garden"]
+    assert "Your filter moves posts by sources labelled “garden” up" in page.text
+    lifts = pl.DataFrame(report_of(gardener, page)["tables"]["lift"])
+    assert lifts.filter(by="label", verdict="boosted")["value"].to_list() == ["garden"]
+    full = parsed(gardener.get(page.select_one("a[href^='/reports/']")["href"])).main
+    assert not re.search("viewer|slot|snapshot|changed|garden1", full.text, re.IGNORECASE)
 
 
 def test_balance_brings_each_label_nearer_its_share_and_can_be_turned_off(gardener):

@@ -10,6 +10,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import skewscope
+from tests.feed_data.captures import samples
 from tests.web.studies import served
 
 ITALIAN = {
@@ -39,7 +40,6 @@ def settled(page):
 
 def run(page, command):
     """The tables of the report that the button leads to, and the name of its file."""
-    settled(page)
     page.get_by_role("button", name=command, exact=True).click()
     page.get_by_role("link", name="Show real names").click()
     with page.expect_download() as download:
@@ -98,6 +98,10 @@ def test_italy_with_italian_column_names_gives_the_command_lines_numbers(
         page.get_by_label(group, exact=True).check()
     expected = skewscope.feed.compare(files[0], sources=files[1], viewers=files[2], groups=("left", "right"))
     assert run(page, "Compare")[0] == tables_of(expected)
+    page.locator("#measure-of").fill("label=left")
+    page.locator("#measure-top").fill("10")
+    expected = skewscope.feed.measure(files[0], sources=files[1], viewers=files[2], of="label=left", top=[10])
+    assert run(page, "Measure")[0] == tables_of(expected)
     assert faults == []
 
 
@@ -134,3 +138,27 @@ def test_a_dropped_file_is_read_and_one_that_is_too_large_is_refused_before_it_i
     page.locator(".drop").evaluate("form => form.dataset.largest = 1e6")
     drop("x" * 1_500_000)
     expect(page.locator("#notice")).to_contain_text("That is 2 MB, and this page takes 1")
+
+
+def test_a_har_that_the_browser_recorded_is_audited(browser, page, address, tmp_path):
+    def answer_here(route):
+        made = samples.posts("x")
+        first = route.request.resource_type == "document"
+        body = "<html></html>" if first else samples.SAMPLES["x"].reply(made)
+        route.fulfill(body=body, content_type="text/html" if first else "application/json")
+
+    with browser.new_context(record_har_path=tmp_path / "anna.har", offline=True) as context:
+        context.route("**", answer_here)
+        visit = context.new_page()
+        visit.goto("https://x.com/home")
+        path, form = samples.SAMPLES["x"].request(None)
+        visit.evaluate(
+            "async ([url, body]) => (await fetch(url, {method: body ? 'POST' : 'GET', body})).text()",
+            [path, form],
+        )
+    page.goto(address)
+    page.get_by_label("Files or zips").set_input_files(tmp_path / "anna.har")
+    expect(settled(page)).to_contain_text("1 viewer, 1 snapshot, 1 day")
+    tables, _ = run(page, "Audit")
+    assert tables == tables_of(skewscope.feed.audit(tmp_path / "anna.har"))
+    assert tables["exposure"]

@@ -9,6 +9,7 @@ TERMS = {
     "top K": "the first K positions of a feed: at K = 3, the first three posts.",
     "lift": "the exposure of a source's posts, over that of equally old posts by a typical source. At 2 they got "
     "twice as much, and at 1 the same.",
+    "exposure": "how often and how high a post was shown: a high position counts for more than a low one.",
     "FIFO": "first in, first out: a model of a feed in which each new post pushes the older ones down.",
     "impression": "one post, shown once to one viewer.",
     "snapshot": "one viewer's feed, recorded at one moment.",

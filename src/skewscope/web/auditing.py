@@ -42,6 +42,7 @@ OFFERED = (
     "of",
     "per",
     "groups",
+    "where",
     "weighting",
     "along",
     "unit",
