@@ -13,7 +13,10 @@ IN_FLIGHT = 256
 
 
 def ordered_map(
-    work: Callable[[Piece], Result], pieces: Iterable[Piece], executor: Executor | None = None
+    work: Callable[[Piece], Result],
+    pieces: Iterable[Piece],
+    executor: Executor | None = None,
+    ahead: int = IN_FLIGHT,
 ) -> Iterator[Result]:
     """Yield `work(piece)` in the order of `pieces`, so that sums do not depend on who finished first."""
     if executor is None:
@@ -23,7 +26,7 @@ def ordered_map(
     try:
         for piece in pieces:
             pending.append(executor.submit(work, piece))
-            if len(pending) >= IN_FLIGHT:
+            if len(pending) >= ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -37,7 +37,7 @@ def test_the_findings_are_the_planted_sources_and_no_other_table_says_otherwise(
         ("source_boosted", "source 04"),
         ("source_buried", "source 02"),
     ]
-    assert "on 14 of 14 days and for 2 of 2 viewers, and also with days" in report.findings[0].text
+    assert "on 14 of 14 days and for 2 of 2 viewers. It also holds with days" in report.findings[0].text
     told = pl.col("verdict").is_in(["boosted", "buried"])
     for name, column in (("lift", "value"), ("bias", "source"), ("label_bias", "label")):
         assert set(report.tables[name].filter(told)[column]) <= {"source 02", "source 04"}
@@ -92,7 +92,7 @@ def test_dates_without_a_time_of_day_give_no_bias(boosted):
 
 def test_one_day_of_data_is_a_claim_about_that_day_only():
     report = audit_of(small(days=1, boost={"source 04": 50}))
-    assert report.findings[0].text.count("these days only") == 1
+    assert report.findings[0].text.count("too few or too uneven") == 1
     assert not report.tables["lift"]["lasting"].any()
     assert report.tables["exposure"].select("low", "high").unique().rows() == [(0, 1)]
 

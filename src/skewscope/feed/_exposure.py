@@ -97,6 +97,8 @@ class _Showings:
         self._line, self._post, self._snapshot = line, post[once], snapshot[once]
         self._source, self._band = source[once], band[once]
         self._presence = band[by_source], source[by_source]
+        # A pause at night is no time on show, so each snapshot stands for the usual time between two.
+        self._usual_hours = np.median(np.diff(line.started)) / HOUR if len(line.started) > 1 else np.nan
 
     def present(self, top: tuple[int, ...], width: int) -> Ints:
         """By depth and source, the snapshots that hold a post."""
@@ -119,7 +121,5 @@ class _Showings:
         age = (date - date[np.maximum.accumulate(debut)]).mean()
         comparable = np.count_nonzero(np.append(False, line.position[line.first] <= k)[when])
         stayed = np.count_nonzero(when[again] - when[again - 1] == 1)
-        # A pause at night is no time on show, so each snapshot stands for the usual time between two.
-        usual = np.median(np.diff(line.started)) / HOUR if len(line.started) > 1 else np.nan
-        hours = usual * len(when) / (len(when) - len(again))
+        hours = self._usual_hours * len(when) / (len(when) - len(again))
         return float(age), 1 - stayed / comparable if comparable else np.nan, float(hours)

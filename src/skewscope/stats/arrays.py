@@ -14,11 +14,8 @@ Numbers: TypeAlias = NDArray[Any]
 def divide(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     """`top / bottom`, and `otherwise` where `bottom` is zero."""
     top, bottom = np.asarray(top, dtype=float), np.asarray(bottom, dtype=float)
-    if bottom.all():
-        return np.asarray(top / bottom)
-    return np.divide(
-        top, bottom, out=np.full(np.broadcast(top, bottom).shape, float(otherwise)), where=bottom != 0
-    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom == 0, float(otherwise), top / bottom)
 
 
 def run_starts(values: Numbers) -> Bools:

@@ -11,7 +11,7 @@ from skewscope.report.charts import Chart
 from skewscope.text import where
 
 # As much as can be read on a phone.
-PANELS, ROWS, MAP_VIEWERS, POINTS = 6, 30, 12, 1500
+PANELS, ROWS, MAP_VIEWERS, POINTS = 6, 20, 12, 1500
 FEWEST_DAYS = 3  # of a week that is drawn
 UNLABELLED = "no label"
 TOLD = pl.col("verdict").is_in([BOOSTED, BURIED])
@@ -63,7 +63,7 @@ class AuditFigures:
         return figures
 
     def _shares(self) -> list[Chart]:
-        rows = self.tables["shares"].filter(k=self.deepest).head(ROWS // 2)
+        rows = self.tables["shares"].filter(k=self.deepest).head(ROWS)
         return [
             charts.estimates(rows, "source", "share", unit="share", axis=f"share of {where(self.deepest)}")
         ]

@@ -173,11 +173,11 @@ class _Speaker:
 
 def _days(row: Row, viewers: str) -> str:
     lasting = (
-        "and also with days as the unit, so it is likely to last"
+        "It also holds with days as the unit, so it is likely to last."
         if row["lasting"]
-        else "but not with days as the unit, so it is a claim about these days only"
+        else "The days are too few or too uneven to say that it lasts."
     )
-    return f"It held on {row['days_held']:,} of {count(row['days'], 'day')}{viewers}, {lasting}."
+    return f"It held on {row['days_held']:,} of {count(row['days'], 'day')}{viewers}. {lasting}"
 
 
 def own_side_sentence(measured: Sequence[Measured], table: pl.DataFrame) -> tuple[str, bool]:

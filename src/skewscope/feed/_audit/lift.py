@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 import polars as pl
 
 from skewscope.feed._audit.groupings import Groupings
-from skewscope.feed._audit.placement import choices_of, expected_exposure
+from skewscope.feed._audit.placement import ROUNDS, choices_of, expected_exposure
 from skewscope.feed._load import Grouping
 from skewscope.feed._replay.pool import MINUTE
 from skewscope.feed._replay.replay import Lineup
@@ -40,49 +42,55 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
     if not top.any():
         return None
     parts = choices_of(pool, lineup.moment, snapshot[top], lineup.rank[top], lineup.post[top])
-    observed = np.sum([part.observed(len(pool.time)) for part in parts], axis=0)
+    observed = reduce(add, (part.observed(len(pool.time)) for part in parts))
     slots = sum(len(part.chosen) for part in parts)
     in_order = slots == np.count_nonzero(top) and all(part.in_order() for part in parts)
-    moments = np.sort(lineup.moment)
+    factors, source = (
+        [grouping.codes[pool.rows] for grouping in groupings.adjust],
+        groupings.sources.codes[pool.rows],
+    )
 
-    def fit(rivals: Ints | None) -> Exposures:
-        factors = [grouping.codes[pool.rows] for grouping in groupings.adjust]
-        expected = (
-            observed
-            if in_order
-            else np.sum([expected_exposure(part, len(pool.time), factors, rivals) for part in parts], axis=0)
+    def fit(rivals: Ints | None, rounds: int) -> Floats:
+        return reduce(
+            add, (expected_exposure(part, len(pool.time), factors, rivals, rounds) for part in parts)
         )
-        posts = np.flatnonzero(expected > 0)
-        return Exposures(pool.rows[posts], observed[posts], expected[posts], waits(pool.time[posts], moments))
 
-    exposures = fit(None)
-    if not len(exposures.rows):
+    expected = observed
+    if not in_order:
+        crowding = _crowding(observed, fit(None, 1), source, len(groupings.sources.names))
+        expected = fit((np.cumsum(crowding) * crowding)[source] if crowding.any() else None, ROUNDS)
+    if not len(posts := np.flatnonzero(expected > 0)):
         return None
-    if (crowding := _crowding(exposures, groupings)).any():
-        exposures = fit((np.cumsum(crowding) * crowding)[groupings.sources.codes[pool.rows]])
-    return exposures, bool(in_order)
+    wait = waits(pool.time[posts], np.sort(lineup.moment))
+    return Exposures(pool.rows[posts], observed[posts], expected[posts], wait), bool(in_order)
 
 
 def waits(time: Ints, moments: Ints) -> Floats:
-    return np.log2(np.maximum((moments.take(np.searchsorted(moments, time), mode="clip") - time) / MINUTE, 1))
+    """Both are sorted."""
+    due = np.diff(np.searchsorted(time, moments[:-1], side="right"), prepend=0, append=len(time))
+    return np.log2(np.maximum((np.repeat(moments, due) - time) / MINUTE, 1))
 
 
-def _crowding(exposures: Exposures, groupings: Groupings) -> Bools:
+def _crowding(observed: Floats, expected: Floats, source: Ints, size: int) -> Bools:
     """The sources whose rivals must be judged by what they leave over, or a boosted giant would bury the rest."""
-    source, size = groupings.sources.codes[exposures.rows], len(groupings.sources.names)
-    excess = np.bincount(source, exposures.observed - exposures.expected, size)
-    large = np.abs(excess) > CROWDING * exposures.observed.sum()
+    large = np.abs(np.bincount(source, observed - expected, size)) > CROWDING * observed.sum()
     if not large.any():
         return large
-    return large & ~typical(
-        sample_of(exposures, groupings.adjust, np.zeros_like(source)), source, size, CLEARLY_OUTLYING
+    posts = np.flatnonzero(expected > 0)
+    sample = Sample(observed[posts], expected[posts], _bands(expected[posts], 1), np.zeros_like(posts))
+    return large & ~typical(sample, source[posts], size, CLEARLY_OUTLYING)
+
+
+def _bands(expected: Floats, fine: int) -> Ints:
+    return (2 * fine * np.log2(np.maximum(expected / (FAINT * expected.mean()), 1), dtype=np.float32)).astype(
+        np.intp
     )
 
 
 def sample_of(exposures: Exposures, adjust: Sequence[Grouping], day: Ints) -> Sample:
     """Posts are alike when they expect a like exposure, waited as long for it, and agree in all that is held equal."""
     expected, fine = exposures.expected, 1 + (len(exposures.rows) > LONG_STUDY)
-    stratum = (2 * fine * np.log2(np.maximum(expected / (FAINT * expected.mean()), 1))).astype(np.intp)
+    stratum = _bands(expected, fine)
     for codes in (
         (fine * exposures.wait).astype(np.intp),
         *(one.codes[exposures.rows] for one in adjust),

@@ -1,14 +1,17 @@
 """Everything that an audit measures of each viewer, in one pass over the impressions."""
 
+import os
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from skewscope.feed._audit.bias import Bias, pair, paper_bias, replay_bias, tally_slots
 from skewscope.feed._audit.groupings import Groupings
-from skewscope.feed._audit.lift import Columns, Totals, expose, measure_lifts, publication_days
+from skewscope.feed._audit.lift import Columns, Exposures, Totals, expose, measure_lifts, publication_days
 from skewscope.feed._audit.network import Outsiders, outsiders_of
 from skewscope.feed._audit.quality import Fault, Recording, faults
 from skewscope.feed._audit.trend import FOLLOWED_OVER_TIME, Daily, add_daily, daily_of
@@ -17,7 +20,10 @@ from skewscope.feed._load import Feed, Impressions, Posts, Viewer
 from skewscope.feed._replay.pool import are_dates
 from skewscope.feed._replay.replay import Lineup, line_up, stated_follows
 from skewscope.options import Executor
+from skewscope.parallel import ordered_map
 from skewscope.stats.arrays import Bools, Ints, divide
+
+THREADS = min(os.cpu_count() or 1, 4)  # more would mostly wait for the interpreter
 
 
 @dataclass(slots=True)
@@ -90,11 +96,16 @@ class Audit:
 
     def __call__(self, batch: Impressions) -> Results:
         results = Results([], Totals(len(self.posts.pool.time)))
-        for line in batch:
-            results.viewers.append(self._measure(line, results))
+        # NumPy lets other threads run during long steps. BLAS's own threads would only get in their way.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(THREADS) as threads:
+            for measured, exposures, daily in ordered_map(self._measure, batch, threads, ahead=2 * THREADS):
+                results.viewers.append(measured)
+                results.daily = add_daily(results.daily, daily)
+                if exposures:
+                    results.totals.add(exposures)
         return results
 
-    def _measure(self, line: Impressions, results: Results) -> Measured:
+    def _measure(self, line: Impressions) -> tuple[Measured, Exposures | None, Daily | None]:
         posts, credit = self.posts, line.credited if self.reposts == "sharer" else line.source
         has_baseline = self.method != "none" and posts.has_baseline(line.viewer.feed)
         exposure = measure_exposure(line, self.top, credit)
@@ -112,13 +123,13 @@ class Audit:
             Recording.of(line, self.top[-1]),
             are_dates(line.seen[line.first], self.timezone),
         )
-        lineup = None
+        lineup = exposures = daily = None
         if has_baseline and posts.no_replay is None and not measured.untimed:
             lineup = line_up(line, posts)
             measured.follows, measured.flaws = lineup.follows, lineup.flaws
-            self._lift(line, lineup, measured, results.totals)
+            exposures = self._lift(line, lineup, measured)
             if self.method == "replay":
-                results.daily = add_daily(results.daily, self._by_replay(line, lineup, measured))
+                daily = self._by_replay(line, lineup, measured)
         if has_baseline and self.method == "paper":
             measured.follows = stated_follows(line, posts)
             self._by_paper(line, measured.follows, measured)
@@ -127,19 +138,19 @@ class Audit:
             old = None if lineup is None else lineup.left_out["old_posts"]
             measured.outsiders = outsiders_of(line, posts, follows, old, self.top)
         measured.faults = faults(line, lineup, follows, posts)
-        return measured
+        return measured, exposures, daily
 
-    def _lift(self, line: Impressions, lineup: Lineup, measured: Measured, totals: Totals) -> None:
+    def _lift(self, line: Impressions, lineup: Lineup, measured: Measured) -> Exposures | None:
         snapshot = line.snapshot[lineup.row]
         if exposed := expose(lineup, snapshot, self.depth, self.groupings):
             exposures, measured.in_order = exposed
             day = self.day[exposures.rows].clip(line.dates[0], line.dates[-1])
             measured.lifts = measure_lifts(exposures, self.groupings, day)
-            totals.add(exposures)
         neighbours = snapshot[1:] == snapshot[:-1]
         descending = np.count_nonzero(neighbours & (lineup.post[1:] < lineup.post[:-1]))
         measured.descending = float(divide(descending, np.count_nonzero(neighbours), 0))
         measured.closed_ranks = bool((lineup.rank != line.position[lineup.row]).any())
+        return exposed[0] if exposed else None
 
     def _by_replay(self, line: Impressions, lineup: Lineup, measured: Measured) -> Daily | None:
         slots = pair(lineup, line.snapshot[lineup.row], self.top[-1])

@@ -19,7 +19,9 @@ from skewscope.stats.arrays import Floats, Ints, divide, run_starts
 COVERED = 0.99  # of the slots hold a post within the window; the rest would double it for little
 WIDEST = 1024  # posts in the window
 MOST_CELLS = 4_000_000  # snapshots × window, for one model: a longer study is fitted in parts
-ROUNDS = 4  # of proportional fitting; more move single posts, but a lift by under 1%
+ROUNDS = 3  # of proportional fitting; more move single posts, but a lift by under 1%
+# Keeps the odds of a source that is never shown above zero, so that they can be divided out.
+LEAST_STEP = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ def choices_of(pool: Pool, moments: Ints, snapshot: Ints, rank: Ints, post: Ints
         within = (chosen >= 0) & (chosen < window)
         row, position, chosen = row[within], position[within], chosen[within]
         _order_ties_as_shown(pool, candidates, row, position, chosen)
-        minutes = (moments[part, None] - pool.time[candidates]).astype(np.float32) / np.float32(MINUTE)
+        minutes = (moments[part, None] - pool.time.take(candidates)).astype(np.float32) / np.float32(MINUTE)
         age = _half_octaves(np.maximum(minutes, 0) + 1)
         parts.append(Choices(candidates, age, row, position, chosen, position_weights(depth)))
     return parts
@@ -88,7 +90,10 @@ def expected_exposure(
     recorded[choices.snapshot, choices.position] = weight
     cell = _displacement_bands(len(choices.weights), candidates.shape[1])
     filled = np.bincount(cell[choices.position, choices.chosen], weight, cell.max() + 1)
-    terms = [choices.age, *(codes[candidates] for codes in (*factors, *([] if rivals is None else [rivals])))]
+    terms = [
+        choices.age,
+        *(codes.take(candidates) for codes in (*factors, *([] if rivals is None else [rivals]))),
+    ]
     totals = [np.bincount(codes[slot], weight, codes.max() + 1) for codes in terms]
     effects = [np.ones(len(total)) for total in totals]
     by_rank = divide(filled, np.bincount(cell.ravel()), 0)[cell].astype(np.float32)
@@ -103,20 +108,15 @@ def expected_exposure(
             fitted = odds * (per_odds() @ by_rank)
             step = divide(total, np.bincount(codes.ravel(), fitted.ravel(), len(total)), 1)
             if codes is terms[-1] and rivals is not None:
-                step = np.maximum(step, _LEAST_STEP)
+                step = np.maximum(step, LEAST_STEP)
             effect *= step
-            odds *= step.astype(np.float32)[codes]
+            odds *= step.astype(np.float32).take(codes)
         fitted = by_rank * (per_odds().T @ odds)
         by_rank *= divide(filled, np.bincount(cell.ravel(), fitted.ravel()), 1).astype(np.float32)[cell]
     expected = np.bincount(candidates.ravel() + 1, (odds * (per_odds() @ by_rank)).ravel(), posts + 1)[1:]
     if rivals is None:
         return expected
     return expected * (effects[-1][0] / effects[-1]).take(rivals, mode="clip")
-
-
-_LEAST_STEP = (
-    0.3  # keeps the odds of a source that is never shown above zero, so that they can be divided out
-)
 
 
 def _half_octaves(values: Floats | Ints) -> Ints:
@@ -144,11 +144,11 @@ def _places(candidates: Ints, row: Ints, post: Ints) -> Ints:
 def _order_ties_as_shown(pool: Pool, candidates: Ints, row: Ints, position: Ints, chosen: Ints) -> None:
     """Equal times may only be rounded ones, so the feed's order of them counts as newest first. In place."""
     first, size = pool.ties
-    tied = np.unique(row[size[candidates[row, chosen]] > 1])
-    if not len(tied):
+    has_tie = np.bincount(row[size[candidates[row, chosen]] > 1], minlength=len(candidates)) > 0
+    if not has_tie.any():
         return
-    slots = np.flatnonzero(np.isin(row, tied))
-    at, unshown = np.searchsorted(tied, row[slots]), position.max() + 1
+    tied, slots = np.flatnonzero(has_tie), np.flatnonzero(has_tie[row])
+    at, unshown = (np.cumsum(has_tie) - 1)[row[slots]], position.max() + 1
     keys = np.full((len(tied), candidates.shape[1]), unshown)
     keys[at, chosen[slots]] = position[slots]
     keys -= np.where(candidates[tied] >= 0, first[candidates[tied]], -1) * (unshown + 1)

@@ -139,12 +139,9 @@ def _verdicts(audit: Audit, measured: Sequence[Measured], lift: pl.DataFrame) ->
         for verdict, words in kinds.items()
         if (number := pooled.count(verdict))
     )
-    none = (
-        ""
-        if {BOOSTED, BURIED} & set(pooled)
-        else "No source can be told to be boosted or buried for all viewers together. "
-    )
-    return f"{none}Of {count(len(pooled), 'source')}, {tally}."
+    none = "" if {BOOSTED, BURIED} & set(pooled) else " None can be told to be boosted or buried."
+    together = " for all viewers together" * (len(measured) > 1)
+    return f"Of {count(len(pooled), 'source')}{together}, {tally}.{none}"
 
 
 def _never_seen(audit: Audit, measured: Sequence[Measured]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skewscope.feed._replay.pool import DAY, HOUR, MINUTE, Pool, are_dates
+from skewscope.feed._replay.pool import DAY, HOUR, MINUTE, Pool
 from skewscope.stats.arrays import Bools, Ints, divide
 
 CLOCK_NOISE = 2 * MINUTE  # clocks that are set by hand, and times that are rounded to the minute
@@ -48,20 +48,12 @@ def find_flaws(seen: Sightings, assumed: bool) -> tuple[dict[int, str], Bools]:
     causes = dict.fromkeys(_never_fresh(seen, source, shown, posts), SHIFTED)
     causes |= dict.fromkeys(_out_of_step(seen, source, posts), SHIFTED)
     causes |= dict.fromkeys(np.flatnonzero(misdated > np.maximum(2, MOST_MISDATED * posts)).tolist(), AHEAD)
-    causes |= dict.fromkeys(_undated(pool, seen.sources), DATE_ONLY)
+    causes |= dict.fromkeys(pool.undated_sources, DATE_ONLY)
     unusable = early | np.isin(pool.source, list(causes)) if causes else early
     for code, absent in _absences(seen, source, posts) if assumed else ():
         causes.setdefault(code, PARTLY_UNSEEN)
         unusable[absent] = True
     return causes, unusable
-
-
-def _undated(pool: Pool, sources: int) -> Iterator[int]:
-    """Every midnight is on a quarter of an hour in UTC, so only such sources need a closer look."""
-    on_quarters = np.bincount(pool.source[pool.on_quarter_hour], minlength=sources)
-    for code in np.flatnonzero(on_quarters > 2).tolist():
-        if are_dates(pool.time[pool.posts_of(code)]):
-            yield code
 
 
 def _never_fresh(seen: Sightings, source: Ints, shown: Bools, posts: Ints) -> Iterator[int]:
@@ -73,7 +65,8 @@ def _never_fresh(seen: Sightings, source: Ints, shown: Bools, posts: Ints) -> It
     suspects = np.flatnonzero((posts >= FEWEST_POSTS) & (youngest > 5 * CLOCK_NOISE) & (on_top > usual / 2))
     if not len(suspects):
         return
-    at = np.searchsorted(seen.moments, pool.time).clip(max=len(seen.moments) - 1)
+    published = np.searchsorted(pool.time, np.maximum.accumulate(seen.moments)[:-1], side="right")
+    at = np.repeat(np.arange(len(seen.moments)), np.diff(published, prepend=0, append=len(pool.time)))
     wait = seen.moments[at] - pool.time  # until the first snapshot that could have held the post
     at_once = np.zeros(len(wait), bool)
     at_once[seen.post[seen.snapshot == at[seen.post]]] = True
@@ -105,16 +98,20 @@ def _out_of_step(seen: Sightings, source: Ints, posts: Ints) -> Iterator[int]:
 
 def _absences(seen: Sightings, source: Ints, posts: Ints) -> Iterator[tuple[int, Ints]]:
     """Sources that a viewer saw only from some day on, or until one, and their posts of the other days."""
-    time, first, last = seen.pool.time, np.full(seen.sources, len(seen.pool.time)), np.full(seen.sources, -1)
+    pool, start, end = seen.pool, seen.moments.min(), seen.moments.max()
+    first, last = np.full(seen.sources, len(pool.time) - 1), np.zeros(seen.sources, np.intp)
     np.minimum.at(first, source, seen.post)
     np.maximum.at(last, source, seen.post)
-    start, end = seen.moments.min(), seen.moments.max()
-    late, gone = time.take(first, mode="clip") > start + DAY, time.take(last, mode="clip") < end - DAY
-    for code in np.flatnonzero((posts >= FEWEST_POSTS) & (late | gone)).tolist():
-        its = seen.pool.posts_of(code)
-        inside = (first[code] <= its) & (its <= last[code])
-        rate = posts[code] / (np.count_nonzero(inside) + 2)
-        for absent, suspect in ((its < first[code], late[code]), (its > last[code], gone[code])):
-            missed = np.count_nonzero(absent & (start < time[its]) & (time[its] < end))
-            if suspect and (1 - rate) ** missed < BY_CHANCE:
-                yield code, its[absent]
+    rate = posts / np.maximum(pool.ordinal[last] - pool.ordinal[first] + 3, posts + 2)
+    before_start, before_end = (
+        np.bincount(pool.source[:stop], minlength=seen.sources)
+        for stop in np.searchsorted(pool.time, [start, end])
+    )
+    late = (pool.ordinal[first] - before_start) * (pool.time[first] > start + DAY)
+    gone = (before_end - pool.ordinal[last] - 1) * (pool.time[last] < end - DAY)
+    for missed, edge, beyond in ((late, first, np.less), (gone, last, np.greater)):
+        for code in np.flatnonzero(
+            (posts >= FEWEST_POSTS) & ((1 - rate) ** missed.clip(0) < BY_CHANCE)
+        ).tolist():
+            its = pool.posts_of(code)
+            yield code, its[beyond(its, edge[code])]

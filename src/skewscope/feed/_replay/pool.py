@@ -77,16 +77,25 @@ class Pool:
         return replace(self, available=start, removed=end)
 
     def posts_of(self, source: int) -> Ints:
-        order = self._by_source
-        return order[slice(*np.searchsorted(self.source, [source, source + 1], sorter=order))]
+        return np.flatnonzero(self.source == source)
 
     @cached_property
-    def on_quarter_hour(self) -> Ints:
-        return np.flatnonzero(self.time % (15 * MINUTE) == 0)
+    def ordinal(self) -> Ints:
+        """For each post, how many of its source's come before it."""
+        return (
+            pl.Series(self.source)
+            .to_frame("code")
+            .select(pl.int_range(pl.len()).over("code"))[:, 0]
+            .to_numpy()
+        )
 
     @cached_property
-    def _by_source(self) -> Ints:
-        return np.argsort(self.source, kind="stable")
+    def undated_sources(self) -> list[int]:
+        """Those with dates for times. Every midnight is on a quarter of an hour in UTC."""
+        posts = np.bincount(self.source)
+        round_times = np.bincount(self.source[self.time % (15 * MINUTE) == 0], minlength=len(posts))
+        suspects = np.flatnonzero((posts > 2) & (round_times == posts)).tolist()
+        return [code for code in suspects if are_dates(self.time[self.posts_of(code)])]
 
     def exists(self, post: Ints, moment: Ints) -> Bools:
         """Whether the platform had each post at each moment, given that its time had come."""

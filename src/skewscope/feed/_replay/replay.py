@@ -96,7 +96,7 @@ def _only(pool: Pool, place: Ints, kept: Bools) -> tuple[Pool, Ints]:
 
 def _old(line: Impressions, posts: Posts) -> Bools:
     """Such posts are no rivals of fresh ones, so they are reported on their own."""
-    time = posts.table["time"].fill_null(UNDATED).to_numpy()[line.entry]
+    time = posts.table["time"].gather(line.entry).fill_null(UNDATED).to_numpy()
     old = (time < line.seen - OLD) & (time != UNDATED) & ~line.sponsored
     if old.any():
         dated = time != UNDATED
