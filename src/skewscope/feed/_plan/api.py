@@ -26,6 +26,9 @@ def plan(
     hidden: float | None = None,
     taste: float | None = None,
     appeal: float = 1,
+    of: str | None = None,
+    spread: float | None = None,
+    correlation: float | None = None,
     seed: int = SEED,
     executor: Executor | None = None,
     **options: Unpack[PilotOptions],
@@ -46,6 +49,9 @@ def plan(
         hidden: The share of posts that the platform hides at random. By default the pilot's, or 0.3.
         taste: How much viewers differ, as in `feed.simulate`. By default the pilot's, or 0.3.
         appeal: How much posts differ, as in `feed.simulate`, with half as much again for each viewer.
+        of: Size `feed measure` and `feed compare` for this outcome, such as topic=health, from the pilot.
+        spread: Or size them with no pilot: the standard deviation of the accounts' figures, such as 0.05.
+        correlation: Of the two figures of a pair. By default 0.5.
         executor: Simulates on other processes or machines.
     """
     from dataclasses import replace
@@ -55,6 +61,10 @@ def plan(
     from skewscope.feed._plan.report import Designs, plan_study
     from skewscope.feed._plan.setting import default_setting, pilot_setting
 
+    if of or spread is not None:
+        from skewscope.feed._measure.sizing import plan_designs
+
+        return plan_designs(pilot, of, effect, power, spread, correlation, [one_depth(top)], options)
     designs = Designs.of(viewers, days, snapshots_per_day, one_depth(top))
     loaded = None if pilot is None else load_feed(pilot, executor=executor, **options)
     setting = pilot_setting(loaded, designs.k) if loaded else default_setting(source_count, posts_per_day)
