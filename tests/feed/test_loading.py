@@ -177,6 +177,7 @@ def test_a_cut_off_last_line_is_counted_with_its_place(study, tmp_path):
     ("change", "cause"),
     [
         (lambda rows: rows.clear(), "no rows"),
+        (lambda rows: rows.with_columns(source=None), 'column "source" .* is empty in every row'),
         (lambda rows: rows.drop("position"), 'no column "position"'),
         (
             lambda rows: rows.with_columns(pl.col("position").cast(str).replace("3", "third")),

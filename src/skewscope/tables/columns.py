@@ -35,8 +35,8 @@ SEEN_AT = _words(
     "snapshot_at viewed_at seen"
 )
 SEEN_AT += MOMENT
-TEXT = _words("text message title headline caption content body full_text")
-LINK = _words("url link permalink post_url href")
+TEXT = _words("text message title headline caption content body full_text video_title description desc")
+LINK = _words("url link permalink post_url video_url href")
 
 _POST: Aliases = {
     "post": POST,

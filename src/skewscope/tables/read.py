@@ -124,6 +124,11 @@ class Table:
     ) -> InputError:
         """The error for a column that is needed and is not there."""
         asked = self.renamed.get(name.lower(), [name])[0]
+        if (column := self.find(name, *aliases)) and column in self.frame and not self.frame[column].count():
+            lookup = ", or give the source of each link with --lookup" * (name == "source")
+            return InputError(
+                f'The column "{column}" of {self.name} is empty in every row. Fill it in{lookup}.'
+            )
         guess = self.likely(name, aliases, used)
         if not guess and (name in _KINDS or name.endswith("_at")):
             fitting = self._fitting(

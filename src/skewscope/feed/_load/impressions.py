@@ -164,12 +164,6 @@ class Impressions:
         repeated[highest(codes, self.snapshot)] = False
         return repeated
 
-    def post_keys(self, rows: Ints) -> Ints:
-        """Numbers for the posts of some impressions of one viewer, which are the same for every viewer."""
-        posts = self.table["post"].gather(rows).cast(pl.String)
-        unnamed = self.viewer.name + "\n" + pl.Series(rows).cast(pl.String) if posts.has_nulls() else ""
-        return posts.fill_null(unnamed).hash().to_numpy().view(np.int64)
-
     def has(self, name: str) -> bool:
         return next(self._columns(name), None) is not None
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._replay.pool import DAY, HOUR, Pool
+from skewscope.feed._replay.pool import Pool, are_dates
 from skewscope.feed_data.identity import identity, ids_collide, keyed_by_source, source_names
 from skewscope.feed_data.rosters import FOLLOWED
 from skewscope.feed_data.schema import POSTS, conform
@@ -322,13 +322,7 @@ def _why_no_replay(pool: Pool) -> str | None:
             "There is no bias table, because no post has a publication time, so a newest-first feed cannot "
             "be replayed. Name the column with --column published_at=NAME, or give the times with --posts."
         )
-    # All at one time of day, give or take summer time, with most days' posts tied.
-    of_day = np.unique(pool.time % DAY)
-    if (
-        len(of_day) <= 2
-        and np.ptp(of_day) in (0, HOUR, DAY - HOUR)
-        and len(np.unique(pool.time)) < len(pool.time) / 2
-    ):
+    if are_dates(pool.time):
         return (
             "There is no bias table, because the publication times are dates without a time of day, so the "
             "order of a newest-first feed is unknown. Give full times, or use --method paper, which needs "
