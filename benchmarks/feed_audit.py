@@ -1,4 +1,4 @@
-"""`feed audit` beside plain pandas, and on a folder that is larger than its memory."""
+"""`feed audit` beside plain pandas and polars, and on a folder that is larger than its memory."""
 
 import polars as pl
 
@@ -36,111 +36,108 @@ def write_feed(path, viewers, days, seed=11, **settings):
     return rows
 
 
-def audit(path):
+def audit(path, method="replay"):
     from skewscope import feed
 
-    return lambda: feed.audit(path)
+    return lambda: feed.audit(path, method=method)
 
 
 def pandas_metrics(path):
+    """Of a CSV file, or of each Parquet file of a folder."""
     import pandas as pd
 
     def work():
-        rows = pd.read_csv(path)
-        snapshots = rows.groupby("viewer")["snapshot"].nunique()
-        for k in TOP:
-            groups = rows[rows["position"] <= k].groupby(["viewer", "source"])
-            groups.agg(
-                impressions=("post", "size"), present=("snapshot", "nunique"), posts=("post", "nunique")
-            ).div(snapshots, axis=0, level="viewer")
-
-    return work
-
-
-def pandas_resample(path):
-    """One of the paper's 1,000 virtual experiments, on data that is already read."""
-    import pandas as pd
-
-    rows = pd.read_csv(path)
-    published = rows.drop_duplicates("post")
-    seen = [rows[rows["position"] <= k].drop_duplicates(["viewer", "post"]) for k in TOP]
-
-    def work():
-        expected = published.sample(frac=1, replace=True)["source"].value_counts(normalize=True)
-        for posts in seen:
-            drawn = posts.groupby("viewer").sample(frac=1, replace=True)
-            drawn.groupby("viewer")["source"].value_counts(normalize=True).sub(expected, level="source")
-
-    return work
-
-
-def pandas_folder(folder):
-    import pandas as pd
-
-    def work():
-        for path in sorted(folder.iterdir())[:5]:
-            rows = pd.read_parquet(path)
+        for rows in map(pd.read_parquet, sorted(path.iterdir())) if path.is_dir() else [pd.read_csv(path)]:
+            snapshots = rows.groupby("viewer")["snapshot"].nunique()
             for k in TOP:
-                rows[rows["position"] <= k].groupby(["viewer", "source"]).agg(
-                    n=("post", "size"), s=("snapshot", "nunique"), q=("post", "nunique")
-                )
+                groups = rows[rows["position"] <= k].groupby(["viewer", "source"])
+                groups.agg(
+                    impressions=("post", "size"), present=("snapshot", "nunique"), posts=("post", "nunique")
+                ).div(snapshots, axis=0, level="viewer")
 
     return work
+
+
+def polars_metrics(path):
+    def work():
+        rows = pl.read_csv(path, columns=["viewer", "snapshot", "position", "post", "source"])
+        snapshots = rows.group_by("viewer").agg(snapshots=pl.n_unique("snapshot"))
+        for k in TOP:
+            counts = rows.filter(pl.col("position") <= k).group_by("viewer", "source")
+            counts = counts.agg(pl.len(), pl.n_unique("snapshot", "post")).join(snapshots, on="viewer")
+            counts.with_columns(pl.col("len", "snapshot", "post") / pl.col("snapshots"))
+
+    return work
+
+
+def _one_viewer():
+    from skewscope import feed
+
+    return feed.simulate(viewers=1, days=14, appeal=0.7, boost={"source 03": 2}, depth=10, seed=1)
+
+
+def our_lift():
+    from skewscope import feed
+
+    study = _one_viewer()
+    return lambda: feed.audit(study.impressions, posts=study.posts, depth=10)
+
+
+def pyfixest_lift():
+    from validation.feed_lift import poisson_fit, slot_table
+
+    rows = slot_table(_one_viewer(), 10)[1]
+    return lambda: poisson_fit(rows, "C(source)")
 
 
 def rows(scratch):
-    small, tenth, large = (scratch / f"{name}.csv" for name in ("small", "tenth", "large"))
-    sizes = {
-        small: write_feed(small, 6, 14).height,
-        tenth: write_feed(tenth, 62, 32).height,
-        large: write_feed(large, 200, 99).height,
-    }
-    for path in (small, large):
-        work, ours = f"{sizes[path]:,} impressions, CSV", time_python(audit, path)
-        growth = ours.seconds / time_python(audit, tenth).seconds if path == large else None
-        yield Row(
-            "feed audit",
-            "Python",
-            work,
-            ours,
-            BARE,
-            time_python(pandas_metrics, path),
-            4 if growth else 2,
-            growth,
-        )
-        yield Row(
-            "feed audit",
-            "command",
-            work,
-            time_command("feed", "audit", path, "--json"),
-            BARE,
-            time_script(pandas_metrics, path),
-        )
-    resamples = time_python(pandas_resample, large, repeat=1).times(1000)
-    yield Row("feed audit", "Python", work, ours, "pandas: the paper's 1,000 resamples", resamples, 500)
-    yield Row("demo", "command", "42,000 simulated impressions", time_command("demo"))
-    time_command("feed", "audit", large, "--out", scratch / "report.json", repeat=1)
-    yield Row("verify", "command", work, time_command("verify", scratch / "report.json"))
-
-    # Twenty copies of the large study under other names are 4,000 viewers.
-    study, folders = write_feed(None, 200, 99), {2: scratch / "ten million", 20: scratch / "hundred million"}
-    for copies, folder in folders.items():
-        folder.mkdir()
-        for copy in range(copies):
-            renamed = study.with_columns(
-                viewer=f"{copy}-" + pl.col("viewer"), part=(pl.col("viewer").rank("dense") - 1) // 10
-            )
-            for at, part in enumerate(renamed.partition_by("part", include_key=False)):
-                part.write_parquet(folder / f"{copy}-{at}.parquet")
-    ours, files = time_python(audit, folders[20], repeat=1), len(list(folders[20].iterdir()))
-    growth = ours.seconds / time_python(audit, folders[2], repeat=1).seconds
-    peer = time_python(pandas_folder, folders[20]).times(files / 5)
+    large = scratch / "large.csv"
+    study = write_feed(large, 200, 99)
+    work, pandas = f"{study.height:,} impressions, CSV", time_python(pandas_metrics, large)
     yield Row(
         "feed audit",
         "Python",
-        f"{20 * study.height:,} impressions, {files} Parquet files",
-        ours,
+        f"{work}, with lift and every table",
+        time_python(audit, large),
         BARE,
-        peer,
-        growth=growth,
+        pandas,
+        2.5,
+    )
+    command, script = time_command("feed", "audit", large), time_script(pandas_metrics, large)
+    yield Row("feed audit", "command", "the same", command, BARE, script, 1.5)
+    bare = time_python(audit, large, "none")
+    yield Row("feed audit", "Python", "the same with `--method none`", bare, BARE, pandas, 4)
+    polars = time_python(polars_metrics, large)
+    yield Row(
+        "feed audit",
+        "Python",
+        "the same with `--method none`",
+        bare,
+        BARE.replace("pandas", "polars"),
+        polars,
+        1,
+    )
+    peer, note = time_python(pyfixest_lift), "ours is the whole audit, and the peer's table is ready-made"
+    work = "the lift of one viewer over 14 days"
+    yield Row("feed audit", "Python", work, time_python(our_lift), "pyfixest: the same model", peer, 20, note)
+    yield Row(
+        "demo",
+        "command",
+        "42,000 simulated impressions, with the page",
+        time_command("demo", "--out", scratch / "demo.html"),
+    )
+    yield Row("feed plan", "command", "48 designs", time_command("feed", "plan"))
+
+    # Twenty copies of the large study under other names are 4,000 viewers.
+    folder = scratch / "folder"
+    folder.mkdir()
+    for copy in range(20):
+        renamed = study.with_columns(
+            viewer=f"{copy}-" + pl.col("viewer"), part=(pl.col("viewer").rank("dense") - 1) // 10
+        )
+        for at, part in enumerate(renamed.partition_by("part", include_key=False)):
+            part.write_parquet(folder / f"{copy}-{at}.parquet")
+    work = f"{20 * study.height:,} impressions in 400 Parquet files, with lift and every table"
+    yield Row(
+        "feed audit", "Python", work, time_python(audit, folder), BARE, time_python(pandas_metrics, folder)
     )

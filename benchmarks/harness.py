@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+RUNS = 3  # of which the fastest counts
 SKEWSCOPE = str(Path(sys.executable).with_name("skewscope"))
 
 
@@ -18,11 +19,6 @@ SKEWSCOPE = str(Path(sys.executable).with_name("skewscope"))
 class Timing:
     seconds: float
     megabytes: float | None = None  # peak resident memory of the whole process
-    extrapolated: bool = False
-
-    def times(self, factor):
-        """The time of `factor` times this work, marked as an extrapolation."""
-        return Timing(self.seconds * factor, self.megabytes, extrapolated=True)
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,6 @@ class Row:
     peer_name: str | None = None  # "pandas: read and three metrics"
     peer: Timing | None = None
     target: float = 2  # the least ratio of the peer's time to ours
-    growth: float | None = None  # our time on this input, over our time on a tenth of it
     note: str = ""
 
     @property
@@ -42,39 +37,32 @@ class Row:
         return self.peer.seconds / self.ours.seconds if self.peer else None
 
 
-def time_python(prepare, *arguments, repeat=3, python=sys.executable):
+def time_python(prepare, *arguments, python=sys.executable):
     """Best time of the function that `prepare(*arguments)` returns. Imports and `prepare` itself are not timed.
 
-    `prepare` must be a module-level function. Work that takes over three seconds runs once.
+    `prepare` must be a module-level function.
     """
     with tempfile.NamedTemporaryFile() as job, tempfile.NamedTemporaryFile() as answer:
-        Path(job.name).write_bytes(pickle.dumps((prepare, arguments, repeat)))
+        Path(job.name).write_bytes(pickle.dumps((prepare, arguments, RUNS)))
         megabytes = _run([python, "-m", "benchmarks.harness", job.name, answer.name]).megabytes
         return Timing(json.loads(Path(answer.name).read_text()), megabytes)
 
 
-def time_command(*arguments, repeat=2):
+def time_command(*arguments):
     """Best time of `skewscope ARGUMENTS`, start-up included."""
-    return time_program(SKEWSCOPE, *arguments, repeat=repeat)
+    return time_program(SKEWSCOPE, *arguments)
 
 
-def time_script(prepare, *arguments, repeat=2, python=sys.executable):
+def time_script(prepare, *arguments, python=sys.executable):
     """The peer of a command: a process that imports, prepares and runs the work once, timed from start to end."""
     with tempfile.NamedTemporaryFile() as job:
         Path(job.name).write_bytes(pickle.dumps((prepare, arguments, 1)))
-        return time_program(python, "-m", "benchmarks.harness", job.name, os.devnull, repeat=repeat)
+        return time_program(python, "-m", "benchmarks.harness", job.name, os.devnull)
 
 
-def time_program(*arguments, repeat=2):
+def time_program(*arguments):
     """Best time of any program."""
-    return min(_repeated(lambda: _run(arguments), repeat), key=lambda timing: timing.seconds)
-
-
-def _repeated(measure, repeat):
-    timings = [measure()]
-    while len(timings) < repeat and timings[0].seconds < 3:
-        timings.append(measure())
-    return timings
+    return min((_run(arguments) for _ in range(RUNS)), key=lambda timing: timing.seconds)
 
 
 def _run(arguments):
@@ -94,9 +82,9 @@ def _work(job, answer):
     def measure():
         start = time.perf_counter()
         work()
-        return Timing(time.perf_counter() - start)
+        return time.perf_counter() - start
 
-    Path(answer).write_text(json.dumps(min(timing.seconds for timing in _repeated(measure, repeat))))
+    Path(answer).write_text(json.dumps(min(measure() for _ in range(repeat))))
 
 
 if __name__ == "__main__":

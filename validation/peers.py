@@ -30,18 +30,18 @@ def wefe_table(path, tests):
     from wefe.word_embedding_model import WordEmbeddingModel
 
     def table():
-        model = WordEmbeddingModel(load_vectors(path), "vectors")
-        results = [WEAT().run_query(Query(*halves(sets)), model) for sets in tests]
+        model = WordEmbeddingModel(_load(path), "vectors")
+        results = [WEAT().run_query(Query(*_halves(sets)), model) for sets in tests]
         return [(float(result["effect_size"]), float(result["weat"])) for result in results]
 
     return table
 
 
-def load_vectors(path):
+def _load(path):
     from gensim.models import KeyedVectors
 
     return KeyedVectors.load_word2vec_format(str(path))
 
 
-def halves(sets):
+def _halves(sets):
     return list(map(list, sets[:2])), list(map(list, sets[2:]))
