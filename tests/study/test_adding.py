@@ -17,6 +17,7 @@ from skewscope.study.loading import load
 from skewscope.study.posts import add_coverage
 from skewscope.study.sources import add_handles
 from skewscope.study.store import open_store, transaction
+from tests.feed_data.donations import samples as donated
 from tests.study.samples import START, impressions
 
 
@@ -275,3 +276,20 @@ def test_parts_of_any_size_give_the_same_study(study, tmp_path, monkeypatch, fil
     exported = pl.read_parquet(tmp_path / "out" / "impressions.parquet")
     assert exported.drop("topic").sort(pl.all()).equals(whole)
     assert exported["topic"].count() == 45
+
+
+def test_donations_that_overlap_count_each_view_once_and_export_to_the_same_numbers(study, tmp_path):
+    for round_, files in enumerate([donated.youtube_json(donated.VIEWS[1:]), donated.youtube_html()]):
+        (folder := tmp_path / str(round_)).mkdir()
+        for donor in ("donor1", "donor2"):
+            donated.zipped(folder / f"{donor}.zip", files)
+        skewscope.study.add(study, folder)
+    assert load(study).impressions.height == 2 * len(donated.VIEWS)
+    assert skewscope.study.status(study).summary[0] == "All is well."
+    skewscope.study.export(study, tmp_path / "out")
+    direct, kept, exported = (
+        skewscope.feed.measure(given, of="sponsored").tables["measures"]
+        for given in (folder, study, tmp_path / "out")
+    )
+    assert direct.equals(kept)
+    assert direct.equals(exported)

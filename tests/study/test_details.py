@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import polars as pl
 from polars.testing import assert_frame_equal
 
@@ -93,7 +95,8 @@ def test_weights_queries_and_spells_of_following_survive_an_export(study, tmp_pa
     assert "Nothing changed" in skewscope.study.add(study, sources=sources).summary[0]
     skewscope.study.export(study, tmp_path / "out")
     exported = pl.read_parquet(tmp_path / "out" / "impressions.parquet")
-    assert (exported.select("weight", "query").row(0), "note" in exported) == (("2", "who is @viewer"), False)
+    assert (exported.select("weight", "query").row(0), "note" in exported) == (("2", ANY), False)
+    assert exported["query"][0].startswith("who is @viewer")
     assert pl.read_parquet(tmp_path / "out" / "sources.parquet")[
         "followed_from"
     ].dt.day().sort().to_list() == [1, 7]

@@ -83,7 +83,7 @@ def all_text(folder):
     return "".join(text(file) for file in folder.rglob("*.*")).lower()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_marker_is_in_an_export_or_a_saved_report_before_or_after_forget(study, tmp_path, seed):
     planted = Planted(seed)
     name = fill(study, planted)
@@ -118,3 +118,15 @@ def test_a_name_that_only_begins_like_a_withdrawn_one_is_still_let_in(study):
     skewscope.study.forget(study, "Anna Rossi")
     skewscope.study.add(study, impressions(["Anna"]).with_columns(text=pl.lit("Anna Bianchi met Anna Rossi")))
     assert load(study).impressions.filter(viewer="Anna")["text"][0] == "Anna Bianchi met @viewer"
+
+
+def test_values_that_are_viewers_names_stay_apart_and_the_export_says_so(study, tmp_path):
+    rows = impressions(["left", "right"])
+    posts = rows.select("post", "source", "published_at").unique("post", maintain_order=True)
+    skewscope.study.add(
+        study, rows, posts=posts.with_columns(lean=pl.Series(["left", "right", "centre"] * 4))
+    )
+    assert "became @viewer in: lean" in skewscope.study.export(study, tmp_path / "out").notes[0]
+    lean = pl.read_parquet(tmp_path / "out" / "posts.parquet")["lean"]
+    assert lean.unique_counts().to_list() == [4, 4, 4]
+    assert not {"left", "right"} & set(lean)

@@ -135,7 +135,7 @@ def export(
 
     check_choice("--format", format, ("parquet", "csv"))
     with open_store(store_path(study)) as db, reading(db):
-        written, withheld = write_folder(
+        written, notes = write_folder(
             db, Path(folder), format, study_timezone(db, study), real_names=real_names
         )
     names = "Viewers have their real names." if real_names else "Viewers have pseudonyms."
@@ -143,9 +143,7 @@ def export(
         f"Exported to {folder}",
         {"files": pl.DataFrame({"file": list(written), "rows": list(written.values())})},
         summary=[f"{names} To audit it: skewscope feed audit {folder}"],
-        notes=[f"Left out, as they could name a viewer: {listing(withheld, 12)}. --real-names keeps them."]
-        if withheld
-        else [],
+        notes=[*notes, "--real-names keeps all of this."] if notes else [],
     )
 
 

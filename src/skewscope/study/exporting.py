@@ -16,11 +16,12 @@ from skewscope.feed_data.schema import VIEWERS
 from skewscope.platforms.post import FOLLOWERS_ONLY
 from skewscope.report import Participant
 from skewscope.study.loading import read_impressions, read_tables
-from skewscope.study.pseudonyms import Tables, hide, participants
+from skewscope.study.pseudonyms import MENTION, Tables, hide, participants
 from skewscope.study.sources import NOBODY
 from skewscope.study.store import Connection
 from skewscope.tables.cells import guarded
 from skewscope.tables.sheet import key
+from skewscope.text import count, listing
 
 TABLES = ("impressions", "posts", "sources", "viewers", "snapshots", "coverage")
 MANIFEST = "study.json"
@@ -33,7 +34,7 @@ def write_folder(
 ) -> tuple[dict[str, int], list[str]]:
     """Write each table that has rows, in place of an earlier export.
 
-    Returns the rows of each file, and the columns that were left out since they could name a viewer.
+    Returns the rows of each file, and notes on what was left out or changed since it could name a viewer.
     """
     earlier, tables = _earlier_export(folder), read_tables(db)
     details = [name for (name,) in db.execute("SELECT DISTINCT key FROM impressions, json_each(details)")]
@@ -49,6 +50,22 @@ def write_folder(
     people = [] if real_names else participants(db, tables)
     if not real_names:
         tables, details = _pseudonymised(tables, people), [name for name in details if name not in withheld]
+    notes = [f"Left out, as they could name a viewer: {listing(withheld, 12)}."] * bool(withheld)
+    if sources := sum(
+        any(person.pseudonym in rows["source"] for rows in (tables["entries"], tables["posts"]))
+        for person in people
+    ):
+        notes.append(
+            f"{count(sources, 'viewer')} also wrote posts, which lose their ids, words and other columns."
+        )
+    mentioning = {
+        column.name
+        for rows in tables.values()
+        for column in rows.select(cs.string())
+        if column.str.contains(MENTION).any()
+    }
+    if people and mentioning:
+        notes.append(f"Words that name a viewer became {MENTION} in: {listing(sorted(mentioning), 12)}.")
     sizes = {name: rows.height for name, rows in tables.items()}
     sizes["impressions"] = db.execute("SELECT count(*) FROM impressions").get
     if not (written := {name: sizes[name] for name in TABLES if sizes[name]}):
@@ -70,7 +87,7 @@ def write_folder(
             file.unlink()
         for file in list(Path(draft).iterdir()):
             file.replace(folder / file.name)
-    return {f"{name}.{suffix}": rows for name, rows in written.items()}, withheld
+    return {f"{name}.{suffix}": rows for name, rows in written.items()}, notes
 
 
 def _pseudonymised(tables: Tables, people: list[Participant]) -> Tables:

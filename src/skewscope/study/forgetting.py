@@ -6,6 +6,7 @@ import shutil
 import apsw
 
 from skewscope.errors import InputError
+from skewscope.feed_data.identity import identity
 from skewscope.report import Participant
 from skewscope.study.loading import WITHDRAWN, read_tables
 from skewscope.study.pseudonyms import digest, participants, spellings, withdrawn
@@ -65,6 +66,7 @@ def _delete(db: Connection, person: Participant) -> tuple[int, int, int]:
     db.execute(
         f"UPDATE posts SET text = NULL, url = NULL, link = NULL, picture = NULL WHERE {written_by}", names
     )
+    db.executemany("DELETE FROM reader_labels WHERE source = ?", zip(map(identity, person.aliases)))
     actors = [actor for (actor,) in db.execute("SELECT DISTINCT actor FROM interactions")]
     db.execute("DELETE FROM viewers WHERE id = ?", (viewer,))
     db.executemany("DELETE FROM interactions WHERE actor = ?", zip(withdrawn(db, actors)))

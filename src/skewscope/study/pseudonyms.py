@@ -22,6 +22,7 @@ MOST_NAMESAKES = 3  # an id or a handle that more sources share is a placeholder
 
 _AUTHORS = ("source", "source_id", "shared_by")
 _STRUCTURE = (*_AUTHORS, "post", "viewer", "snapshot", "feed", "status", "label")
+_PROSE = ("text", "place", "cause")
 _PAIRS = {"name": pl.String(), "clue": pl.String()}
 _JOINERS = (" ", "", "_", ".", "-", "+", "%20")
 
@@ -99,6 +100,15 @@ def hide(tables: Tables, people: Sequence[Participant], prefix: str) -> Tables:
         "shared_by": names,
     }
 
+    def unmentioned(column: pl.Series) -> pl.Series:
+        values = column.filter(column.str.contains(mention)).unique()
+        masked = values.str.replace_all(mention, MENTION)
+        if column.name not in _PROSE and len(values):
+            # Two topics must not become one because a viewer is named after each.
+            salt = digest(str(sorted(names)))
+            masked += pl.Series([f" {digest(salt + value)[:6]}" for value in values])
+        return column.replace(values, masked)
+
     def hidden(rows: pl.DataFrame) -> pl.DataFrame:
         free = cs.string() - _named(_STRUCTURE)
         secret = private if "source" in rows.columns else pl.lit(False)
@@ -110,7 +120,7 @@ def hide(tables: Tables, people: Sequence[Participant], prefix: str) -> Tables:
         if "url" in rows.columns:
             rows = rows.with_columns(url=pl.when(~pl.col("url").str.contains(mention)).then("url"))
         return rows.with_columns(
-            free.str.replace_all(mention, MENTION),
+            *(unmentioned(column) for column in rows.select(free)),
             *(pl.col(name).replace(renamed[name]) for name in renamed if name in rows.columns),
         )
 
