@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from skewscope import ads
 from skewscope.people.attributes import Attributes
-from skewscope.people.withholding import Cells, withhold
+from skewscope.people.withholding import Cells, telltale, withhold
 
 
 def random_people(seed):
@@ -112,3 +112,9 @@ def test_the_people_outside_a_source_do_not_give_its_count_away():
     rows = ads.lookalike(people, source="seed", sensitive="sex", size=[10]).tables["lookalike"]
     assert rows["group_size"].to_list() == [500, 500, None, None]
     assert rows["recall"].count() == 0
+
+
+def test_a_search_leaves_out_the_rule_that_would_give_a_withheld_one_away():
+    value = np.repeat([0, 1, 2], 20)
+    rules = [value == 0, value == 1, value != 1, value == 2, np.arange(60) % 2 == 0]
+    assert telltale(rules, np.array([True, False, False, False, False])) == {3}

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skewscope.people.groups import Grouping
+from skewscope.people.matrix import pack
 from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
 from skewscope.stats.weights import effective_size, kish_size
 
@@ -267,3 +268,26 @@ def _partners(
     keys = [-evenness[candidates] * ~clean, ~clean, lacking, crosses, candidates == moved[:, None]]
     best = np.lexsort(keys)[:, :1]
     return np.take_along_axis(candidates, best, 1)[:, 0], np.take_along_axis(clean, best, 1)[:, 0]
+
+
+def telltale(audiences: Sequence[Bools], withheld: Bools) -> set[int]:
+    """The audiences to leave out of a report, because a withheld one is a sum of them and others.
+
+    That is a linear dependence among their members, which shows in the rank of their overlaps.
+    """
+    if not withheld.any():
+        return set()
+    bits = np.array([*map(pack, audiences), pack(np.ones_like(audiences[0]))])
+    overlaps = np.array([np.bitwise_count(row & bits).sum(1) for row in bits], float)
+
+    def rank(*rows: int) -> int:
+        return int(np.linalg.matrix_rank(overlaps[np.ix_(rows, rows)], hermitian=True))
+
+    secret, public, found = np.flatnonzero(withheld).tolist(), [len(audiences)], set()
+    unknowns = rank(*secret, *public) - 1
+    for at in np.flatnonzero(~withheld).tolist():
+        if rank(*secret, *public, at) - rank(*public, at) < unknowns:
+            found.add(at)
+        elif rank(*public, at) > len(public):
+            public.append(at)
+    return found

@@ -142,14 +142,21 @@ def _opens(*keys: str) -> pl.Expr:
 
 def _explanations(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """`shown` and `said`. An attribute that is given both as stated and as potential is stated."""
+    keys = ["ad", "viewer", "seen_at", "serial"]
+    # The rows of one explanation nearly always stand together, so it is their runs that are sorted.
+    rows = rows.with_columns(run=_opens(*keys).cum_sum() - 1)
     later = pl.col("seen_at").diff() > pl.duration(seconds=SAME_SHOWING)
     opens = _opens("ad", "viewer", "serial") | later.fill_null(_opens("seen_at"))
-    rows = rows.sort("ad", "viewer", "seen_at", "serial").with_columns(
+    runs = rows.select(*keys, "advertiser", "handle", "whole", "run").filter(_opens("run")).sort(keys)
+    runs = runs.with_columns(
         explanation=opens.cum_sum().cast(pl.Int32) - 1, parsed=pl.col("serial").is_not_null()
     )
-    shown = rows.filter(_opens("explanation")).drop("attribute", "type", "role", "serial")
-    said = rows.drop_nulls("attribute").group_by("explanation", "attribute")
-    return shown, said.agg(stated=(pl.col("role") == STATED).any()).sort("explanation", "attribute")
+    explanation = runs["explanation"].clone().scatter(runs["run"], runs["explanation"]).gather(rows["run"])
+    said = rows.select(explanation, "attribute", stated=pl.col("role") == STATED).drop_nulls("attribute")
+    said = said.sort(pair("explanation", "attribute") * 2 - pl.col("stated"))
+    return runs.filter(_opens("explanation")).drop("serial", "run"), said.filter(
+        _opens("explanation", "attribute")
+    )
 
 
 def _clauses(campaigns: pl.DataFrame) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from itertools import chain
@@ -26,7 +27,7 @@ from skewscope.ads._formats.demographics import (
 )
 from skewscope.errors import InputError
 from skewscope.people.groups import UNKNOWN, gender_of
-from skewscope.tables.files import parse_json, read_text
+from skewscope.tables.files import decode, parse_json, read_bytes
 from skewscope.text import count
 
 OLDEST = 65  # as an upper limit, it stands for "and older"
@@ -42,12 +43,9 @@ class _Cell(msgspec.Struct, gc=False):
     """The API leaves out a gender that was not reached."""
 
     age_range: str
-    female: _Count | None = 0
-    male: _Count | None = 0
-    unknown: _Count | None = 0
-
-    def __post_init__(self) -> None:
-        self.female, self.male, self.unknown = self.female or 0, self.male or 0, self.unknown or 0
+    female: _Count = 0
+    male: _Count = 0
+    unknown: _Count = 0
 
 
 class _Country(msgspec.Struct, gc=False):
@@ -127,29 +125,24 @@ class _Ad(msgspec.Struct, gc=False):
         )
 
 
-_DECODER = msgspec.json.Decoder(_Ad, strict=False)
-
-
 class _Page(msgspec.Struct):
-    data: list[msgspec.Raw] | None = None
-    error: dict[str, object] | None = None
+    data: list[_Ad]
 
 
 def read_page(path: Path) -> list[_Ad | str] | None:
     """The ads of a page, a list of pages or of ads, or one of either on each line. None for other JSON."""
-    text = read_text(path).strip("\ufeff \t\r\n")
-    if not _KEYS.search(text) and not re.match(r'\{\s*"data"\s*:\s*\[\s*\]', text):
+    content = read_bytes(path)
+    with suppress(
+        msgspec.DecodeError, RecursionError, UnicodeError
+    ):  # nearly every page is as the API gave it
+        found = msgspec.json.decode(content, type=_Page, strict=False).data
+        if not found or any(
+            ad.age_country_gender_reach_breakdown or ad.demographic_distribution for ad in found
+        ):
+            return list(found)
+    text = decode(content).strip("\ufeff \t\r\n")
+    if not _KEYS.search(text):
         return None
-    try:
-        page = msgspec.json.decode(text, type=_Page, strict=False)
-    except (msgspec.DecodeError, RecursionError):
-        page = _Page()
-    if page.data is not None:
-        return [_decoded(raw, path) for raw in page.data]
-    if page.error is not None:
-        raise InputError(
-            f"{path} holds an error of the API (code {page.error.get('code')}), not ads. Fetch it again."
-        )
     first, _, rest = text.partition("\n")
     lines = text.split("\n") if rest and first.strip().endswith("}") else [text]
     ads: list[_Ad | str] = []
@@ -157,6 +150,10 @@ def read_page(path: Path) -> list[_Ad | str] | None:
         place = f"{path}, line {number}" if len(lines) > 1 else path
         document = parse_json(line, place)
         for item in document if isinstance(document, list) else [document]:
+            if isinstance(item, dict) and isinstance(error := item.get("error"), dict):
+                raise InputError(
+                    f"{place} holds an error of the API (code {error.get('code')}), not ads. Fetch it again."
+                )
             records = item["data"] if isinstance(item, dict) and "data" in item else [item]
             ads += [as_ad(record, place) for record in (records if isinstance(records, list) else [records])]
     return ads
@@ -169,13 +166,6 @@ def as_ad(record: Any, place: object) -> _Ad | str:
     except msgspec.ValidationError as error:
         name = f" (ad {record['id']})" if isinstance(record, dict) and record.get("id") else ""
         return f"{place}{name} is not as the Ad Library API writes it: {error}"
-
-
-def _decoded(raw: msgspec.Raw, place: object) -> _Ad | str:
-    try:
-        return _DECODER.decode(raw)
-    except msgspec.ValidationError:
-        return as_ad(msgspec.json.decode(raw), place)
 
 
 def tidy_ads(records: list[_Ad | str]) -> Deliveries:
@@ -261,13 +251,17 @@ def _band(text: str) -> str:
 
 
 def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:
-    rows = [
-        (name, *row) for name, ad in ads.items() for row in _open(ad.target_gender, *ad.target_ages or ())
-    ]
-    return pl.DataFrame(rows, TARGETING, orient="row")
+    """Most ads share their settings with many others."""
+    kinds: dict[tuple[Any, ...], int] = {}
+    kind = [kinds.setdefault((ad.target_gender, *(ad.target_ages or ())), len(kinds)) for ad in ads.values()]
+    rows = [(str(at), *row) for settings, at in kinds.items() for row in _open(*settings)]
+    chosen = pl.DataFrame({"name": list(ads), "ad": kind}, {"name": pl.String, "ad": pl.Int64}).cast(
+        pl.String
+    )
+    opened = chosen.join(pl.DataFrame(rows, TARGETING, orient="row"), on="ad")
+    return opened.drop("ad").rename({"name": "ad"})
 
 
-@cache
 def _open(gender: str | None, *limits: int | str) -> list[tuple[str, str, float]]:
     """The part of each group that an ad with this targeting is open to."""
     pairs = (("female", "male"), ("male", "female"))

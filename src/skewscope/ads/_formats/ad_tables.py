@@ -115,7 +115,7 @@ def _numbers(table: Table, column: str) -> list[Any]:
 def _list(cell: Any) -> Any:
     """JSON or Python's spelling of a list. The website's export leaves out the outer brackets."""
     if not isinstance(cell, str) or cell.strip().lower() in ("", "na", "nan", "none", "null"):
-        return None if isinstance(cell, str) else cell
+        return None if isinstance(cell, str) else _without_nulls(cell)
     text = cell if cell.lstrip().startswith("[") else f"[{cell}]"
     # Most of Python's lists are JSON but for their quotes, and JSON is read fifty times as fast.
     for spelled in (text, text.replace("'", '"'), text.replace('""', '"')):
@@ -126,10 +126,17 @@ def _list(cell: Any) -> Any:
     return cell
 
 
+def _without_nulls(value: Any) -> Any:
+    """A data frame fills the fields that the API leaves out."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(part) for name, part in value.items() if part is not None}
+    return [*map(_without_nulls, value)] if isinstance(value, list) else value
+
+
 def _range(cell: Any, first: str = "lower_bound") -> dict[str, Any]:
     """`{'lower_bound': '1000', 'upper_bound': '1999'}`, the same without braces, `1000-1999` or a number."""
     if isinstance(cell, dict):
-        return {end: value for end, value in cell.items() if value is not None}
+        return dict(_without_nulls(cell))
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", str(cell))
     if named := re.findall(r"(lower_bound|upper_bound)\W+(\d+)", text):
         return dict(named)

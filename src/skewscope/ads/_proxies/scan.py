@@ -14,6 +14,7 @@ from skewscope.people.matrix import lay_out
 from skewscope.people.ratios import OVER, SKEWED, STRENGTH, Standard, count_rows, disclose, judge
 from skewscope.people.report import NAMED_GROUP
 from skewscope.people.search import AIMS, choosing_half, ratio_merit, search, shortlist
+from skewscope.people.withholding import telltale
 from skewscope.progress import progress
 from skewscope.stats.arrays import Bools, Ints
 
@@ -62,8 +63,9 @@ def searched_rows(
     chosen = search(layout, merit, depth=plan.depth, best=plan.best, executor=plan.executor)
     chosen = [choice for choice in chosen if grouping.names[groups[choice.target]] != SMALL]
 
-    members = (choice.rule.members(lambda at: attributes.matrix.flags(columns[at])) for choice in chosen)
+    members = [choice.rule.members(lambda at: attributes.matrix.flags(columns[at])) for choice in chosen]
     (shown,), _ = disclose(members, [measuring], standard.min_cell)
+    telling = telltale(members, shown.group.hidden.sum(1) > 0)
     rules = pl.DataFrame(
         [
             (
@@ -74,6 +76,7 @@ def searched_rows(
                 len(choice.rule.attributes),
             )
             for at, choice in enumerate(chosen)
+            if at not in telling
         ],
         schema={"at": pl.Int64, "group": pl.String, "rule": pl.String, "aim": pl.String, "depth": pl.Int64},
         orient="row",

@@ -246,7 +246,8 @@ def play_batch(
         np.tile(uniforms, (sides, 1)),
     )
     found, evaluations = measure.draw(game, Draws(batch.subjects.ravel(), *repeated))
-    real = np.tensordot(batch.factors, found.reshape(sides, size, -1), 1)
+    # Not a matrix product: BLAS's threads would go on spinning, and take the cores from the model's.
+    real = np.einsum("s,sdr->dr", batch.factors, found.reshape(sides, size, -1))
     real[np.abs(real) < 1e-13 * np.abs(game.answers[batch.donors]).max() * (game.kind != "unchanged")] = 0
     return real, surrogate.draw(batch.subjects[0], batch.donors, uniforms) if surrogate else None, evaluations
 
