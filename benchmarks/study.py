@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Row, time_command, time_python
+from benchmarks.harness import Row, time_python
 
 DEPTH = 50
 
@@ -40,7 +40,7 @@ def our_add(file):
     return work
 
 
-def peer_add(file, target=None):
+def peer_add(file):
     """Parse the times, and store the rows under a key, so that adding them again would change nothing."""
     import sqlite3
 
@@ -50,7 +50,7 @@ def peer_add(file, target=None):
         rows = pd.read_csv(file, dtype={"post": str})
         for name in ("seen_at", "published_at"):
             rows[name] = pd.to_datetime(rows[name], format="ISO8601").astype("int64")
-        with sqlite3.connect(target or fresh(file.parent)) as db:
+        with sqlite3.connect(fresh(file.parent).with_suffix(".sqlite")) as db:
             db.execute(
                 f"CREATE TABLE impressions ({', '.join(rows)}, PRIMARY KEY (viewer, snapshot, position))"
             )
@@ -81,27 +81,24 @@ def peer_export(store):
 
 
 def rows(scratch):
-    import skewscope
-
-    file, study, store = (scratch / f"feed.{suffix}" for suffix in ("csv", "study", "sqlite"))
-    make_impressions(file, 1_000_000)
-    skewscope.study.init(study)
-    skewscope.study.add(study, file)
-    peer_add(file, store)()
-    work, peer = "1,000,000 impressions", "pandas and sqlite3"
-    yield Row("study add", "Python", work, time_python(our_add, file), peer, time_python(peer_add, file))
-    yield Row(
-        "study export", "Python", work, time_python(our_export, study), peer, time_python(peer_export, store)
-    )
-
-    make_impressions(file, 10_000_000)
-    skewscope.study.init(study := fresh(scratch))
-    work, note = "10,000,000 impressions", "Run once, for its memory."
-    yield Row("study add", "command", work, time_command("study", "add", study, file, repeat=1), note=note)
-    yield Row(
-        "study export",
-        "command",
-        work,
-        time_command("study", "export", study, scratch / "all", repeat=1),
-        note=note,
-    )
+    for height, peer in ((500_000, "pandas and sqlite3"), (10_000_000, None)):
+        (folder := scratch / str(height)).mkdir()
+        make_impressions(file := folder / "feed.csv", height)
+        work = f"{height:,} impressions"
+        yield Row(
+            "study add",
+            "Python",
+            work,
+            time_python(our_add, file),
+            peer,
+            peer and time_python(peer_add, file),
+        )
+        ours = time_python(our_export, next(folder.glob("*/*.study")))
+        yield Row(
+            "study export",
+            "Python",
+            work,
+            ours,
+            peer,
+            peer and time_python(peer_export, next(folder.glob("*/*.sqlite"))),
+        )

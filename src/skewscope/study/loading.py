@@ -96,9 +96,13 @@ def read_tables(db: Connection) -> Tables:
 
 def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
     """The impressions in parts, as `schema.IMPRESSIONS` and `details`."""
-    schema = {"shown_in": pl.Int64(), "entry": pl.Int64(), **_SEEN, **_PACKED}
+    stored = {**_SEEN, **_PACKED}
+    # Most studies leave most of these empty, and an empty column costs as much to read as a full one.
+    counts = db.execute(f"SELECT {', '.join(f'count({name})' for name in stored)} FROM impressions").get
+    filled = {name: kind for (name, kind), n in zip(stored.items(), counts, strict=True) if n}
+    schema = {"shown_in": pl.Int64(), "entry": pl.Int64(), **filled}
     sql = (
-        f"SELECT snapshot, entry, {', '.join(_SEEN)}, details FROM impressions WHERE snapshot BETWEEN ? AND ?"
+        f"SELECT {', '.join(['snapshot', 'entry', *filled])} FROM impressions WHERE snapshot BETWEEN ? AND ?"
     )
     sizes = select(db, "SELECT snapshot, count(*) FROM impressions GROUP BY 1", {**_ID, "rows": pl.Int64()})
     parts = sizes.group_by(pl.col("rows").cum_sum() // ROWS_A_PART, maintain_order=True).agg(
@@ -106,7 +110,8 @@ def read_impressions(db: Connection, tables: Tables) -> Iterator[pl.DataFrame]:
     )
     snapshots = tables["snapshots"].drop("seen_at", "status")
     for span in parts.select("first", "last").rows() or [(0, 0)]:
-        rows = select(db, sql, schema, span).with_columns(pl.col("position").replace(UNRANKED, None))
+        rows = conform(select(db, sql, schema, span), schema | stored)
+        rows = rows.with_columns(pl.col("position").replace(UNRANKED, None))
         rows = rows.join(snapshots, left_on="shown_in", right_on="id", maintain_order="left")
         rows = rows.join(tables["entries"], left_on="entry", right_on="id", maintain_order="left")
         rows = rows.with_columns(
