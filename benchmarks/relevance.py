@@ -1,52 +1,24 @@
 """`relevance evaluate` beside the paper's recipe in networkx and scikit-learn, on the same files."""
 
-from benchmarks.harness import Row, time_command, time_python, time_script
+from benchmarks.harness import Row, time_python
 
 PEER = "the paper's recipe in networkx and scikit-learn"
 
 
 def rows(scratch):
-    small, large = _write(scratch / "small", 200), _write(scratch / "large", 2000)
-    works = {small: "10 readers, 200 posts", large: "10 readers, 2,000 posts"}
-    peers = {folder: time_python(recipe, folder, True, repeat=2) for folder in works}
-    for method in ("paper-topics", "default", "paper"):
-        ours = {folder: time_python(evaluation, folder, method) for folder in works}
-        if method == "paper":
-            peers = {folder: time_python(recipe, folder, False) for folder in works}
-        for folder, work in works.items():
-            growth = ours[large].seconds / ours[small].seconds if folder == large else None
-            name = PEER + (", without topics" if method == "paper" else "")
-            yield Row(
-                "relevance evaluate",
-                "Python",
-                f"{method}: {work}",
-                ours[folder],
-                name,
-                peers[folder],
-                5,
-                growth,
-            )
-    for folder, work in works.items():
-        files = [folder / "posts.csv", folder / "interactions.csv", "--episodes", folder / "episodes.csv"]
-        ours = time_command("relevance", "evaluate", *files, "--method", "paper-topics")
-        yield Row(
-            "relevance evaluate",
-            "command",
-            f"paper-topics: {work}",
-            ours,
-            PEER,
-            time_script(recipe, folder, True),
-        )
+    folder = _write(scratch / "town", 1000)
+    ours, peer = time_python(evaluation, folder), time_python(recipe, folder)
+    yield Row("relevance evaluate", "Python", "paper-topics: 10 readers, 1,000 posts", ours, PEER, peer)
 
 
-def evaluation(folder, method):
+def evaluation(folder):
     import skewscope
 
     files = [folder / f"{name}.csv" for name in ("posts", "interactions", "episodes")]
-    return lambda: skewscope.relevance.evaluate(*files[:2], episodes=files[2], method=method)
+    return lambda: skewscope.relevance.evaluate(*files[:2], episodes=files[2], method="paper-topics")
 
 
-def recipe(folder, topics):
+def recipe(folder):
     import pandas as pd
     from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
@@ -59,7 +31,7 @@ def recipe(folder, topics):
         for reader, episode in pd.read_csv(folder / "episodes.csv").groupby("reader"):
             history, targets = (episode[episode.role == role] for role in ("history", "target"))
             score = method.predict(
-                reader, list(history.post), list(history.label), list(targets.post), topics=topics
+                reader, list(history.post), list(history.label), list(targets.post), topics=True
             )
             precision_recall_fscore_support(targets.label, score > 0, average="binary", zero_division=0)
             if targets.label.nunique() == 2:

@@ -1,87 +1,71 @@
-"""The reader over HTTP, with 1,000 and with 100,000 posts stored."""
+"""What a person waits for in the browser: the reader, an audit of dropped files, and a large saved report."""
 
+import shutil
 import time
 
 import httpx
 
-from benchmarks.harness import Row, Timing, time_python
+from benchmarks.harness import RUNS, Row, Timing
 
-PEER = "the paper's recipe, trained on the newest 1,000 posts"
-READER = "garden0.example"
+READER, STORED = "garden0.example", 100_000
 
 
 def rows(scratch):
-    from tests.relevance.simulated import town
+    import skewscope
     from tests.web.studies import served, town_study
 
-    timings = {}
-    for size in (1000, 100_000):
-        study = scratch / f"{size}.study"
-        posts = town_study(study, size, people=40, minutes_apart=15)["post"]
-        with (
-            served(study, "--reader", READER) as (address, _),
-            httpx.Client(base_url=address, trust_env=False) as client,
-        ):
-            timings[size] = {name: _best(*steps) for name, steps in _actions(client, study, posts).items()}
-    peer = time_python(retraining, *town(1000, people=40))
-    for name, small in timings[1000].items():
-        large = timings[100_000][name]
-        compared = (PEER, peer) if "rating" in name or "collector" in name else (None, None)
-        yield Row("serve", "web", f"{name}, 1,000 posts stored", small, *compared)
-        if name.startswith(("a page", "a rating")):
-            yield Row(
-                "serve",
-                "web",
-                f"{name}, 100,000 posts stored",
-                large,
-                "the same with 1,000",
-                small,
-                target=0.5,
-            )
-        else:
-            yield Row("serve", "web", f"{name}, 100,000 posts stored", large)
+    posts = iter(town_study(scratch / "town.study", STORED, people=40, minutes_apart=15)["post"].reverse())
+    table = skewscope.feed.simulate(days=28).impressions
+    content = table.write_csv()
+    with (
+        served(scratch / "town.study", "--reader", READER) as (address, _),
+        httpx.Client(base_url=address, trust_env=False, follow_redirects=True, timeout=60) as client,
+    ):
+
+        def settled(reply):
+            while "/jobs/" in reply.url.path:
+                reply = client.get(reply.url)
+            return reply.raise_for_status()
+
+        def audit():
+            understood = settled(client.post("/audit/files", files={"files": ("feed.csv", content)}))
+            assert "/reports/" in settled(client.post(understood.url, data={"run": "audit"})).url.path
+
+        def rate():
+            settled(client.post("/rate", data={"post": next(posts), "rating": "yes"}))
+
+        yield Row(
+            "serve", "web", f"a rating and the next page, retrained; {STORED:,} posts stored", _best(rate)
+        )
+        yield Row(
+            "serve", "web", "the audit of my filter, 5,000 posts", _best(lambda: settled(client.get("/bias")))
+        )
+        yield Row("serve", "web", f"from a dropped CSV of {table.height:,} rows to its report", _best(audit))
+    yield _opening(scratch)
 
 
-def retraining(posts, interactions):
-    from validation.relevance_recipe import Recipe
+def _opening(scratch):
+    from playwright.sync_api import sync_playwright
 
-    recipe, names = Recipe(posts.to_dicts(), interactions.to_dicts()), posts["post"].to_list()
-    liked = set(interactions.filter(actor=READER)["post"])
-    labels = [post in liked for post in names[:-50]]
-    return lambda: recipe.predict(READER, names[:-50], labels, names[-50:], topics=True)
+    import skewscope
 
-
-def _actions(client, study, posts):
-    """What is timed, and what is done untimed before it."""
-    from tests.web.studies import publish
-
-    def get(path):
-        return lambda turn: client.get(path)
-
-    def rate(turn):
-        return client.post("/rate", data={"post": posts[-1 - turn], "rating": "yes"}, follow_redirects=True)
-
-    def collect(turn):
-        publish(study, post=posts[-1], likes=100 + turn)
-
-    def balance(turn):
-        client.post("/balance", data={"balanced": True})
-
-    return {
-        "a page": [get("/")],
-        "a rating and the new order": [rate],
-        "a page after the collector wrote": [get("/"), collect],
-        "why this?": [get(f"/why?post={posts[-1]}")],
-        "my filter's bias": [get("/bias")],
-        "a rating with balanced labels": [lambda turn: rate(10 + turn), balance],
-    }
+    study = skewscope.feed.simulate(
+        viewers=200, sources=500, days=3, snapshots_per_day=4, posts_per_day=3000, taste=1
+    )
+    path = skewscope.feed.audit(study.impressions, posts=study.posts).save(scratch / "large.html")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        ).new_page()
+        timing = _best(lambda: page.goto(path.as_uri()))
+    work = f"Chromium opens the report on 500 sources and 200 viewers, {path.stat().st_size / 1e6:.1f} MB"
+    return Row("feed audit", "web", work, timing)
 
 
-def _best(action, prepare=lambda turn: None):
+def _best(action):
     seconds = []
-    for turn in range(7):
-        prepare(turn)
+    for _ in range(RUNS):
         start = time.perf_counter()
-        action(turn).raise_for_status()
+        action()
         seconds.append(time.perf_counter() - start)
     return Timing(min(seconds))

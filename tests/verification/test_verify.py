@@ -75,6 +75,14 @@ def test_a_studys_digest_is_of_its_rows_as_text_and_changes_with_them(tmp_path, 
     assert "has another hash" in cli("verify", tmp_path / "r.json").out
 
 
+def test_a_measure_with_a_table_of_benchmarks_is_reproduced(saved, cli):
+    (votes := saved.with_name("votes.csv")).write_text("source,share\nsource 01,0.3\n")
+    options = ["--of", "source", "--benchmark", votes, "--out", saved]
+    assert cli("feed", "measure", saved.with_name("feed.csv"), *options).status == 0
+    assert str(saved.parent) not in saved.read_text()
+    assert "Yes:" in cli("verify", saved).out
+
+
 def test_one_edited_number_is_found_and_placed(saved, cli):
     edit(
         saved,
@@ -107,6 +115,7 @@ def test_a_changed_input_is_found_even_if_the_numbers_stay(saved):
         ({"command": "model influence", "private": True}, "differentially private"),
         ({"parameters": {"impressions": {"python object": "DataFrame"}}}, "Python objects"),
         ({"parameters": {"colour": 1}}, "this release"),
+        ({"command": "labels sample"}, "not an audit"),
         ({"parameters": None}, "not a skewscope report"),
     ],
 )

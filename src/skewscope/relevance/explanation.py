@@ -89,7 +89,10 @@ def explain(ranking: Ranking) -> Explanation:
         for name in sorted(effects, key=lambda name: -abs(effects[name]))
         if (places := rank(post["lead"] - effects[name]) - rank(post["lead"]))
     ]
-    return Explanation(rank(post["lead"]), sorted(reasons[:SHOWN], key=lambda reason: -abs(reason.places)))
+    return Explanation(
+        rank(post["lead"]),
+        sorted(reasons[:SHOWN], key=lambda reason: reason.places, reverse=post["lead"] >= 0),
+    )
 
 
 def _wording(name: str, value: float, distance: float) -> str:
@@ -111,7 +114,7 @@ def _facts(ranking: Ranking, post: dict[str, Any], opposite: Ints) -> dict[str, 
     commented = (
         np.bincount(comments.distinct().post, minlength=len(community)) + community.strangers[:, COMMENT]
     )
-    replies = int((by_author & (done.actor != me) & (done.post == row)).sum())
+    replies = np.bincount(done.post[by_author & (done.actor != me)], minlength=len(community))
 
     chosen = np.isin(np.arange(len(community)), done.post[done.actor == me])
     ratings = ranking.recent.drop_nulls("rating")
@@ -126,14 +129,14 @@ def _facts(ranking: Ranking, post: dict[str, Any], opposite: Ints) -> dict[str, 
             f"{(offered & chosen).sum():,} of all {offered.sum():,}"
         )
 
-    def people(numbers: Ints, verb: str) -> str:
-        return f"{count(numbers[row], 'person', 'people')} {verb}, against {numbers[opposite].mean():.1f} on average"
+    def against(numbers: Ints, fact: str) -> str:
+        return f"{fact}, against {numbers[opposite].mean():.1f} on average"
 
     own_post, site = community.author[row] == me, community.site[row]
     return {
-        "crowd": people(reacted, "reacted"),
-        "commenters": people(commented, "commented"),
-        "replies": f"Its author added {count(replies, 'reply or reaction', 'replies or reactions')}",
+        "crowd": against(reacted, f"{count(reacted[row], 'person', 'people')} reacted"),
+        "commenters": against(commented, f"{count(commented[row], 'person', 'people')} commented"),
+        "replies": against(replies, f"Its author joined in {count(replies[row], 'time')}"),
         "author": "It is your own post"
         if own_post
         else choices(community.author == community.author[row], f"by {post['source']}"),

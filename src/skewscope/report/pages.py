@@ -18,7 +18,7 @@ from skewscope.report.data import render_csv
 from skewscope.report.figures import drawings, slug
 from skewscope.report.glossary import Glossary, references
 from skewscope.report.parts import Content, printable
-from skewscope.report.provenance import command_line
+from skewscope.report.provenance import command_line, is_audit
 from skewscope.report.tables import Excerpt, excerpts
 from skewscope.text import count, flatten
 
@@ -59,7 +59,7 @@ def _shared(report: Content) -> dict[str, Any]:
         "command": command_line(
             report.provenance.get("command", ""), report.flags, report.provenance.get("parameters", {})
         ),
-        "repeatable": "seed" in report.provenance.get("parameters", ())
+        "repeatable": is_audit(report.provenance.get("command"), report.provenance.get("parameters", ()))
         and not report.provenance.get("private"),
     }
 

@@ -9,7 +9,7 @@ import io
 import math
 import os
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from numbers import Integral
@@ -86,6 +86,13 @@ def command(
         return recorded
 
     return decorate
+
+
+def is_audit(path: object, parameters: Collection[str]) -> bool:
+    """Whether a command can be run again to the same result, with nothing written or fetched."""
+    return path == "feed measure" or (
+        "seed" in parameters and path not in ("serve", "ads simulate", "labels sample")
+    )
 
 
 def flags_of(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, str]:

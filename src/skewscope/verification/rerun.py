@@ -15,14 +15,13 @@ from skewscope.feed._options import FeedOptions
 from skewscope.options import PathLike
 from skewscope.report import Report
 from skewscope.report.data import render_json
-from skewscope.report.provenance import OBJECT, takes_path
+from skewscope.report.provenance import OBJECT, is_audit, takes_path
 from skewscope.report.publishing import Publication
 from skewscope.tables.files import parse_json, read_json
 from skewscope.verification.locating import Finder
 from skewscope.verification.report import compare_reports
 
 _WRITE = ("save",)  # optional arguments that name a file to write
-_NOT_AUDITS = ("serve", "ads simulate")
 _FILE_OR_CODE = ("model", "scores", "vectors", "sentences")
 _PSEUDONYM = re.compile(r"\b(?:anon-\d+|viewer-[0-9a-f]{12})\b")  # a report's, or a study's
 
@@ -35,7 +34,7 @@ def verify_report(path: PathLike, data: PathLike | None, run_code: bool) -> Repo
     for name, parameter in inspect.signature(function).parameters.items():
         if name in parameters and takes_path(parameter):
             parameters[name] = _changed(parameters[name], lambda text: str(finder.require(text)))
-        elif name in parameters and (name in provenance.get("inputs", {}) or name in _FILE_OR_CODE):
+        elif name in parameters and (name in (*provenance.get("inputs", {}), *_FILE_OR_CODE, "benchmark")):
             parameters[name] = _changed(parameters[name], partial(_file_or_text, finder))
     named = [value for name in _FILE_OR_CODE for value in _each(parameters.get(name))]
     if not run_code and (parameters.get("trust_model") or any(not Path(value).is_file() for value in named)):
@@ -100,7 +99,7 @@ def _recorded_call(saved: Any, path: PathLike) -> tuple[Callable[..., Report], d
     function: Any = next(
         (function for function in COMMANDS if vars(function)["command_path"] == command), None
     )
-    if function is None or command in _NOT_AUDITS or "seed" not in inspect.signature(function).parameters:
+    if function is None or not is_audit(command, inspect.signature(function).parameters):
         raise InputError(f"{path} comes from `{command}`, which is not an audit that can be run again.")
     if provenance.get("private"):
         raise InputError(

@@ -153,10 +153,14 @@ def _work(request: Request, desk: Desk, address: str, form: FormData | None = No
             if before != _reading(files) or desk.counts is None:
                 _count(desk)
             if command:
+                function, arguments = COMMANDS[command], _arguments(files, command, files.root)
+                seeded = (
+                    {"seed": request.app.state.seed}
+                    if "seed" in inspect.signature(function).parameters
+                    else {}
+                )
                 with progress("Measuring"):
-                    report = COMMANDS[command](
-                        **_arguments(files, command, files.root), seed=request.app.state.seed
-                    )
+                    report = function(**arguments, **seeded)
                 return str(request.app.state.reports.address(report, address))
         except InputError as error:
             desk.problem = files.without_root(str(error))
