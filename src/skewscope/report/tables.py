@@ -44,18 +44,18 @@ class Excerpt:
 
 def written(table: pl.DataFrame, units: Units) -> dict[str, list[str]]:
     """Each column's heading and cells."""
-    columns = {}
+    columns, decimals = {}, _decimals(table)
     for name, unit in _units_of(table, units).items():
         values = table[name].to_list()
         if isinstance(unit, pl.Expr):
             by_row = table.with_columns(unit.alias(name))[name]
             columns[name] = [
-                _number(value, one, " points") for value, one in zip(values, by_row, strict=True)
+                _number(value, one, decimals, " points") for value, one in zip(values, by_row, strict=True)
             ]
         elif table[name].dtype.is_nested():
             columns[name] = list(map(cell, values))
         else:
-            texts = {value: _number(value, unit) for value in set(values)}
+            texts = {value: _number(value, unit, decimals) for value in set(values)}
             columns[f"{name} (points)" if unit == "points" else name] = [texts[value] for value in values]
     return columns
 
@@ -124,9 +124,24 @@ def _units_of(table: pl.DataFrame, given: Units) -> dict[str, str | pl.Expr | No
     return units
 
 
-def _number(value: Any, unit: str | None, after_points: str = "") -> str:
+def _decimals(table: pl.DataFrame) -> int:
+    """Of a percentage, where whole ones would make the bounds of a usual interval look alike."""
+    if not all(name in table.columns and table[name].dtype.is_float() for name in ("low", "high")):
+        return 0
+    width = table.select((pl.col("high") - pl.col("low")).fill_nan(None).median()).item()
+    return 0 if not width or width >= 0.04 else 1 if width >= 0.004 else 2
+
+
+def _number(value: Any, unit: str | None, decimals: int, after_points: str = "") -> str:
     if isinstance(value, float) and math.isnan(value):
         return ""
     if unit not in _WRITERS or not isinstance(value, int | float) or math.isinf(value):
         return cell(value)
-    return _WRITERS[unit](value) + after_points * (unit == "points")
+    if decimals and unit == "share":
+        return f"{value:.{decimals}%}"
+    text = (
+        f"{value * 100:+.{decimals}f}".replace("-", "−")
+        if decimals and unit == "points"
+        else _WRITERS[unit](value)
+    )
+    return text + after_points * (unit == "points")
