@@ -40,6 +40,7 @@ class Reading:
     details: bool = False  # bring all of a table's other columns along, in one
     coded: bool = False
     needs: Collection[str] = RANKED_AND_TIMED  # a table that lacks one of these is refused
+    unused: Collection[str] = ()  # columns that a reader may skip
     arms: Mapping[Path, str] = field(default_factory=dict)  # the folders that name groups of viewers
 
     def of(self, items: Sequence[object]) -> "Reading":

@@ -60,7 +60,9 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
         found = {"seen_at": "column_1"}
     if seen and table.frame.height:  # as in a study's export, a column may be there and hold nothing
         found = {
-            name: column for name, column in found.items() if name == "viewer" or table.frame[column].count()
+            name: column
+            for name, column in found.items()
+            if name in ("viewer", "post", *table.renamed) or table.frame[column].count()
         }
     days = None
     if seen and "seen_at" not in found and "seen_at" not in reading.needs and (day := table.find(*DAY_NAMES)):
@@ -128,7 +130,7 @@ def _lack_note(table: Table, name: str, found: dict[str, str]) -> str:
 def _run_numbers(table: Table, column: str) -> pl.Series | None:
     """The numbers in `3` or `day 3`, or None for a column of dates."""
     text = table.text(column, required=True)
-    numbers = each_distinct(text, lambda days: days.str.extract(r"^[\pL#_ ]*0*(\d{1,4})$"))
+    numbers = each_distinct(text, lambda days: days.str.extract(r"^[\pL#_ ]*0*(\d{1,4})(?:[.,]0+)?$"))
     return None if numbers.has_nulls() else numbers
 
 

@@ -31,15 +31,21 @@ _PLATFORMS = {
 _BEFORE_THE_NAME = {"pg", "pages", "people", "profile", "channel", "user", "c", "groups"}
 _NOT_A_NAME = {"watch", "p", "reel", "i", "photo", "notes", "ads", "events", "share"}
 MOST_SHARED_IDS = 0.01  # a few ids may have two sources because a page was renamed, or a row mistyped
+SHORTEST_PLATFORM_ID = 11  # YouTube's
 IDS_BY_SOURCE = "Post ids are unique only within a source, so a post is told by its source and its id."
 MOST_COMPARED = 300  # sources that are compared pair by pair for a slip of the pen
 
 
+def viewer_key(name: str) -> str:
+    """What the spellings of one viewer share. A slip must not add an account, which is the unit of every test."""
+    return unicodedata.normalize("NFKC", name).lower().rstrip(".")
+
+
 def viewer_names(counts: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
     """The viewer of each spelling. `Anna` and `anna` are one, under a `known` name or else the commonest."""
-    names = {name.lower(): name for name in known}
+    names = {viewer_key(name): name for name in known}
     commonest_first = sorted(counts, key=lambda spelling: (-counts[spelling], spelling))
-    return {spelling: names.setdefault(spelling.lower(), spelling) for spelling in commonest_first}
+    return {spelling: names.setdefault(viewer_key(spelling), spelling) for spelling in commonest_first}
 
 
 def source_names(spellings: Mapping[str, Sequence[str]], listed: pl.DataFrame | None) -> dict[str, str]:
@@ -74,13 +80,21 @@ def _claims(listed: pl.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def ids_collide(posts: pl.DataFrame) -> bool:
-    """Whether sources number their own posts: many ids have several sources, and not one time of publication."""
-    time = pl.col("published_at") if "published_at" in posts else pl.col("time") if "time" in posts else None
-    distinct = posts.drop_nulls(["post", "source"])
-    again = distinct.filter(pl.col("post").is_duplicated())
-    differs = (pl.n_unique("source") > 1) & (True if time is None else time.drop_nulls().n_unique() != 1)
-    shared = again.group_by("post").agg(differs=differs)["differs"].sum()
-    return bool(shared and shared > MOST_SHARED_IDS * distinct["post"].n_unique())
+    """Whether sources number their own posts: many ids have several sources, and several times of publication.
+
+    With no times, that may be a page that was renamed, unless the id is too short to be a platform's.
+    """
+    time = next(
+        (pl.col(name) for name in ("published_at", "time") if name in posts), pl.col("post").filter(False)
+    )
+    known = posts.drop_nulls(["post", "source"])
+    again = known.filter(pl.col("post").hash().is_duplicated()).group_by("post")
+    ids = again.agg(sources=pl.n_unique("source"), times=time.drop_nulls().n_unique())
+    short = pl.col("post").cast(pl.String).str.len_chars() < SHORTEST_PLATFORM_ID
+    shared = ids.filter(
+        pl.col("sources") > 1, (pl.col("times") > 1) | ((pl.col("times") == 0) & short)
+    ).height
+    return bool(shared and shared > MOST_SHARED_IDS * known["post"].n_unique())
 
 
 def keyed_by_source(posts: pl.DataFrame, sources: pl.Series) -> pl.DataFrame:

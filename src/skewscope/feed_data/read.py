@@ -249,7 +249,8 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
     keep = None if reading.keep is None else {*ALWAYS, "feed", *reading.keep, *map(extra_name, reading.extra)}
     when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
     if kind == "impressions" and isinstance(item, Path) and _is_donation(item):
-        history, others = donations.read(item, keep, **when)
+        skipped = {"source", "source_id"} if "source" in reading.unused else set()
+        history, others = donations.read(item, keep and keep - skipped, **when)
         yield replace(_from_capture(history, str(item), kind, reading), no_views=others), stem_of(item)
         return
     if isinstance(item, Path) and websearcher.recognises(item):

@@ -112,7 +112,9 @@ def _bound(table: Table, name: str, column: str) -> pl.Series:
 def _with_one_label(table: Table, rows: pl.DataFrame, owner: str, found: dict[str, str]) -> pl.DataFrame:
     """`Left` and `left` are one label, spelled in the way that most rows spell it."""
     label = pl.col("label")
-    rows = rows.with_columns(label.mode().min().over(label.str.to_lowercase()))
+    rows = rows.with_columns(
+        label.mode().min().over(label.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end("."))
+    )
     _refuse_conflicts(table, rows, owner, "label", found)
     return rows.with_columns(label.min().over(owner))
 

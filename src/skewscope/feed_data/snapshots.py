@@ -159,9 +159,15 @@ def sittings(rows: pl.DataFrame, key: list[str]) -> pl.Series:
     return rows.with_columns(reused=reused).select(sitting=sitting).to_series()
 
 
+def by_time(owner: Ints, seen: Ints) -> Ints:
+    """The order of views by viewer and millisecond. One key for both sorts fastest."""
+    milliseconds = (seen - seen.min()) // 1000
+    return np.argsort(owner.astype(np.int64) * (int(milliseconds.max()) + 1) + milliseconds, kind="stable")
+
+
 def sessions(owner: Ints, seen: Ints) -> Ints:
     """Views with no rank make one snapshot until their viewer pauses."""
-    order = np.lexsort((seen, owner))
+    order = by_time(owner, seen)
     begins = run_starts(owner[order]) | (np.diff(seen[order], prepend=0) > PAUSE_MINUTES * 60_000_000)
     numbers = np.empty(len(seen), np.int64)
     numbers[order] = np.cumsum(begins)

@@ -16,12 +16,13 @@ from skewscope.errors import InputError
 from skewscope.feed_data.captures.capture import Capture
 from skewscope.feed_data.feed_tables import domains
 from skewscope.tables.cells import CellError
-from skewscope.tables.files import Problem, open_bytes, parse_json, suffix_of
+from skewscope.tables.files import MB, Problem, open_bytes, parse_json, suffix_of
 from skewscope.tables.times import to_times
 from skewscope.text import count
 
 FORMAT = "WebSearcher's search results"
 _HEAD = 8_000  # the first keys of a line, which may go on with a megabyte of HTML
+_FIRST_KEYS = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*"(qry|serp_id|cmpt_rank)"')
 _ADS = ("ad", "shopping_ads")
 _OF_PAGE = {"query": "qry", "location": "loc", "language": "lang", "seen_at": "timestamp"}
 _OF_RESULT = {"url": "url", "text": "title", "type": "type", "section": "section", "position": "serp_rank"}
@@ -119,8 +120,13 @@ def _has_results(head: str) -> bool:
 
 
 def _head(path: Path) -> str:
+    """The start and the end of the first line."""
     if suffix_of(path) not in (".json", ".jsonl", ".ndjson"):
         return ""
     with open_bytes(path) as stream:
-        head = stream.readline(_HEAD) + stream.readline(1 << 22)[-_HEAD:]  # the line's start and its end
-    return head.decode("utf-8-sig", "replace") if head.lstrip(b"\xef\xbb\xbf ").startswith(b"{") else ""
+        head = stream.readline(_HEAD)
+        if not _FIRST_KEYS.match(head):
+            return ""
+        if not head.endswith(b"\n"):
+            head += stream.readline(16 * MB)[-_HEAD:]
+    return head.decode("utf-8-sig", "replace")

@@ -144,12 +144,12 @@ class Feed:
             report.notes.append(IDS_BY_SOURCE)
         if problems := self.problems:
             places = listing((f"{problem.place}: {problem.cause}" for problem in problems), 2)
-            lost = count(len(problems), "line or post", "lines or posts")
+            lost = count(len(problems), "line, post or file", "lines, posts or files")
             report.warnings.insert(0, f"{lost} could not be read, and the rest was used ({places}).")
         if self.unranked and self.has("position"):
             counted = "`feed measure` counts them" if "position" in self.reading.needs else "They count"
             report.warnings.append(
-                f"The rank of {count(self.unranked, 'impression')} is not known, as posts may be missing above. "
+                f"The rank of {count(self.unranked, 'impression')} is not known. "
                 f"{counted} in shares of all posts, but they are in no top K and no lift."
             )
         report.context = self._context()
@@ -181,12 +181,14 @@ def load_feed(
     columns: Sequence[str] = (),
     optional: Sequence[str] = (),
     needs: Collection[str] = RANKED_AND_TIMED,
+    unused: Collection[str] = (),
     executor: Executor | None = None,
     **options: Unpack[FeedOptions],
 ) -> Feed:
     """Read all that describes a feed, with `columns` of any input, and those of `optional` that one has.
 
-    `needs` says which of seen_at, position and source the question cannot do without.
+    `needs` says which of seen_at, position and source the question cannot do without, and `unused` which
+    it will not look at, so that a reader may skip them.
     """
     reading = Reading(
         options.get("column", ()),
@@ -195,6 +197,7 @@ def load_feed(
         options.get("viewer"),
         keep=(*KEPT, *(TIMES if "seen_at" in needs else ())),
         needs=needs,
+        unused=() if options.get("sources") is not None else unused,
         extra=[*columns, *optional],
         coded=True,
     )
@@ -215,6 +218,7 @@ def load_feed(
     participants = inputs.participants or list_participants(
         overview.viewers, rows, posts.sources, inputs.pseudonymised
     )
+    overview = replace(overview, posts=pl.DataFrame())
     # Hashing starts only now, because reading takes every core and measuring does not.
     feed = Feed(
         viewers, posts, inputs.reading, tables, overview, inputs.start_hashing(), participants, unranked

@@ -11,7 +11,7 @@ from skewscope.feed._load.impressions import UNRANKED, Impressions, codes_of, mo
 from skewscope.feed._load.posts import Posts, entry_of
 from skewscope.feed._load.viewers import Viewer
 from skewscope.feed_data.feed_rows import Reading
-from skewscope.feed_data.snapshots import sessions, sittings
+from skewscope.feed_data.snapshots import by_time, sessions, sittings
 from skewscope.stats.arrays import Bools, Ints, run_starts
 from skewscope.tables.cells import as_coded, coded_values
 from skewscope.tables.times import TIME, check_zone
@@ -48,7 +48,7 @@ def arrange(table: pl.DataFrame, viewers: Sequence[Viewer], posts: Posts, readin
     if timed and table["snapshot"].has_nulls():
         unnamed, ids = table["snapshot"].is_null().to_numpy(), ids.astype(np.int64)
         ids[unnamed] = ids.max() + sessions(owner[unnamed], moments[unnamed])
-    position, snapshots = _positions(table, moments), _number_snapshots(table, owner, ids, moments)
+    position, snapshots = _positions(table, owner, moments), _number_snapshots(table, owner, ids, moments)
     drops: Ints = np.zeros((len(viewers), 2), np.int64)
     first = snapshots.heads
     if not _is_sorted(position, snapshots):
@@ -98,13 +98,13 @@ def _owners(table: pl.DataFrame, viewers: Sequence[Viewer]) -> Ints:
     return owner[codes_of(table["feed"]), names] if "feed" in table else owner[0][names]
 
 
-def _positions(table: pl.DataFrame, moments: Ints) -> Ints:
+def _positions(table: pl.DataFrame, owner: Ints, moments: Ints) -> Ints:
     """For sorting, each row of unknown rank gets a place of its own below all others, in the order of time."""
     if not table["position"].has_nulls():
         return table["position"].to_numpy()
     position = table["position"].fill_null(0).to_numpy().astype(np.int64)
     unranked = np.flatnonzero(position == 0)
-    position[unranked[np.argsort(moments[unranked], kind="stable")]] = UNRANKED + np.arange(len(unranked))
+    position[unranked[by_time(owner[unranked], moments[unranked])]] = UNRANKED + np.arange(len(unranked))
     return position
 
 

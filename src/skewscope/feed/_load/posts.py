@@ -126,8 +126,10 @@ def feed_kind(feed: str | None) -> str:
 
 def entry_of(rows: pl.DataFrame) -> pl.Expr:
     """What tells a post from others: its id, and the sharer of a repost. Those with no id go by their source."""
-    post = pl.coalesce(pl.col("post").cast(pl.String), "\n" + pl.col("source").cast(pl.String), pl.lit("\n"))
-    if "shared_by" not in rows.columns:
+    post = pl.col("post").cast(pl.String)
+    if rows["post"].has_nulls():
+        post = pl.coalesce(post, "\n" + pl.col("source").cast(pl.String), pl.lit("\n"))
+    if "shared_by" not in rows.columns or not rows["shared_by"].count():
         return post
     return (post + "\n" + pl.col("shared_by").cast(pl.String).str.to_lowercase()).fill_null(post)
 
@@ -160,7 +162,7 @@ def build_posts(seen: pl.DataFrame, given: pl.DataFrame | None, followed: pl.Dat
             )
         )
         for rows in (seen, listed)
-        if rows is not None
+        if rows is not None and rows["source"].count()
     )
     if by_source:
         seen, listed, given = (
@@ -260,17 +262,18 @@ def _name_sources(spellings: pl.DataFrame, listed: pl.DataFrame | None) -> Sourc
 
 def _coded(rows: pl.DataFrame, sources: Sources) -> pl.DataFrame:
     """A repost is in the feed because its sharer is followed, so it is the sharer's."""
-    return rows.with_columns(
-        entry=entry_of(rows),
-        source=sources.codes(rows["source"]),
-        code=sources.codes(rows["shared_by"].fill_null(rows["source"])),
-    )
+    author, sharer = sources.codes(rows["source"]), rows["shared_by"]
+    code = author.zip_with(sharer.is_null(), sources.codes(sharer)) if sharer.count() else author
+    return rows.with_columns(entry=entry_of(rows), source=author, code=code)
 
 
 def _earliest(posts: pl.DataFrame) -> pl.DataFrame:
-    """One row for each entry, oldest first."""
-    ordered = posts.sort("time", "code", "entry", nulls_last=True)
-    return ordered.unique("entry", keep="first", maintain_order=True)
+    """One row for each entry, oldest first. Those with no time follow, in an arbitrary but fixed order."""
+    again = posts["entry"].hash().is_duplicated()
+    firsts = posts.filter(again).sort("time", "code", nulls_last=True).unique("entry", keep="first")
+    posts = pl.concat([posts.filter(~again), firsts])
+    untimed = posts.filter(pl.col("time").is_null()).sort(pl.col("entry").hash())
+    return pl.concat([posts.drop_nulls("time").sort("time", "code", "entry"), untimed])
 
 
 def _twins(unlisted: pl.DataFrame, pooled: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed._load.posts import Sources, feed_kind
 from skewscope.feed._replay.pool import NEVER
-from skewscope.feed_data.identity import identity, viewer_names
+from skewscope.feed_data.identity import identity, viewer_key, viewer_names
 from skewscope.feed_data.rosters import FOLLOWED
 from skewscope.feed_data.schema import conform
 from skewscope.report import Participant
@@ -59,10 +59,10 @@ def name_viewers(
         .agg(pl.col("viewer").unique().sort(), pl.col("piece").unique(), pl.sum("rows", "unranked"))
         .with_columns(several=pl.len().over("account") > 1)
     )
-    folded = pl.col("viewer").str.to_lowercase()
+    folded = pl.col("viewer").cast(pl.String).map_elements(viewer_key, pl.String)
     described, follows, failed = {}, None, {}
     if (listed := tables.get("viewers")) is not None:
-        described = {row["viewer"].lower(): row for row in listed.iter_rows(named=True)}
+        described = {viewer_key(row["viewer"]): row for row in listed.iter_rows(named=True)}
     if (listed := tables.get("sources")) is not None and "viewer" in listed.columns:
         coded = listed.with_columns(code=sources.codes(listed["source"]))
         follows = dict(coded.group_by(folded).agg("code").iter_rows())
@@ -77,15 +77,15 @@ def name_viewers(
             f"{account} ({name or 'unnamed feed'})" if several else account,
             account,
             name,
-            described.get(account.lower(), {}).get("label") or arms.get(account),
+            described.get(viewer_key(account), {}).get("label") or arms.get(account),
             tuple(spellings),
             frozenset(pieces),
             rows,
             unranked,
-            None if follows is None else (*follows.get(account.lower(), ()), *follows.get(None, ())),
-            failed.get((account.lower(), name), 0),
-            (*spells.get(account.lower(), ()), *spells.get(None, ())),
-            described.get(account.lower(), {}),
+            None if follows is None else (*follows.get(viewer_key(account), ()), *follows.get(None, ())),
+            failed.get((viewer_key(account), name), 0),
+            (*spells.get(viewer_key(account), ()), *spells.get(None, ())),
+            described.get(viewer_key(account), {}),
         )
         for account, name, spellings, pieces, rows, unranked, several in feeds_of.iter_rows()
     ]
@@ -103,7 +103,7 @@ def _spells(listed: pl.DataFrame | None, sources: Sources) -> dict[str | None, l
     rows = rows.filter(pl.any_horizontal(pl.col(FOLLOWED).is_not_null()).any().over("source"))
     spells = defaultdict(list)
     for viewer, source, start, end in rows.iter_rows():
-        spells[viewer and viewer.lower()].append((sources.code_of[source], start or 0, end or NEVER))
+        spells[viewer and viewer_key(viewer)].append((sources.code_of[source], start or 0, end or NEVER))
     return spells
 
 

@@ -6,18 +6,17 @@ from pathlib import Path, PurePath
 import msgspec
 import polars as pl
 
-from skewscope.errors import InputError
-from skewscope.feed_data.donations.history import History, parse
+from skewscope.feed_data.donations.history import History, link_id, parse
 from skewscope.tables.times import TIME
 
 NAME = re.compile(r"(?i)user_data(_tiktok)?|(video )?browsing history|watch history|kijkgeschiedenis")
+_LINK = "https://www.tiktokv.com/share/video/"
 _OTHER_LISTS = re.compile(r"(?i)like|favou?rite|share")  # text files of the same layout
 _TEXT = re.compile(r"\s*\w+: \d{4}-\d\d-\d\d [^\n]*\n[\w ]+: https://[\w.]*tiktok")
 _FIRST_SECTION = re.compile(
     r'\s*\{\s*"((Your )?Activity|Ads and data|App Settings|Comment|Direct Messages?)"\s*:\s*\{'
 )
 _HISTORY = re.compile(rb'History"\s*:\s*\{[^\[\]{}]*"VideoList"\s*:\s*\[')
-_END = re.compile(rb"[}\[]\s*\]")
 
 
 class _View(msgspec.Struct, gc=False, rename="pascal"):
@@ -53,10 +52,10 @@ def read(history: History) -> pl.DataFrame:
     rows = entries.select(
         feed=pl.lit("TikTok"),
         seen_at=time.cast(TIME),
-        post=pl.col("link").str.extract(r"/(?:video|photo)/([0-9]+)"),
+        post=link_id(pl.col("link"), _LINK, r"/(?:video|photo)/([0-9]+)"),
     )
     rows = rows.with_columns(view=pl.col("post").is_not_null())
-    link = "https://www.tiktokv.com/share/video/" + pl.col("post") + "/"
+    link = _LINK + pl.col("post") + "/"
     return rows.with_columns(url=link) if history.wants("url") else rows
 
 
@@ -64,9 +63,10 @@ def _from_json(content: bytes) -> pl.DataFrame:
     """Only the list of views is parsed, which also serves the exports that hold their JSON twice."""
     views: list[_View] = []
     if start := _HISTORY.search(content):
-        if not (end := _END.search(content, start.end() - 1)):
-            raise InputError("its history is cut short. Copy or download it again")
-        views = parse(content[start.end() - 1 : end.end()], list[_View])
+        end = content.find(b"]", start.end())
+        while end >= 0 and not content[max(end - 200, 0) : end].rstrip().endswith((b"}", b"[")):
+            end = content.find(b"]", end + 1)  # that one was inside a text
+        views = parse(content[start.end() - 1 : end + 1], list[_View])
     columns = {
         "date": [view.date for view in views],
         "link": [view.link or view.video_link for view in views],

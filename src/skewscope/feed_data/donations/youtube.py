@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed_data.donations.history import History, parse
+from skewscope.feed_data.donations.history import History, link_id, parse
 from skewscope.tables.cells import CellError
 from skewscope.tables.times import TIME, ZONES, to_times
 
@@ -21,7 +21,7 @@ NAME = re.compile(
 _SEARCHES = re.compile(r"(?i)search-history|suchverlauf|zoekgeschiedenis|historial.de.b|검색 기록")
 _CELL = '<div class="outer-cell'
 _FROM_YOUTUBE = re.compile(r'typography--title">\s*YouTube|"header":\s*"YouTube')
-_VIDEO = r"youtube\.com/(?:watch\?(?:[^#]*&)?v=|shorts/|post/)([\w-]+)"
+_VIDEO = r"youtube\.com/(?:watch\?v=|shorts/|post/)([0-9A-Za-z_-]+)"
 _REMOVED = ("Watched a video that has been removed", "Viewed a post that is no longer available")
 _ANCHOR = r'<a href="(?<url>[^"]*)">(?<name>[^<]*)</a>'
 
@@ -54,15 +54,12 @@ def recognises(path: PurePath, head: str) -> bool:
 
 def read(history: History) -> pl.DataFrame:
     entries = _from_html(history) if history.path.suffix.lower() == ".html" else _from_json(history)
-    link, title = pl.col("link"), pl.col("title")
-    channel = pl.col("channel").str.split("/channel/").list.get(1, null_on_oob=True)
-    rows = entries.with_columns(post=link.str.extract(_VIDEO), source_id=channel).with_columns(
-        view=pl.col("post").is_not_null() | (link.is_null() & title.is_in(_REMOVED)).fill_null(False),
-        source=pl.when(pl.col("post").is_not_null()).then("source"),
-        feed=pl.lit("YouTube"),
-    )
+    link, title, post = pl.col("link"), pl.col("title"), pl.col("post")
     is_post = link.str.contains("/post/", literal=True)
+    path = pl.when(is_post).then(pl.lit("post/")).otherwise(pl.lit("watch?v="))
     optional = {
+        "source": pl.when(post.is_not_null()).then("source"),  # other entries' subtitles are no channel
+        "source_id": pl.col("channel").str.split("/channel/").list.get(1, null_on_oob=True),
         "type": pl.when(is_post)
         .then(pl.lit("post"))
         .when("music")
@@ -72,33 +69,43 @@ def read(history: History) -> pl.DataFrame:
         "text": pl.when(link.is_not_null() & ~title.str.contains("youtube.com/", literal=True)).then(
             title.str.replace(r"^(Watched|Viewed)\s", "")
         ),
-        "url": "https://www.youtube.com/"
-        + pl.when(is_post).then(pl.lit("post/")).otherwise(pl.lit("watch?v="))
-        + pl.col("post"),
+        "url": "https://www.youtube.com/" + path + post,
     }
-    wanted = {name: column for name, column in optional.items() if history.wants(name)}
-    return rows.select("view", "feed", "seen_at", "post", "source", "source_id", "sponsored", **wanted)
+    return entries.with_columns(post=link_id(link, "https://www.youtube.com/watch?v=", _VIDEO)).select(
+        "seen_at",
+        "post",
+        "sponsored",
+        view=post.is_not_null() | (link.is_null() & title.is_in(_REMOVED)).fill_null(False),
+        feed=pl.lit("YouTube"),
+        **{name: column for name, column in optional.items() if history.wants(name)},
+    )
 
 
 def _from_json(history: History) -> pl.DataFrame:
+    """Only what is wanted is copied, which is most of the work."""
     entries: list[_Entry] = parse(history.utf8, list[_Entry])
-    nobody = _Named()
-    channels = [entry.subtitles[0] if entry.subtitles else nobody for entry in entries]
     titled = history.wants("text")
     texts = {
         "link": [entry.title_url for entry in entries],
         "title": [entry.title if titled or not entry.title_url else None for entry in entries],
         "time": [entry.time for entry in entries],
-        "source": [channel.name for channel in channels],
-        "channel": [channel.url for channel in channels],
     }
-    flags = {
-        "music": [entry.header == "YouTube Music" for entry in entries],
-        "sponsored": [bool(entry.details) and _names_google(entry) for entry in entries],
-    }
+    flags = {"sponsored": [bool(entry.details) and _names_google(entry) for entry in entries]}
+    if history.wants("source"):
+        texts["source"] = [entry.subtitles[0].name if entry.subtitles else None for entry in entries]
+        texts["channel"] = [entry.subtitles[0].url if entry.subtitles else None for entry in entries]
+    if history.wants("type"):
+        flags["music"] = [entry.header == "YouTube Music" for entry in entries]
     rows = pl.DataFrame(texts | flags, dict.fromkeys(texts, pl.String) | dict.fromkeys(flags, pl.Boolean))
-    time = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", strict=False, cache=False)
-    return rows.with_columns(seen_at=time.cast(TIME))
+    # A fixed width is parsed five times as fast, and a few times have no fraction.
+    second = (
+        pl.col("time")
+        .str.head(19)
+        .str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
+    )
+    fraction = pl.col("time").str.slice(20, 3).cast(pl.Int64, strict=False).fill_null(0)
+    in_utc = pl.col("time").str.ends_with("Z")
+    return rows.with_columns(seen_at=pl.when(in_utc).then(second.cast(pl.Int64) + 1000 * fraction).cast(TIME))
 
 
 def _names_google(entry: _Entry) -> bool:
