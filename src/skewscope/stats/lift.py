@@ -15,6 +15,7 @@ from skewscope.stats.intervals import ALPHA, Interval
 
 OUTLYING = 3  # standard errors from the median group; by chance, one group in 370 lies further
 LEAST_LIFT = 1.1  # the model's step functions leave lifts of up to 1.05 where nothing is favoured
+MODEL_ERROR = 0.02  # their standard deviation, which no number of posts reduces
 # Skewness makes one tail shorter. Past this much, a gamma distribution would cut it off too soon.
 MOST_SHORTENING = 0.3
 _NO_VARIANCE = 1e-9  # of scores that differ only by rounding
@@ -175,6 +176,7 @@ def _gamma_interval(
     residual = squares(0, divide(y[0], e[0], 0)) + np.minimum(post**2, squares(0, rate))
     of_reference = divide(squares(1, rate), y[1])
     weight = np.maximum(divide(residual, y[0] + post), of_reference) + of_reference * divide(y[0], y[1])
+    weight += (weight > _NO_VARIANCE) * y[0] * MODEL_ERROR**2
     expected = e[0] * rate
     # A boosted group takes its exposure from the reference, which amplifies its own errors, as leverage does.
     leverage = divide(y[0], y[0] + y[1], 0) * np.clip(divide(y[0], expected, 1) - 1, 0, 1)

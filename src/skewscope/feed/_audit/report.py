@@ -213,19 +213,13 @@ def _who_fills_it(tables: Tables, k: int) -> Iterator[str]:
 
 
 def _of_flaws(audit: Audit, measured: Sequence[Measured]) -> Iterator[str]:
-    viewers: dict[tuple[int, str], list[str]] = {}
-    for one in measured:
-        for code, cause in one.flaws.items():
-            if cause != UNSEEN:
-                viewers.setdefault((code, cause), []).append(one.viewer.name)
-    for (code, cause), names in sorted(viewers.items()):
-        step = (
-            "Say from when and until when it is followed in --sources."
-            if cause == PARTLY_UNSEEN
-            else "Check its times."
-        )
-        who = f"viewer{'s' * (len(names) > 1)} {listing(names, 3)}"
-        yield f"{audit.posts.sources.names[code]} gets no verdict for {who}: {cause}. {step}"
+    names = audit.posts.sources.names
+    flaws = [(cause, names[code], one.viewer.name) for one in measured for code, cause in one.flaws.items()]
+    for cause in sorted({cause for cause, _, _ in flaws} - {UNSEEN}):
+        sources, viewers = (sorted({flaw[part] for flaw in flaws if flaw[0] == cause}) for part in (1, 2))
+        step = "--sources can say from when and until when." if cause == PARTLY_UNSEEN else "Check the times."
+        who = f"viewer{'s' * (len(viewers) > 1)} {listing(viewers, 3)}"
+        yield f"{listing(sources)} get{'s' * (len(sources) == 1)} no verdict for {who}: {cause}. {step}"
 
 
 def _of_baseline(audit: Audit, measured: Sequence[Measured], tables: Tables) -> Iterator[str]:

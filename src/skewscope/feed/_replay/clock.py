@@ -16,6 +16,7 @@ NOTHING = -(1 << 60)
 # A clock is ahead only if the feed passed over this many fresh posts, of this many sources that it does show.
 FEWEST_PASSED_POSTS, FEWEST_PASSED_SOURCES = 30, 3
 FEWEST_IN_ORDER = 4  # posts; a ranked feed often has fewer in the order of their times by chance
+LEAST_IN_ORDER = 1 / 3  # of the snapshots; fewer are accidents of a feed that hides some posts
 
 
 def clock_errors(pool: Pool, post: Ints, seen: Ints, snapshot: Ints, started: Ints, day: Ints) -> Ints:
@@ -51,7 +52,7 @@ def as_delivered(pool: Pool, moments: Ints, post: Ints, rank: Ints, snapshot: In
     in_order = (
         (least <= most) & (least < len(pool.time)) & (np.diff(starts, append=len(post)) >= FEWEST_IN_ORDER)
     )
-    if not in_order.any():
+    if in_order.mean() < LEAST_IN_ORDER:
         return moments
     at, top = snapshot[starts[in_order]], least[in_order]
     following = np.append(pool.time, pool.time[-1] + LARGEST_ERROR)[first[top] + size[top]]

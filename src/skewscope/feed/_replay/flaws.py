@@ -50,7 +50,7 @@ def find_flaws(seen: Sightings, assumed: bool) -> tuple[dict[int, str], Bools]:
     causes |= dict.fromkeys(np.flatnonzero(misdated > np.maximum(2, MOST_MISDATED * posts)).tolist(), AHEAD)
     causes |= dict.fromkeys(pool.undated_sources, DATE_ONLY)
     unusable = early | np.isin(pool.source, list(causes)) if causes else early
-    for code, absent in _absences(seen, source, posts) if assumed else ():
+    for code, absent in _absences(seen, source, shown, posts) if assumed else ():
         causes.setdefault(code, PARTLY_UNSEEN)
         unusable[absent] = True
     return causes, unusable
@@ -96,7 +96,7 @@ def _out_of_step(seen: Sightings, source: Ints, posts: Ints) -> Iterator[int]:
             yield code
 
 
-def _absences(seen: Sightings, source: Ints, posts: Ints) -> Iterator[tuple[int, Ints]]:
+def _absences(seen: Sightings, source: Ints, shown: Bools, posts: Ints) -> Iterator[tuple[int, Ints]]:
     """Sources that a viewer saw only from some day on, or until one, and their posts of the other days."""
     pool, start, end = seen.pool, seen.moments.min(), seen.moments.max()
     first, last = np.full(seen.sources, len(pool.time) - 1), np.zeros(seen.sources, np.intp)
@@ -113,5 +113,8 @@ def _absences(seen: Sightings, source: Ints, posts: Ints) -> Iterator[tuple[int,
         for code in np.flatnonzero(
             (posts >= FEWEST_POSTS) & ((1 - rate) ** missed.clip(0) < BY_CHANCE)
         ).tolist():
-            its = pool.posts_of(code)
-            yield code, its[beyond(its, edge[code])]
+            # A viewer whose snapshots grew short misses every source alike.
+            places, its = np.flatnonzero(shown), pool.posts_of(code)
+            share = posts[code] / (np.count_nonzero(shown[first[code] : last[code] + 1]) + 2)
+            if (1 - share) ** np.count_nonzero(beyond(places, edge[code])) < BY_CHANCE:
+                yield code, its[beyond(its, edge[code])]
