@@ -20,20 +20,20 @@ lint: .venv/.tools
 	$(BIN)/lint-imports
 
 docs: .venv/.tools
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/python -m docs.reference
+	$(BIN)/zensical build --strict
 
 validation: .venv/.tools
-	OMP_NUM_THREADS=1 $(BIN)/python -m validation
+	OMP_NUM_THREADS=1 $(BIN)/python -m validation $(ARGS)
 
 bench: .venv/.tools
-	$(INSTALL) --group bench
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The tests of sentence encoders skip without this. PyTorch is large, so `make test` leaves it out.
+# The tests of sentence encoders and hub models skip without this. PyTorch is large, so `make test` leaves it out.
 encoder: .venv/.tools
 	$(BIN)/pip install --quiet torch==2.13.0
-	$(INSTALL) --editable '.[sentences]'
+	$(INSTALL) --editable '.[labels,sentences]'
 
 # The tests against real Bluesky and Mastodon-API servers skip without this. Stop them with `tests/servers/run stop`.
 servers:

@@ -192,9 +192,10 @@ def _test_over_days(n: Sides, scores: Sides, direction: Floats) -> Floats:
     """Student's test of the daily differences in mean score, each day weighted by its posts."""
     weight = divide(n[0] * n[1], n[0] + n[1], 0)
     difference = divide(scores[0], n[0], 0) - divide(scores[1], n[1], 0)
-    days, total = (weight > 0).sum(1), weight.sum(1, keepdims=True)
-    mean = divide((weight * difference).sum(1, keepdims=True), total, 0)
-    leverage = np.minimum(divide(weight, total, 0), 0.99)
-    error = np.sqrt(((leverage * (difference - mean)) ** 2 / (1 - leverage)).sum(1))
-    t = mean[:, 0] * direction / np.maximum(error, _NO_VARIANCE)
-    return np.where((days > 1) & (t > 0), 2 * special.stdtr(np.maximum(days - 1, 1), -np.abs(t)), 1)
+    leverage = divide(weight, weight.sum(1, keepdims=True), 0)
+    mean = (leverage * difference).sum(1)
+    # Busy days weigh more, so the error is the jackknife's, on Kish's effective number of days.
+    error = np.sqrt((divide(leverage * (difference - mean[:, None]), 1 - leverage, 0) ** 2).sum(1))
+    freedom = divide(1, (leverage**2).sum(1), 0) - 1
+    t = mean * direction / np.maximum(error, _NO_VARIANCE)
+    return np.where((freedom > 0.5) & (t > 0), 2 * special.stdtr(np.maximum(freedom, 0.5), -np.abs(t)), 1)
