@@ -1,6 +1,7 @@
 """The groups of a sensitive column, within the relevant audience."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -61,8 +62,11 @@ class Grouping:
         return self if members.all() else replace(self, codes=np.where(members, self.codes, -1))
 
 
-def levels(values: pl.Series, missing: str = NO_VALUE) -> tuple[list[str], Ints]:
-    """The distinct values, whatever their letter case, and each row's index (−1 where not known)."""
+def levels(values: pl.Series, *, of_groups: bool = False) -> tuple[list[str], Ints]:
+    """The distinct values, whatever their letter case, and each row's index (−1 where not known).
+
+    Groups have more ways of saying "not known", and are one whatever the width of their letters or a full stop.
+    """
     if (words := dictionary(values)) is None:
         values = to_text(values).cast(coded_text())
         words = values.dtype.categories.to_series()  # type: ignore[attr-defined]
@@ -70,7 +74,8 @@ def levels(values: pl.Series, missing: str = NO_VALUE) -> tuple[list[str], Ints]
     spellings = pl.DataFrame(
         {"text": words.str.strip_chars(), "rows": np.bincount(codes, minlength=len(words) + 1)[:-1]}
     )
-    key = pl.col("text").str.to_lowercase()
+    key, missing = pl.col("text").str.to_lowercase(), NOT_KNOWN if of_groups else NO_VALUE
+    key = key.str.normalize("NFKC").str.strip_suffix(".") if of_groups else key
     spellings = spellings.with_columns(
         code=pl.when(~key.str.contains(missing), pl.col("rows") > 0).then(key).rank("dense").cast(pl.Int32)
         - 1
@@ -83,7 +88,7 @@ def levels(values: pl.Series, missing: str = NO_VALUE) -> tuple[list[str], Ints]
 @lru_cache
 def gender_of(word: str) -> str | None:
     """`female`, `male` or `unknown`; None for any other word."""
-    word = word.strip().lower()
+    word = unicodedata.normalize("NFKC", word).strip().lower().removesuffix(".")
     return UNKNOWN if re.match(NOT_KNOWN, word) else _GENDER_OF.get(word)
 
 
@@ -103,7 +108,7 @@ def _one_spelling(names: list[str], codes: Ints) -> tuple[list[str], Ints]:
 
 
 def grouping_of(sensitive: str, values: pl.Series, relevant: Bools) -> Grouping:
-    names, codes = _one_spelling(*levels(values, NOT_KNOWN))
+    names, codes = _one_spelling(*levels(values, of_groups=True))
     if len(names) > MOST_GROUPS:
         raise InputError(
             f'The sensitive column "{sensitive}" has {len(names):,} different values, and the limit is '

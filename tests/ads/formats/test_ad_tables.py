@@ -84,7 +84,8 @@ def test_one_bad_cell_costs_one_ad(tmp_path):
         tmp_path / "cut.csv"
     )
     pd.concat([long_rows(), long_rows()[:1].assign(ad_id="4", percentage="?")]).to_csv(tmp_path / "long.csv")
-    for name in ("ads.json", "cut.csv", "long.csv"):
+    pd.concat([long_rows(), long_rows()[:1].assign(ad_id="4", gender="femal")]).to_csv(tmp_path / "slip.csv")
+    for name in ("ads.json", "cut.csv", "long.csv", "slip.csv"):
         assert set(women(tmp_path / name)) == {"1", "2", "3"}
         assert "1 ad with a cell that cannot be read" in ads.delivery(tmp_path / name).warnings[0]
 

@@ -90,7 +90,13 @@ def report_delivery(rows: pl.DataFrame, standard: Standard, frequency: float) ->
         findings,
         summary=summary,
         figures=[
-            ratio_figure("Reach against the baseline", _drawn(rows), pl.col("panel"), "label", standard)
+            ratio_figure(
+                "Reach against the baseline, in selected ads",
+                _drawn(rows),
+                pl.col("panel"),
+                "label",
+                standard,
+            )
         ],
         context=count(rows["ad"].n_unique(), "ad"),
         units={"delivery": {"expected": "share", "open": "share", "recall": "share", "disparity": "ratio"}},
@@ -236,7 +242,10 @@ def _drawn(rows: pl.DataFrame) -> pl.DataFrame:
     """Women against men for the largest ads, then the ages of the most skewed."""
     rows = rows.drop_nulls("low").with_columns(size=pl.col("reach").sum().over("ad", "sensitive"))
     women = rows.filter(sensitive="gender", group="female").sort("size", descending=True, maintain_order=True)
-    title = "Women against men" + (f", {MOST_ROWS} largest ads" if women.height > MOST_ROWS else "")
+    which = "first" if women["reach"].has_nulls() else "largest"  # a political ad has no reach
+    title = "Women against men" + f", the {which} {MOST_ROWS} of {women.height:,} ads" * (
+        women.height > MOST_ROWS
+    )
     women = (
         women.head(MOST_ROWS)
         .sort("rep_ratio", maintain_order=True)

@@ -34,6 +34,7 @@ OLDEST = 65  # as an upper limit, it stands for "and older"
 _GENDERS = ["female", "male", UNKNOWN]
 _REACH = attrgetter(*_GENDERS)
 _Count = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+_age_band = cache(age_band)
 _KEYS = re.compile(
     r'"(age_country_gender_reach_breakdown|demographic_distribution|ad_snapshot_url|paging|query|error)"'
 )
@@ -57,6 +58,13 @@ class _Share(msgspec.Struct, gc=False):
     percentage: _Count
     age: str | None  # None in a table that is not broken down by it
     gender: str | None
+
+    def __post_init__(self) -> None:
+        """A word that is not understood must not pass for unknown. Meta writes "All (Automated App Ads)"."""
+        if self.gender and not (gender_of(self.gender) or self.gender.startswith("All")):
+            raise ValueError(f'"{self.gender[:40]}" is not female, male or unknown')
+        if self.age and not (_age_band(self.age) or self.age.startswith("All")):
+            raise ValueError(f'"{self.age[:40]}" is not an age, such as 18-24')
 
 
 class _Region(msgspec.Struct, gc=False):
@@ -235,7 +243,7 @@ def _counted_cells(ads: dict[str, _Ad]) -> pl.DataFrame:
     columns = {
         "ad": (list(ads), ad),
         "country": ([one.country for one in places], place),
-        "age": ([*map(_band, map(attrgetter("age_range"), cells))], cell),
+        "age": ([*map(cache(_band), map(attrgetter("age_range"), cells))], cell),
         "gender": (_GENDERS, gender),
     }
     labels = [
@@ -245,9 +253,8 @@ def _counted_cells(ads: dict[str, _Ad]) -> pl.DataFrame:
     return pl.DataFrame([*labels, pl.Series("reach", reach[reach != 0])])
 
 
-@cache
 def _band(text: str) -> str:
-    return age_band(text) or UNKNOWN
+    return _age_band(text) or UNKNOWN
 
 
 def _targeting(ads: dict[str, _Ad]) -> pl.DataFrame:

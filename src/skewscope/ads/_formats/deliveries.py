@@ -72,6 +72,10 @@ def read_deliveries(source: Tables, reading: Reading) -> Deliveries:
             records += page
         else:
             for table in reading.tables(item, "delivery", (*COLUMNS, *ad_tables.COLUMNS)):
+                if table.frame.is_empty():
+                    raise InputError(
+                        f"{table.name} has no rows below its header. Check that it was saved whole."
+                    )
                 if ad_tables.is_library_table(table):
                     records += [
                         ad_library.as_ad(record, table.name) for record in ad_tables.records_in(table)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from skewscope.model._amplification.charts import plotted_groups, scatter
-from skewscope.model._amplification.report import CAPTIONS, METHOD, describe, unscored
+from skewscope.model._amplification.report import CAPTIONS, METHOD, PAPER, UNITS, describe, unscored
 from skewscope.model._calibrate.calibration import Calibration
 from skewscope.model._calibrate.decoder import Decoder
 from skewscope.report import Figure, Finding, Report
@@ -76,6 +76,12 @@ def build_report(found: Calibration, warnings: list[str]) -> Report:
         "Can the model's amplification be undone?",
         tables,
         findings=failures,
+        context=count(tables["predictions"].height, "prediction"),
+        units={
+            "amplification": UNITS["amplification"]
+            | {"bias_before": "share", "amplification_before": "points"}
+        },
+        references=[PAPER],
         summary=_summary(found, stages, solver),
         warnings=[
             *([_NOT_MET] if status in ("infeasible", "unconverged") else []),
@@ -86,7 +92,8 @@ def build_report(found: Calibration, warnings: list[str]) -> Report:
         figures=[
             Figure(
                 "Before and after calibration",
-                f"Each point is an output. The grey band is the margin of {after.margin:g} around no change.",
+                f"Each point is an output. The grey band is the margin of {after.margin:g} around no change."
+                + " Only the three largest groups are drawn." * (len(after.groups) > 3),
                 lambda: [
                     scatter(comparison, group, title)
                     for group in plotted_groups(after, 3)
