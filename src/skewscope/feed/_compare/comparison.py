@@ -93,6 +93,9 @@ def compare_rows(
         "differences": levels.select(*_FIRST, pl.exclude(_FIRST)),
         "overall": _overall(design, levels, test),
     }
+    if rows.question.of and not changes:
+        named = outcomes[: len(rows.question.of)]
+        tables["measures"] = pl.concat(map(estimator.table, named), how="diagonal")
     if rows.question.along:
         tables |= _with_gaps(with_verdicts(drift_tables([estimator], outcomes)), differences.filter("sloped"))
     if groups is not None and len(set(groups)) > 1 and design.block is None and not estimator.correction:

@@ -8,6 +8,8 @@ import polars as pl
 from skewscope.feed._compare import charts
 from skewscope.feed._compare.comparison import MORE, STEEPER, TOO_FEW
 from skewscope.feed._measure import report as shared
+from skewscope.feed._measure.charts import estimates_figure
+from skewscope.feed._measure.estimates import SHARE
 from skewscope.feed._measure.measuring import Result
 from skewscope.feed._measure.report import Digits, Row, at_deepest, caveat, sentence, units_named
 from skewscope.feed._measure.rows import depth_name
@@ -39,6 +41,8 @@ def build_report(result: Result, by: str | None, margin: float | None) -> Report
         figures=[Figure("Differences", drawn, lambda: charts.differences(deepest, design, margin))],
         method=_method(result),
     )
+    if "measures" in tables:
+        report.figures.append(estimates_figure(at_deepest(tables["measures"], design), design))
     if "overlap" in tables and tables["overlap"]["overlap"].count():
         caption = f"{CAPTIONS['overlap']} Up to {charts.MAPPED} viewers."
         report.figures.append(
@@ -107,7 +111,7 @@ def _findings(result: Result, by: str | None) -> Iterator[Finding]:
         else table.clear()
     )
     for row in gaps.to_dicts():
-        text = f"For {row['a']} against {row['b']}, {shared.slope(row, result.design)}{caveat(result, row['of'])}."
+        text = sentence(shared.slope(row, result.design, gap=True) + caveat(result, row["of"]))
         yield Finding("drift", text, table="drift", rows={"of": row["of"]})
     many = table.filter("primary")["listed"].any() or len(result.design.groups) > 2
     equal = (table["verdict"] == NO_MATERIAL_DIFFERENCE).all()
@@ -139,7 +143,8 @@ def _summary(result: Result, by: str | None, margin: float | None) -> Iterator[s
     else:
         sides = f"Side A is {overall['a']} ({sizes[0]}) and side B is {overall['b']} ({sizes[1]})"
     if (table["verdict"] == NO_MATERIAL_DIFFERENCE).all():
-        verdict = f"show no material difference: every interval lies within ±{margin:g}"
+        within = f"{100 * (margin or 0):g} points" if (table["kind"] == SHARE).all() else f"{margin:g}"
+        verdict = f"show no material difference: every interval lies within ±{within}"
     elif significant(overall["p"]):
         verdict = f"differ (p = {overall['p']:.2g})"
     else:

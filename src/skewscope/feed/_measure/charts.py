@@ -32,15 +32,15 @@ def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
     def panel(rows: pl.DataFrame) -> Chart:
         rows = rows.with_columns(pl.col("group").fill_null(TOGETHER))
         parts = ["of"] * rows["listed"][0] + cell_names(rows, design)
-        series = rows["group"].n_unique()
+        series = rows.filter(pl.col("group") != TOGETHER)["group"].n_unique()
         if parts:
             rows = rows.with_columns(
                 name=pl.concat_str(parts, separator=", ").str.strip_prefix(f"{rows['panel'][0]}=")
             )
-            rows = rows.filter(pl.col("group") != TOGETHER) if series > 2 else rows.filter(group=TOGETHER)
+            rows = rows.filter((pl.col("group") != TOGETHER) == (series > 1))
             largest = rows.group_by("name").agg(pl.mean("estimate")).sort(-pl.col("estimate"), "name")
             rows = (
-                largest.head(max(MOST_ROWS // max(series - 1, 1), 3))
+                largest.head(max(MOST_ROWS // max(series, 1), 3))
                 .select("name")
                 .join(rows, on="name", maintain_order="left_right")
             )
@@ -53,7 +53,7 @@ def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
             unit="share" if rows["kind"][0] == SHARE else "number",
             axis=axis_name(rows, design),
             title=rows["panel"][0],
-            **({"color": "group"} if parts and series > 2 else {}),
+            **({"color": "group"} if parts and series > 1 else {}),
             **({"dot": "benchmark"} if "benchmark" in rows else {}),
         )
 
@@ -86,7 +86,7 @@ def drift_figure(curve: pl.DataFrame, design: Design) -> Figure:
                 color="group",
                 palette=palette,
                 title=part["title"][0],
-                axes=(along, axis_name(part, design)),
+                axes=(along, "share of posts" if part["kind"][0] == SHARE else "mean"),
                 form="%" if part["kind"][0] == SHARE else None,
             )
             for part in panels.partition_by("title", maintain_order=True)[:MOST_PANELS]

@@ -176,6 +176,7 @@ def claim(design: Design) -> str:
 def cell_name(row: Row, design: Design) -> str:
     """` where sort is Relevance`."""
     parts = [f"{name} is {row.get(f'per {name}', row.get(name))}" for name in design.rows.question.per]
+    parts += design.rows.question.where
     return f" where {listing(parts)}" if parts else ""
 
 
@@ -199,7 +200,7 @@ def caveat(result: Result, name: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return (text[0].upper() if text.startswith(("the mean ", "posts with ")) else text[0]) + text[1:] + "."
+    return (text[0].upper() if text.startswith(("the mean ", "the change ", "posts with ")) else text[0]) + text[1:] + "."
 
 
 def _estimate(row: Row) -> str:
@@ -262,12 +263,14 @@ def _benchmark_findings(result: Result) -> Iterator[Finding]:
         )
 
 
-def slope(row: Row, design: Design) -> str:
+def slope(row: Row, design: Design, *, gap: bool = False) -> str:
     """`the share with topic=health changed by +0.4 points with each position (95% interval …)`."""
     digits, along = Digits.of(row, row["slope"]), design.rows.question.along or ""
     what = f"the share of {row['of']}" if row["kind"] == SHARE else f"the mean {row['of']}"
     step = along if along in ("position", "snapshot", "day") else f"step of {along}"
     change, bounds = digits.change(row["slope"]), digits.bounds(row, signed=True)
+    if gap:
+        return f"the change in {what}{cell_name(row, design)} with each {step} was {change} for {row['group']} ({bounds})"
     return f"{what}{cell_name(row, design)} changed by {change} with each {step} ({bounds})"
 
 
