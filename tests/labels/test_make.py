@@ -32,6 +32,7 @@ def made(rows, **options):
         ("words", "covid", "新冠covid疫苗", "covidé"),
         ("words", "Straße", "STRASSE", "Straßenbahn"),
         ("words", "टीका", "यह टीका है", "टीकाकरण"),
+        ("words", "vax", "\U0001d42f\U0001d41a\U0001d431", "vaxx"),
         ("words", "c++", "I like C++.", "cc"),
         ("hashtags", "cats #dogs", "so#cute#Cats", "cats #catsup"),
         ("patterns", r"\d{1,2}g\b", "5G masts", "5GB"),
@@ -140,6 +141,19 @@ def test_another_name_adds_columns_and_no_other_file_is_overwritten(tmp_path):
     posts("x").write_csv(tmp_path / "feed.csv")
     with pytest.raises(InputError, match="no table of labels"):
         made(tmp_path / "feed.csv", model=list, save=tmp_path / "feed.csv")
+
+
+def test_texts_may_come_from_a_plain_list_of_posts(tmp_path):
+    listed, rules = (
+        pl.DataFrame({"post": ["p1", "p2"], "title": ["cat", "tea"]}),
+        pl.DataFrame({"label": ["x"], "words": ["cat"]}),
+    )
+    listed.write_csv(tmp_path / "posts.csv")
+    for table in (
+        made(tmp_path / "posts.csv", rules=rules),
+        made(posts("", "").drop("text"), posts=listed, rules=rules),
+    ):
+        assert table.select("post", "topic").rows() == [("p1", "x"), ("p2", "none")]
 
 
 def test_a_study_keeps_its_labels(tmp_path):

@@ -200,7 +200,11 @@ def caveat(result: Result, name: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return (text[0].upper() if text.startswith(("the mean ", "the change ", "posts with ")) else text[0]) + text[1:] + "."
+    return (
+        (text[0].upper() if text.startswith(("the mean ", "the change ", "posts with ")) else text[0])
+        + text[1:]
+        + "."
+    )
 
 
 def _estimate(row: Row) -> str:

@@ -196,7 +196,12 @@ def read_rows(
     needed = [name for name in named if key(name) not in (*BUILT_IN, "source", "age")]
     optional = ["weight", *map(labeller_column, measured), *optional]
     optional += ["age", "published_at"] * ("age" in map(key, named))
-    feed = load_feed(impressions, columns=needed, optional=optional, needs=(), executor=executor, **options)
+    # A post's id may be unique only within its source.
+    has_use = {"source", "post"} & set(map(key, [*named, *optional])) or question.weighting == "distinct"
+    unused = [] if has_use or options.get("posts") is not None else ["source"]
+    feed = load_feed(
+        impressions, columns=needed, optional=optional, needs=(), unused=unused, executor=executor, **options
+    )
 
     others = [name for name in named if key(name) not in BUILT_IN]
     others += [name for name in optional if key(name) not in BUILT_IN and feed.has(name)]

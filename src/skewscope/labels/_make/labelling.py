@@ -1,6 +1,7 @@
 """Read the posts, label those that have no label yet, and keep the labels."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,15 @@ from typing import Any
 import polars as pl
 
 from skewscope.errors import InputError
-from skewscope.feed._load import Feed, load_feed
 from skewscope.feed._measure.rows import labeller_column
 from skewscope.feed._measure.sheet import in_study
 from skewscope.feed._options import FeedOptions
 from skewscope.labels._files import destination, write_table
 from skewscope.labels._make.models import Model, label_texts
 from skewscope.labels._make.rules import Rules
-from skewscope.labels._posts import distinct_posts, text_of
+from skewscope.labels._posts import read_distinct, text_of
 from skewscope.options import PathLike, TableLike, Tables
+from skewscope.report import Report
 from skewscope.report.provenance import start_hashing
 from skewscope.study.labelling import save_labels
 from skewscope.tables.columns import IMPRESSION_NAMES, every_name
@@ -26,7 +27,7 @@ from skewscope.tables.sheet import key
 
 @dataclass(frozen=True, slots=True)
 class Labelling:
-    feed: Feed
+    completed: Callable[[Report], Report]
     table: pl.DataFrame  # post, and the label, its score and its labeller
     labeller: str
     expected: list[str]  # the labels that the rules or the classes name
@@ -56,18 +57,13 @@ def label_posts(
     earlier = _earlier(target) if target and target.exists() else None
     sheet = None if rules is None else Rules.read(rules)
     optional = ["hashtags", *["url", "source"] * sheet.reads_links] if sheet else columns * bool(study)
-    feed = load_feed(
-        impressions,
-        columns=[] if text == ["text"] else text,
-        optional=[*text, *optional],
-        needs=(),
-        **options,
-    )
-    if not any(map(feed.has, [*text, *(optional if sheet else ())])):
+    named = [] if text == ["text"] else text
+    posts, completed = read_distinct(impressions, named, [*text, *optional], options)
+    if posts.height and not any(posts[column].count() for column in [*text, *(optional if sheet else ())]):
         raise InputError(
             "The posts have no text to label. Name its column with --text, or give the texts with --posts."
         )
-    posts = distinct_posts(feed, [*text, *optional]).with_columns(text=text_of(text))
+    posts = posts.with_columns(text=text_of(text))
     if posts.is_empty():
         raise InputError("The posts have no ids. Name their column with --column post=NAME.")
 
@@ -91,7 +87,9 @@ def label_posts(
     if journal:
         journal.unlink(missing_ok=True)
     digests = [] if rules is None else start_hashing(rules)()
-    return Labelling(feed, table, labeller, list(sheet.labels) if sheet else classes, asked, kept_in, digests)
+    return Labelling(
+        completed, table, labeller, list(sheet.labels) if sheet else classes, asked, kept_in, digests
+    )
 
 
 def _by_model(

@@ -51,7 +51,7 @@ def build_report(made: Labelling) -> Report:
             )
         ],
     )
-    report = made.feed.completed(
+    report = made.completed(
         Report(
             "What are these posts about?",
             {"counts": counts, "labels": table},

@@ -27,6 +27,8 @@ _RULE = ("rule", "rules", "value", "match")
 # Scripts that put no spaces between words, so that a word's ends cannot be seen.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _BREAK = rf"[\W{_UNSPACED}]"
+# Circled, full-width and mathematical letters, and ligatures.
+_STYLED = r"[\x{2100}-\x{214F}\x{2460}-\x{24FF}\x{FB00}-\x{FDFF}\x{FE70}-\x{FFEF}\x{1D400}-\x{1D7FF}\x{1F130}-\x{1F149}]"
 _WORDS_AT_ONCE = 500  # in one regular expression; a larger one outgrows the engine's cache
 
 
@@ -109,7 +111,8 @@ class Rules:
             if self.reads_links
             else pl.lit(None)
         )
-        read = posts.select(text=text, links=links).with_columns(folded=_folded(pl.col("text")))
+        read = posts.select(text=text, links=links)
+        read = read.with_columns(folded=_folded(read["text"]))
         found = [pl.when(self._matches(label)).then(pl.lit(name)) for name, label in self.labels.items()]
         label = pl.concat_str(found, separator="|", ignore_nulls=True).replace("", NO_MATCH)
         readable = pl.any_horizontal(
@@ -156,15 +159,15 @@ def _add(label: _Label, kind: str | None, table: Table, row: int, column: str, c
             word = f"#{part.lstrip('#')}" if kind == "hashtag" else part
             if not word.strip("*# "):
                 raise table.error(row, column, "has a rule that matches every post. Delete it.")
-            label.words.add(pl.select(_folded(pl.lit(unicodedata.normalize("NFKC", word)))).item())
+            label.words.add(_folded(pl.Series([unicodedata.normalize("NFC", word)]))[0])
 
 
-def _folded(text: pl.Expr) -> pl.Expr:
-    """One form for letter case, ß and ss, the two sigmas, the dotted and the dotless i, and apostrophes."""
-    return (
-        text.str.normalize("NFKC")
-        .str.to_lowercase()
-        .str.replace_many({"ß": "ss", "ς": "σ", "i\u0307": "i", "\u0131": "i", "’": "'"})
+def _folded(text: pl.Series) -> pl.Series:
+    """One form for styled letters, letter case, ß and ss, the two sigmas, the Turkish i's, and apostrophes."""
+    styled = text.str.contains(_STYLED).arg_true()  # few texts need it, and it is the slowest step
+    plain = text.clone().scatter(styled, text.gather(styled).str.normalize("NFKC")) if len(styled) else text
+    return plain.str.to_lowercase().str.replace_many(
+        {"ß": "ss", "ς": "σ", "i\u0307": "i", "\u0131": "i", "’": "'"}
     )
 
 
