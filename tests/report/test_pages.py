@@ -173,6 +173,8 @@ def test_cells_have_the_units_of_the_sentences():
         "ratio_high": ["2.30"],
         "p": ["< 0.001"],
     }
+    other = pl.DataFrame({"effective_sources": 5.5, "share": 0.5, "effective_low": 2.5})
+    assert written(other, {})["effective_low"] == ["2.500"]
     narrow = pl.DataFrame({"share": 0.2192, "low": 0.2169, "high": 0.2214})
     assert list(written(narrow, {}).values()) == [["21.9%"], ["21.7%"], ["22.1%"]]
     mixed = pl.DataFrame({"unit": ["share", None], "estimate": [0.5, 0.5], "low": [0.25, 0.25]})

@@ -76,7 +76,8 @@ def text_width(text: str) -> float:
 def wrap(text: str, width: float, most: int) -> list[str]:
     """At most `most` lines. What does not fit goes from the middle, as long names tend to differ at the end."""
     lines = [""]
-    for word in re.findall(r"\S+\s*", " ".join(text.split())):
+    # A line may also end inside `child_day_care` or `example.com`.
+    for word in re.findall(r"(?:(?:[^\s_./]|\.(?=\d))+[_./]*|[_./]+) ?", " ".join(text.split())):
         for piece in [word] if text_width(word.rstrip()) <= width else word:
             if lines[-1] and text_width(lines[-1] + piece.rstrip()) > width:
                 lines.append("")

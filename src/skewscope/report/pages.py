@@ -53,7 +53,10 @@ def _shared(report: Content) -> dict[str, Any]:
     opening = f"We used the command `{report.provenance.get('command')}` of {release}.{data}"
     return {
         "report": report,
-        "methods": " ".join([opening] * ("command" in report.provenance) + report.method),
+        "methods": [
+            " ".join([opening] * ("command" in report.provenance) + report.method[:1]),
+            *report.method[1:],
+        ],
         "references": references(report),
         "citation": f"The skewscope contributors. {release}: measure what algorithms show, hide and amplify. Software.",
         "command": command_line(

@@ -117,7 +117,8 @@ def _units_of(table: pl.DataFrame, given: Units) -> dict[str, str | pl.Expr | No
         if name in given or not kind.is_float():
             units[name] = given.get(name)
         elif bound:
-            units[name] = units.get(bound[1], previous)
+            estimates = (unit for other, unit in units.items() if bound[1] in (other, *other.split("_")))
+            units[name] = units.get(bound[1], next(estimates, None)) if bound[1] else previous
         else:
             units[name] = next((unit for unit, names in _BY_NAME.items() if re.fullmatch(names, name)), None)
         previous = units[name] if kind.is_float() else previous
