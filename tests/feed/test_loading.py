@@ -8,7 +8,7 @@ import pytest
 
 import skewscope
 from skewscope import InputError, feed
-from skewscope.feed._load import batches
+from skewscope.feed._load import batches, load_feed
 from tests.feed.studies import assert_same_tables, audit_of, small
 
 TIMES = pl.col("seen_at", "published_at")
@@ -297,3 +297,18 @@ def test_a_header_that_comes_again_is_no_row_and_later_rows_keep_their_lines(stu
     (tmp_path / "log.csv").write_text(text + bad)
     with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}: .top"):
         feed.audit(tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize("slip", ["V01", "v01.", "\uff5601"])
+def test_a_slip_in_a_viewers_name_adds_no_account(study, slip):
+    rows = study.impressions.with_columns(study.impressions["viewer"].clone().scatter(0, slip))
+    assert load_feed(rows).counts[:3] == load_feed(study.impressions).counts[:3]
+
+
+def test_a_bad_cell_in_one_of_many_parquet_files_is_named_with_its_file(study, tmp_path):
+    for (name,), rows in study.impressions.group_by("viewer"):
+        rows.with_columns(pl.col("position") * (-1 if name == "v03" else 1)).write_parquet(
+            tmp_path / f"{name}.parquet"
+        )
+    with pytest.raises(InputError, match=r"v03\.parquet, row 1"):
+        load_feed(tmp_path)

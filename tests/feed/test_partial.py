@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from skewscope import InputError, feed
-from skewscope.feed._load import load_feed
+from skewscope.feed._load import batches, load_feed
 from tests.feed.studies import assert_same_tables, small
 
 
@@ -141,3 +141,21 @@ def test_a_refusal_suggests_only_a_column_that_could_be_right(study, tmp_path, k
 
 def test_a_guessed_column_can_be_switched_off(study):
     assert not load_feed(study.impressions, needs=(), column="position=none").has("position")
+
+
+def test_views_in_a_folder_too_large_to_hold_are_those_that_would_be_held(study, tmp_path, monkeypatch):
+    views = study.impressions.select("viewer", "seen_at", "post", topic=pl.col("post").str.tail(1))
+    for start in range(0, views.height, 400):
+        views.slice(start, 500).write_csv(tmp_path / f"{start}.csv")  # each overlaps the next
+
+    def read():
+        rows = frame_of(
+            load_feed(tmp_path, columns=["topic"], needs=()), "viewer", "seen_at", "post", "topic"
+        )
+        return rows.sort(pl.all())
+
+    held = read()
+    monkeypatch.setattr(batches, "HELD_ROWS", 10)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 600)
+    assert held.equals(read())
+    assert held.height == views.height

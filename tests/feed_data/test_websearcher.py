@@ -83,3 +83,8 @@ def test_results_come_with_their_query_from_files_and_from_a_study(tmp_path, cra
 def test_results_without_their_searches_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"searches\.json"):
         load_feed(saved(tmp_path / "crawl", {"results.json": CRAWLS["results"]["results.json"]}))
+
+
+def test_a_crawl_saved_again_as_one_list_is_still_read_result_by_result(tmp_path):
+    (tmp_path / "crawl.json").write_text(json.dumps(CRAWLS["records"]["records.json"], indent=2))
+    assert load_feed(tmp_path, needs=()).counts[:3] == (1, 2, 6)

@@ -84,9 +84,7 @@ def ids_collide(posts: pl.DataFrame) -> bool:
 
     With no times, that may be a page that was renamed, unless the id is too short to be a platform's.
     """
-    time = next(
-        (pl.col(name) for name in ("published_at", "time") if name in posts), pl.col("post").filter(False)
-    )
+    time = next((pl.col(name) for name in ("published_at", "time") if name in posts), pl.col("post").head(0))
     known = posts.drop_nulls(["post", "source"])
     again = known.filter(pl.col("post").hash().is_duplicated()).group_by("post")
     ids = again.agg(sources=pl.n_unique("source"), times=time.drop_nulls().n_unique())

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -48,6 +48,7 @@ from skewscope.tables.sheet import coded_text, key
 from skewscope.text import listing
 
 _MOST_TRIED = 7  # columns, of which every set of up to three is tried as a key: 63 sets
+_PLATFORM_IDS = ("videoid", "tweetid", "uri")  # unique across sources, so that they need none beside them
 _SHEETS = (".csv", ".tsv", ".xlsx", ".parquet")
 ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
 
@@ -62,7 +63,7 @@ def read_impressions(source: Tables, **options: Any) -> FeedRows:
 
 def impression_files(source: Tables) -> list[Any]:
     """The files and frames that `source` stands for. Of an unpacked donation, only the history is one."""
-    items = list(source) if isinstance(source, list | tuple) else [source]
+    items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     found = []
     for item in items or each_input(items):
         folder = Path(item) if isinstance(item, str | os.PathLike) and Path(item).is_dir() else None
@@ -253,10 +254,13 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         history, others = donations.read(item, keep and keep - skipped, **when)
         yield replace(_from_capture(history, str(item), kind, reading), no_views=others), stem_of(item)
         return
-    if isinstance(item, Path) and websearcher.recognises(item):
-        yield _from_capture(websearcher.read(item), str(item), kind, reading), stem_of(item)
-        return
     mapped = bool(renamed.keys() & aliases.keys())
+    if isinstance(item, Path) and not mapped and websearcher.recognises(item):
+        yield (
+            _from_capture(websearcher.read(item, reading.date_order), str(item), kind, reading),
+            stem_of(item),
+        )
+        return
     named = {key(name) for name in reading.extra if extra_name(name) not in IMPRESSIONS}
     is_table = (mapped or named) and isinstance(item, Path) and suffix_of(item) in (".csv", ".tsv")
     if (
@@ -277,7 +281,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
             return columns
         extra = {*map(key, reading.extra), *date_names(columns, renamed), "column1"}
         extra |= {key(name) for names in (DAY_NAMES, *renamed.values()) for name in names}
-        found = _wanted_names(match_columns(columns, aliases, renamed), keep)
+        found = _wanted_names(match_columns(columns, aliases, renamed), keep, reading.unused)
         return [
             *found.values(),
             *position_columns(columns),
@@ -299,11 +303,13 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         if is_export(table.sheet.columns) and (capture := captures.table_capture(table, keep)):
             yield _from_capture(capture, table.name, kind, reading), table.sheet.stem
         else:
-            found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep)
+            found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep, reading.unused)
             yield table_rows(table, kind, found, reading), table.sheet.stem
 
 
-def _wanted_names(found: dict[str, str], keep: set[str] | None) -> dict[str, str]:
+def _wanted_names(found: dict[str, str], keep: set[str] | None, unused: Collection[str]) -> dict[str, str]:
+    if keep and "source" in unused and key(found.get("post", "")) in _PLATFORM_IDS:
+        return {name: column for name, column in found.items() if name in keep - {"source", "source_id"}}
     stand_ins = (
         set()
         if "source" in found and key(found.get("post", "id")) != "id"

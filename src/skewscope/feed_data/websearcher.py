@@ -15,14 +15,15 @@ from skewscope.documents import dig, listed
 from skewscope.errors import InputError
 from skewscope.feed_data.captures.capture import Capture
 from skewscope.feed_data.feed_tables import domains
+from skewscope.options import DateOrder
 from skewscope.tables.cells import CellError
-from skewscope.tables.files import MB, Problem, open_bytes, parse_json, suffix_of
+from skewscope.tables.files import MB, Problem, open_bytes, parse_json, read_json, suffix_of
 from skewscope.tables.times import to_times
 from skewscope.text import count
 
 FORMAT = "WebSearcher's search results"
 _HEAD = 8_000  # the first keys of a line, which may go on with a megabyte of HTML
-_FIRST_KEYS = re.compile(rb'(\xef\xbb\xbf)?\s*\{.*"(qry|serp_id|cmpt_rank)"')
+_KEYS = re.compile(rb'"(qry|serp_id|cmpt_rank)"\s*:')
 _ADS = ("ad", "shopping_ads")
 _OF_PAGE = {"query": "qry", "location": "loc", "language": "lang", "seen_at": "timestamp"}
 _OF_RESULT = {"url": "url", "text": "title", "type": "type", "section": "section", "position": "serp_rank"}
@@ -37,11 +38,11 @@ def is_companion(path: Path) -> bool:
     """Whether a file has the queries and times of pages, but not their results."""
     head = _head(path)
     return bool(
-        re.match(r'\s*\{\s*"qry"\s*:', head) and re.search('"(serp_id|html)"', head)
+        re.match(r'[\s\[]*\{\s*"qry"\s*:', head) and re.search('"(serp_id|html)"', head)
     ) and not _has_results(head)
 
 
-def read(path: Path) -> Capture:
+def read(path: Path, date_order: DateOrder | None) -> Capture:
     problems: list[Problem] = []
     pages: dict[str, dict[str, Any]] = {}
     results: dict[tuple[str, Any], dict[str, Any]] = {}
@@ -77,14 +78,14 @@ def read(path: Path) -> Capture:
         notes.append(
             f"Left out, and keeping their positions: {count(linkless, 'part')} of pages with no link, or hidden."
         )
-    return Capture(FORMAT, "impressions", _tidy(shown, path), problems, notes)
+    return Capture(FORMAT, "impressions", _tidy(shown, path, date_order), problems, notes)
 
 
-def _tidy(results: list[dict[str, Any]], path: Path) -> pl.DataFrame:
+def _tidy(results: list[dict[str, Any]], path: Path, date_order: DateOrder | None) -> pl.DataFrame:
     schema = dict.fromkeys(results[0], pl.String()) | {"position": pl.Int32()}
     rows = pl.DataFrame(results, schema, strict=False)
     try:
-        times = to_times(rows["seen_at"])
+        times = to_times(rows["seen_at"], date_order)
     except CellError as error:
         raise InputError(f"{path}: the timestamp of a search {error.cause}") from None
     if times.has_nulls():
@@ -104,6 +105,9 @@ def _tidy(results: list[dict[str, Any]], path: Path) -> pl.DataFrame:
 
 
 def _records(path: Path, problems: list[Problem]) -> Iterator[dict[str, Any]]:
+    if _head(path).lstrip().startswith("["):  # saved again as one list
+        yield from (record for record in read_json(path) if isinstance(record, dict))
+        return
     with open_bytes(path) as lines:
         for number, line in enumerate(lines, start=1):
             try:
@@ -120,13 +124,12 @@ def _has_results(head: str) -> bool:
 
 
 def _head(path: Path) -> str:
-    """The start and the end of the first line."""
+    """The start of a file, and the end of the line that this breaks off."""
     if suffix_of(path) not in (".json", ".jsonl", ".ndjson"):
         return ""
     with open_bytes(path) as stream:
-        head = stream.readline(_HEAD)
-        if not _FIRST_KEYS.match(head):
+        head = stream.read(_HEAD)
+        if not _KEYS.search(head):
             return ""
-        if not head.endswith(b"\n"):
-            head += stream.readline(16 * MB)[-_HEAD:]
+        head += stream.readline(16 * MB)[-_HEAD:]
     return head.decode("utf-8-sig", "replace")

@@ -54,8 +54,8 @@ class _Body:
                         yield self.skipped + line, record
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.path} is not UTF-8, as a file over {LARGEST_DECODED // MB} MB must be. Save it "
-                    "as CSV UTF-8."
+                    f"{self.path} is not UTF-8 throughout: it mixes encodings, or is in another one and over "
+                    f"{LARGEST_DECODED // MB} MB. Save it as CSV UTF-8."
                 ) from error
 
     @property

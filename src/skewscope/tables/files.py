@@ -177,7 +177,7 @@ def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
     size = 0
     with open_bytes(path) as stream:
         while max(size, Path(path).stat().st_size) <= limit:
-            if not (block := stream.read(32 * MB)):
+            if not (block := stream.read(4 * MB)):
                 return b"".join(blocks)
             blocks.append(block)
             size += len(block)
@@ -189,7 +189,11 @@ def read_bytes(path: PathLike, limit: int = LARGEST_IN_MEMORY) -> bytes:
 def encoding_of(content: bytes) -> str:
     import chardet
 
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
+    # ASCII tells nothing, and a file may be nothing else for its first megabytes.
+    start = next(
+        (at for at in range(0, len(content), MB // 4) if not content[at : at + MB // 4].isascii()), 0
+    )
+    found = chardet.detect(content[start : start + MB], max_bytes=MB // 2, include_encodings=ENCODINGS)
     return found["encoding"] or "utf-8"
 
 

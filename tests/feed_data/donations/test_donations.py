@@ -137,3 +137,8 @@ def test_a_history_that_unpacks_to_far_too_much_is_refused(tmp_path):
 def test_an_audit_of_donations_points_to_the_commands_that_need_no_rank(tmp_path):
     with pytest.raises(InputError, match="feed measure"):
         skewscope.feed.audit(zipped(tmp_path / "anna.zip", samples.youtube_json()))
+
+
+def test_times_that_a_tool_has_spelled_otherwise_are_the_same_moments(tmp_path):
+    text = next(iter(samples.youtube_json().values())).replace("T21:05:07.000Z", " 22:05:07+01:00")
+    assert views_in(zipped(tmp_path / "a.zip", {"watch-history.json": text}))["seen_at"][0] == VIEWS[0][0]

@@ -100,7 +100,7 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
     runs = [
         items[run] for run in _cut(sizes, min(BATCH_ROWS, sum(sizes) / TASKS) if executor else BATCH_ROWS)
     ]
-    survey = partial(_survey, reading, scratch and Path(scratch.name))
+    survey = partial(_survey, reading, Path(scratch.name) if scratch else None)
     parts, posts = [], []
     with ThreadPoolExecutor(THREADS) as threads, progress("Reading the impressions", len(runs)) as advance:
         for part in ordered_map(survey, enumerate(runs), executor or threads):

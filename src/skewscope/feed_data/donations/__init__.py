@@ -20,6 +20,7 @@ from skewscope.feed_data.donations import meta, tiktok, youtube
 from skewscope.feed_data.donations.history import History
 from skewscope.feed_data.snapshots import FILE, OVERLAP, across_files
 from skewscope.options import DateOrder
+from skewscope.tables.cells import clean
 from skewscope.tables.files import MB, Problem, check_unpacked, open_bytes, read_bytes, stem_of, suffix_of
 from skewscope.text import count
 
@@ -78,6 +79,7 @@ def read(path: Path, keep: Keep, date_order: DateOrder | None, timezone: str | N
             FORMAT, "impressions", pl.DataFrame(), problems or [Problem(str(path), _NO_HISTORY)]
         ), others
     rows = rows.select(name for name in rows.columns if keep is None or name in keep)
+    rows = rows.with_columns(clean(rows[name]) for name in ("source", "text") if name in rows)
     return Capture(FORMAT, "impressions", rows, problems, [WATCHED, *([OVERLAP] if repeated else [])]), others
 
 
@@ -116,7 +118,7 @@ def _look_inside(path: Path, *_version: int) -> list[tuple[ModuleType, str | Non
         with open_bytes(path) as stream:
             head = stream.read(_HEADS[suffix_of(path)]).decode("utf-8-sig", "replace")
         name = path.with_name(stem_of(path) + suffix_of(path))
-        return [(platform, None) for platform in PLATFORMS if platform.recognises(name, head)][:1]
+        return [(platform, None) for platform in PLATFORMS if platform.recognises(name, head)]
     found: list[tuple[ModuleType, str | None]] = []
     try:
         with zipfile.ZipFile(path) as archive:

@@ -10,8 +10,9 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed_data.captures.capture import Keep
 from skewscope.options import DateOrder
+from skewscope.tables.cells import CellError
 from skewscope.tables.files import decode
-from skewscope.tables.times import TIME
+from skewscope.tables.times import to_times
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,15 @@ class History:
     def wants(self, column: str) -> bool:
         return self.keep is None or column in self.keep
 
+    def times(self, text: pl.Series, usual: pl.Series) -> pl.Series:
+        """`usual` has the times in the platform's own spelling, which is fast to parse. A tool may have changed it."""
+        if usual.null_count() == text.null_count():
+            return usual.alias("seen_at")
+        try:
+            return to_times(text, self.date_order).alias("seen_at")
+        except CellError:
+            return usual.alias("seen_at")
+
     @property
     def utf8(self) -> bytes:
         """As every platform writes it, also if an editor has saved it with a byte-order mark."""
@@ -41,11 +51,6 @@ def parse(content: bytes, kind: Any = Any) -> Any:
         raise InputError(f"its history is not laid out as the platform's exports are ({error})") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError("its history is damaged or cut short. Copy or download it again") from error
-
-
-def from_epoch(seconds: pl.Expr) -> pl.Expr:
-    """Meta writes 0 where it has no time."""
-    return (pl.when(seconds.is_between(1, 2**32)).then(seconds) * 1_000_000).cast(TIME)
 
 
 def link_id(link: pl.Expr, usual: str, pattern: str) -> pl.Expr:

@@ -9,7 +9,8 @@ import polars as pl
 
 from skewscope.documents import dig, listed
 from skewscope.errors import InputError
-from skewscope.feed_data.donations.history import History, from_epoch, parse
+from skewscope.feed_data.donations.history import History, parse
+from skewscope.tables.times import TIME
 
 NAME = re.compile(
     r"(?i)posts_viewed|videos_watched|ads_viewed|recently_viewed|content_that_has_been_shown_to_you_in_your_feed"
@@ -61,11 +62,15 @@ def read(history: History) -> pl.DataFrame:
         "view": pl.Boolean,
     }
     link = pl.col("link")
-    return pl.DataFrame(list(entries), schema, orient="row", strict=False).select(
+    rows = pl.DataFrame(list(entries), schema, orient="row", strict=False)
+    usual = rows.select(
+        pl.when(pl.col("time").is_between(1, 2**32)).then(pl.col("time") * 1_000_000)
+    ).to_series()
+    return rows.select(
         "view",
         "sponsored",
         feed=pl.lit("Instagram" if on_instagram else "Facebook"),
-        seen_at=from_epoch(pl.col("time")),
+        seen_at=history.times(rows["time"].cast(pl.String), usual.cast(TIME)),
         post=link.str.extract(_POST),
         source=pl.coalesce("author", link.str.extract(_PAGE), link.str.extract(r"story_fbid=.*&id=(\d+)")),
         url=pl.when(link.str.contains(_POST)).then(link),

@@ -12,7 +12,7 @@ from skewscope.tables.times import TIME
 NAME = re.compile(r"(?i)user_data(_tiktok)?|(video )?browsing history|watch history|kijkgeschiedenis")
 _LINK = "https://www.tiktokv.com/share/video/"
 _OTHER_LISTS = re.compile(r"(?i)like|favou?rite|share")  # text files of the same layout
-_TEXT = re.compile(r"\s*\w+: \d{4}-\d\d-\d\d [^\n]*\n[\w ]+: https://[\w.]*tiktok")
+_TEXT = re.compile(r"\s*\w+: \d{4}-\d\d-\d\d [^\r\n]*[\r\n]+[\w ]+: https://[\w.]*tiktok")
 _FIRST_SECTION = re.compile(
     r'\s*\{\s*"((Your )?Activity|Ads and data|App Settings|Comment|Direct Messages?)"\s*:\s*\{'
 )
@@ -46,12 +46,12 @@ def read(history: History) -> pl.DataFrame:
     # The times state no zone. They are UTC: no view comes before the time of upload that an id holds.
     time = (
         pl.col("date")
-        .str.head(19)
+        .str.strip_suffix(" UTC")
         .str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False)
     )
     rows = entries.select(
         feed=pl.lit("TikTok"),
-        seen_at=time.cast(TIME),
+        seen_at=history.times(entries["date"], entries.select(time.cast(TIME)).to_series()),
         post=link_id(pl.col("link"), _LINK, r"/(?:video|photo)/([0-9]+)"),
     )
     rows = rows.with_columns(view=pl.col("post").is_not_null())
@@ -76,7 +76,7 @@ def _from_json(content: bytes) -> pl.DataFrame:
 
 def _from_text(content: bytes) -> pl.DataFrame:
     """A line with a date, whatever the language calls it, and then one with a link."""
-    lines = pl.Series([content.decode(errors="replace")]).str.split("\n").explode()
+    lines = pl.Series(content.decode(errors="replace").splitlines(), dtype=pl.String)
     values = lines.str.splitn(": ", 2).struct[1].drop_nulls()
     entries = pl.DataFrame({"date": values, "link": values.shift(-1)})
     return entries.filter(pl.col("date").str.contains(r"^[0-9]{4}-"))

@@ -105,7 +105,8 @@ def _from_json(history: History) -> pl.DataFrame:
     )
     fraction = pl.col("time").str.slice(20, 3).cast(pl.Int64, strict=False).fill_null(0)
     in_utc = pl.col("time").str.ends_with("Z")
-    return rows.with_columns(seen_at=pl.when(in_utc).then(second.cast(pl.Int64) + 1000 * fraction).cast(TIME))
+    usual = rows.select(pl.when(in_utc).then(second.cast(pl.Int64) + 1000 * fraction).cast(TIME)).to_series()
+    return rows.with_columns(history.times(rows["time"], usual))
 
 
 def _names_google(entry: _Entry) -> bool:
