@@ -83,7 +83,7 @@ def test_an_audit_names_the_boosted_and_the_buried_source_and_finds_following_cl
     report = skewscope.feed.audit(path, top=[10])
     bias = report.tables["bias"]
     following = bias.filter(pl.col("viewer").str.contains("following"))
-    found = bias.filter(pl.col("verdict") != "cannot tell")
+    found = bias.filter(pl.col("verdict").is_in(["boosted", "buried"]))
     assert following["bias"].to_list() == [0] * 4
     assert dict(found.select("source", "verdict").rows()) == {
         sources[0].handle: "boosted",

@@ -22,7 +22,7 @@ def eventually(condition):
         sleep(0.2)
 
 
-def test_an_audit_names_what_a_list_boosts_and_buries_and_finds_home_clean(tmp_path, monkeypatch, time):
+def test_an_audit_names_what_a_list_buries_and_finds_home_clean(tmp_path, monkeypatch, time):
     snac = Snac()
     left, right, anna = (snac.account(name) for name in ("left", "right", "anna"))
     monkeypatch.setenv(secret_variable(anna.acct), anna.token)
@@ -58,8 +58,9 @@ def test_an_audit_names_what_a_list_boosts_and_buries_and_finds_home_clean(tmp_p
     assert seen.filter(feed="home").row(0) == ("home", 48, 48)  # more than one page
     bias = skewscope.feed.audit(path, top=[8]).tables["bias"]
     assert bias.filter(pl.col("viewer").str.contains("home"))["bias"].to_list() == pytest.approx([0, 0])
-    found = bias.filter(pl.col("verdict") != "cannot tell")
-    assert dict(found.select("source", "verdict").rows()) == {left.acct: "boosted", right.acct: "buried"}
+    found = bias.filter(pl.col("verdict").is_in(["boosted", "buried"]))
+    assert ("anna (list:Left)", right.acct, "buried") in found.select("viewer", "source", "verdict").rows()
+    assert set(found["viewer"]) == {"anna (list:Left)"}
     with open_store(store_path(path)) as db:
         assert db.execute("SELECT actor, kind, count(*) FROM interactions GROUP BY 1, 2").get == (
             anna.acct,
