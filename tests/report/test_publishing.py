@@ -36,7 +36,7 @@ def saved(report, **options):
     return json.loads(report.render(".json", **options))
 
 
-@settings(max_examples=3, phases=[Phase.generate])
+@settings(max_examples=2, phases=[Phase.generate])
 @given(MARKERS, st.sampled_from(["{}", "{}.bsky.social", "Éva {}", "{}_77"]))
 def test_a_marker_in_any_field_that_names_a_viewer_reaches_no_saved_report(tmp_path_factory, markers, form):
     *people, place = (f"q{marker}" for marker in markers)

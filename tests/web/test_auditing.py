@@ -144,6 +144,16 @@ def test_menus_become_the_fewest_options_and_a_guess_can_be_switched_off(client,
     ]
 
 
+def test_uploads_are_deleted_when_the_app_stops_and_their_folder_stays_unnamed(client_of, simulated):
+    with client_of(None) as client:
+        reply = upload(client, {"the secret/feed.csv": simulated.impressions.write_csv()})
+        page = parsed(submit(client, reply, run="audit"))
+        (desk,) = client.app.state.desks.all()
+        assert desk.files.root.exists()
+    assert not desk.files.root.exists()
+    assert "secret" not in str(report_of(client, page))
+
+
 def test_long_work_shows_its_progress(client, simulated, monkeypatch):
     reply, go_on = upload(client, {"feed.csv": simulated.impressions.write_csv()}), Event()
 

@@ -25,6 +25,10 @@ _METHOD = [
     "The reader is the unit of every mean. Its 95% interval is Student's, with each end found after adding "
     "one extreme reader. Differences are paired by reader, and are not corrected for their number.",
 ]
+_PAPER = (
+    "Baumann, S., Schirru, R. and Folz, J. (2013). Filtering relevant Facebook status updates for users of mobile "
+    "devices. ICAART 2013."
+)
 _MEAN = {"measure": pl.String, "readers": pl.Int64, "mean": pl.Float64, "low": pl.Float64, "high": pl.Float64}
 _CAPTIONS = {
     "overview": "Each method's means, and the share of readers for whom it kept no relevant post.",
@@ -67,6 +71,9 @@ def build_report(evaluation: Evaluation, methods: Sequence[str], warnings: list[
         ],
         method=_METHOD,
         captions=_CAPTIONS,
+        units={"overview": {"at_zero": "share"}},
+        context=count(scores["reader"].n_unique(), "reader"),
+        references=[_PAPER],
     )
 
 
@@ -126,6 +133,8 @@ def _findings(leads: pl.DataFrame) -> list[Finding]:
             f"default-{row['verdict']}",
             f"The default filter's mean F1 was {row['verdict']} than that of {row['against']} "
             f"({row['mean']:+.3f}, {_bounds(row, '+.3f')}).",
+            "differences",
+            {"against": row["against"], "measure": "f1"},
         )
         for row in leads.filter(pl.col("verdict") != CANNOT_TELL, measure="f1")
         .sort("mean")
@@ -135,7 +144,9 @@ def _findings(leads: pl.DataFrame) -> list[Finding]:
 
 def _panels(averages: pl.DataFrame) -> list[charts.Chart]:
     return [
-        charts.intervals(rows, "method", "mean", title=title, reference=chance, domain=(0, 1))
+        charts.intervals(
+            rows, "method", "mean", axis=f"mean {title}", title=title, reference=chance, domain=(0, 1)
+        )
         for name, title, chance in (("f1", "F1", ()), ("auc", "AUC", (0.5,)))
         if (rows := averages.filter(measure=name).drop_nulls("mean")).height
     ]

@@ -82,7 +82,7 @@ class Content:
         context: What a chart must say to stand alone: how many accounts or people, and when.
         terms: Words of this report that need explaining, beyond those in `glossary.py`.
         references: The works that `method` cites, beyond those in `glossary.py`.
-        paths: The files and folders that each argument named.
+        paths: The files and folders that each argument named. A folder ends in a slash.
         flags: For each argument that was not left at its default, how the command line takes it.
     """
 

@@ -142,7 +142,7 @@ def _paths(value: Any, always: bool, hashed: bool) -> list[str]:
     for text in (item for item in _items(value) if isinstance(item, str)):
         exists = list(filter(os.path.exists, (text, text.rpartition(":")[0])))
         paths += [text] if always else exists[:1] if hashed or os.sep in text else []
-    return [str(Path(path)) for path in paths]
+    return [f"{Path(path)}{os.sep * Path(path).is_dir()}" for path in paths]
 
 
 def start_hashing(value: Any) -> Callable[[], list[dict[str, Any]]]:

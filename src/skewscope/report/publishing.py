@@ -33,7 +33,9 @@ class Publication:
     def __init__(self, report: Content, *, real_names: bool, shown: Mapping[str, str] | None = None) -> None:
         self._report = report
         self._names = Pseudonyms((), ()) if real_names else pseudonyms_of(report)
-        self._folders = [path for paths in report.paths.values() for path in paths if Path(path).is_dir()]
+        self._folders = [
+            str(Path(path)) for paths in report.paths.values() for path in paths if path.endswith(os.sep)
+        ]
         self._shown = self._public_names() | dict(shown or {})
         self._quoted = self._quotations()
         longest_first = sorted(self._quoted, key=len, reverse=True)
@@ -82,7 +84,9 @@ class Publication:
                 *report.paths.get(argument, ()),
                 *(part.get("file") for part in hashed.get(argument, ())),
             ]
-            files = list(dict.fromkeys(str(Path(file)) for file in given if file and file not in shown))
+            files = list(
+                dict.fromkeys(path for file in given if file and (path := str(Path(file))) not in shown)
+            )
             # The data's own files are often called after whoever gave them, in a spelling that we cannot know.
             is_data = at == 0 or argument == "impressions"
             personal = is_data and self._names.key and (len(files) > 1 or len(self._names.key) == 1)

@@ -2,7 +2,8 @@
 
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -31,7 +32,11 @@ _STORE_FAULTS = (apsw.BusyError, apsw.CorruptError, apsw.FullError, apsw.IOError
 def build_app(study: PathLike | None, feed: PersonalFeed | None, access: Access, seed: int = SEED) -> FastAPI:
     """Without a study, the app only audits files."""
     # FastAPI would pass requests to an OpenTelemetry exporter that the environment names.
-    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda scope: True})
+    app = FastAPI(
+        openapi_url=None,
+        lifespan=_deleting_uploads,
+        telemetry={"auto_configure": False, "exclude": lambda scope: True},
+    )
     app.state.study, app.state.feed, app.state.access, app.state.seed = study, feed, access, seed
     app.state.reports, app.state.jobs = reports.Reports(), jobs.Shelf("tasks", reports.KEPT)
     app.state.desks = jobs.Shelf("sets of files", KEPT_UPLOADS)
@@ -46,6 +51,14 @@ def build_app(study: PathLike | None, feed: PersonalFeed | None, access: Access,
     for kind in (InputError, RequestValidationError, HTTPException, OSError, *_STORE_FAULTS):
         app.add_exception_handler(kind, _problem)
     return app
+
+
+@asynccontextmanager
+async def _deleting_uploads(app: FastAPI) -> AsyncIterator[None]:
+    """Participants' files must not outlast the app, also when a signal ends it before Python can tidy up."""
+    yield
+    for desk in app.state.desks.all():
+        desk.files.close()
 
 
 def _manifest(request: Request) -> Response:

@@ -44,6 +44,9 @@ class Shelf(Generic[Item]):
             raise HTTPException(404, self._gone)
         return item
 
+    def all(self) -> list[Item]:
+        return [*self._items.values()]
+
     def drop(self, key: str) -> None:
         self._items.pop(key, None)
 
