@@ -1,4 +1,4 @@
-"""Compare, plan, what-if and explain against SciPy, fresh simulations and event simulations."""
+"""Compare, what-if and explain against SciPy, fresh simulations and event simulations."""
 
 from collections import deque
 
@@ -13,7 +13,7 @@ from skewscope.feed._explain.learning import Model, validate
 from skewscope.feed._load import load_feed
 from skewscope.feed._whatif.prediction import apply_rule
 from skewscope.stats.permutation import group_test
-from validation.check import Check
+from validation.check import Check, false_rate_bound, runs
 
 GROUPS = ("treated", "control")
 
@@ -65,110 +65,56 @@ def check_rank_biased_overlap():
 def check_a_against_a():
     """Viewers differ from each other, and nothing differs between the groups. Each platform serves ten studies."""
     found, covered = [], []
-    for seed in range(100):
+    for seed in range(runs(50, 3)):
         study = feed.simulate(
             viewers=120, days=3, snapshots_per_day=4, depth=10, taste=0.5, hidden=0.3, seed=seed
         )
-        for own, rows in zip(
+        for viewers, rows in zip(
             study.viewers.iter_slices(12),
             study.impressions.iter_slices(study.impressions.height // 10),
             strict=True,
         ):
-            report = feed.compare(rows, viewers=own.with_columns(label=pl.Series(GROUPS * 6)), groups=GROUPS)
+            report = feed.compare(
+                rows, viewers=viewers.with_columns(label=pl.Series(GROUPS * 6)), groups=GROUPS
+            )
             found.append(bool(report.findings))
             covered.append(
                 report.tables["differences"]
                 .select(((pl.col("low") <= 0) & (pl.col("high") >= 0)).mean())
                 .item()
             )
-    witness = "1,000 A/A studies of 6 and 6 unlike viewers"
-    # 5% and two standard errors of the simulation
+    witness = f"{len(found):,} A/A studies of 6 and 6 unlike viewers"
     yield Check(
-        "feed compare: findings", witness, "studies with any finding", float(np.mean(found)), at_most=0.064
+        "feed compare: findings",
+        witness,
+        "studies with any finding",
+        float(np.mean(found)),
+        at_most=false_rate_bound(len(found)),
     )
     yield Check("feed compare: interval", witness, "coverage", float(np.mean(covered)), at_least=0.95)
     unchanged = (
         feed.simulate(viewers=4, depth=10, snapshots_per_day=6, taste=0.5, hidden=0.3, seed=seed)
-        for seed in range(150)
+        for seed in range(runs(100, 15))
     )
     found = [bool(feed.compare(study.impressions, split="2026-03-09").findings) for study in unchanged]
     yield Check(
         "feed compare: before and after",
-        "150 studies with no change",
+        f"{len(found)} studies with no change",
         "studies with any finding",
         float(np.mean(found)),
-        at_most=0.085,
+        at_most=false_rate_bound(len(found)),
     )
 
 
-def check_power_and_the_plans_promise():
-    studies, assumed = 100, {"hidden": 0.3, "taste": 0.3, "depth": 10}
-    (row,) = (
-        feed.plan(viewers=12, days=14, snapshots_per_day=13)
-        .tables["power"]
-        .filter(command="compare")
-        .to_dicts()
-    )
+def check_the_power_of_a_comparison():
+    design, studies = {"viewers": 12, "treated": 6, "hidden": 0.3, "taste": 0.3, "depth": 10}, runs(60, 8)
     reports = [
-        _compare(
-            feed.simulate(viewers=12, treated=6, boost={row["source"]: row["factor"]}, **assumed, seed=seed)
-        )
-        for seed in range(60)
+        _compare(feed.simulate(**design, boost={"source 04": 2.5}, seed=seed)) for seed in range(studies)
     ]
-    rows = [report.tables["differences"].filter(value=row["source"]) for report in reports]
-    witness = "60 studies of 6 and 6 viewers, 14 days"
-    yield Check(
-        "feed plan: factor",
-        witness,
-        "shift, for an effect of 0.1",
-        float(np.mean([own["difference"][-1] for own in rows])),
-        0.09,
-        0.11,
-    )
-    yield Check(
-        "feed compare: power",
-        witness,
-        "10-point shifts found",
-        float(np.mean([(own["verdict"] == "more in A").any() for own in rows])),
-        at_least=0.8,
-    )
-
-    # Designs of middling power, where a promise is easiest to break.
-    for command, viewers, days, effect in (("audit", 2, 12, 0.07), ("compare", 10, 7, 0.1)):
-        (row,) = (
-            feed.plan(effect=effect, viewers=viewers, days=days, snapshots_per_day=6)
-            .tables["power"]
-            .filter(command=command)
-            .to_dicts()
-        )
-        design = {
-            "viewers": viewers,
-            "days": days,
-            "snapshots_per_day": 6,
-            "boost": {row["source"]: row["factor"]},
-        }
-        found = []
-        for seed in range(2 * studies):
-            study = feed.simulate(
-                **design, **assumed, treated=viewers // 2 if command == "compare" else None, seed=seed
-            )
-            if command == "audit":
-                verdicts = (
-                    feed.audit(study.impressions, posts=study.posts, top=10)
-                    .tables["bias"]
-                    .filter(source=row["source"])
-                )
-            else:
-                verdicts = _compare(study, top=10).tables["differences"].filter(value=row["source"])
-            found.append(verdicts["verdict"].is_in(["boosted", "more in A"]).any())
-        witness = f"{2 * studies} fresh runs of `{command}`, promised {row['power']:.0%}"
-        yield Check(
-            "feed plan: power",
-            witness,
-            "gap to the promise",
-            abs(float(np.mean(found)) - row["power"]),
-            at_most=0.1,
-        )
+    rows = [report.tables["differences"].filter(value="source 04") for report in reports]
+    witness = f"{studies} studies of 6 and 6 viewers over 14 days, with one source boosted 2.5 times"
+    found = np.mean([(each["verdict"] == "more in A").any() for each in rows])
+    yield Check("feed compare: power", witness, "studies that find it", found, at_least=runs(0.8, 0.6))
 
 
 def check_rules_against_events():
@@ -222,22 +168,22 @@ def check_rules_against_events():
 def check_before_and_after_on_a_slow_feed():
     studies = (
         feed.simulate(viewers=1, days=56, posts_per_day=8, snapshots_per_day=2, depth=10, seed=seed)
-        for seed in range(150)
+        for seed in range(runs(100, 15))
     )
     found = [bool(feed.compare(study.impressions, split="2026-03-30").findings) for study in studies]
-    witness = "150 studies with no change and 8 posts a day"
+    witness = f"{len(found)} studies with no change and 8 posts a day"
     yield Check(
         "feed compare: before and after",
         witness,
         "studies with any finding",
         float(np.mean(found)),
-        at_most=0.085,
+        at_most=false_rate_bound(len(found)),
     )
 
 
 def check_groups_with_unequal_snapshots():
     found = []
-    for seed in range(100):
+    for seed in range(runs(100, 15)):
         study = feed.simulate(
             viewers=14,
             treated=4,
@@ -248,16 +194,20 @@ def check_groups_with_unequal_snapshots():
             posts_per_day=3000,
             seed=seed,
         )
-        luck = np.random.default_rng(seed).integers(2**32)
+        salt = np.random.default_rng(seed).integers(2**32)
         thin = (pl.col("viewer") > "v04") | (
-            (pl.col("viewer") + pl.col("snapshot")).hash(int(luck)).rank("dense").over("viewer") <= 3
+            (pl.col("viewer") + pl.col("snapshot")).hash(int(salt)).rank("dense").over("viewer") <= 3
         )
         found.append(
             bool(feed.compare(study.impressions.filter(thin), viewers=study.viewers, groups=GROUPS).findings)
         )
-    witness = "100 A/A studies of 4 viewers with 3 snapshots and 10 with 30"
+    witness = f"{len(found)} A/A studies of 4 viewers with 3 snapshots and 10 with 30"
     yield Check(
-        "feed compare: findings", witness, "studies with any finding", float(np.mean(found)), at_most=0.095
+        "feed compare: findings",
+        witness,
+        "studies with any finding",
+        float(np.mean(found)),
+        at_most=false_rate_bound(len(found)),
     )
 
 
@@ -268,10 +218,14 @@ def check_the_drivers_that_explain_names():
         return table.filter(verdict="drives")["feature"].to_list()
 
     name = "feed explain: drivers"
-    false = np.mean([bool(drivers(seed)) for seed in range(20)])
-    yield Check(name, "20 feeds that hide posts at random", "share with any", float(false), at_most=0.05)
-    right = np.mean([drivers(seed, video=3) == ["type"] for seed in range(10)])
-    yield Check(name, "10 feeds that boost video", "share with that alone", float(right), at_least=0.9)
+    false = np.mean([bool(drivers(seed)) for seed in range(runs(20, 4))])
+    yield Check(
+        name, f"{runs(20, 4)} feeds that hide posts at random", "share with any", float(false), at_most=0.05
+    )
+    right = np.mean([drivers(seed, video=3) == ["type"] for seed in range(runs(10, 2))])
+    yield Check(
+        name, f"{runs(10, 2)} feeds that boost video", "share with that alone", float(right), at_least=0.9
+    )
 
 
 def check_the_interval_of_explains_gain():

@@ -264,3 +264,53 @@ def check_the_sizes_that_are_planned():
             abs(np.mean(found) - promised),
             at_most=runs(0.05, 0.12),
         )
+
+
+def check_the_published_figures_of_youtube_search(data):
+    folder, sort = data / "youtube_geo", "Search Filter Sort-By"
+    options = {"viewers": folder / "viewers.csv", "column": {"snapshot": ["Search Query", sort]}, "top": 10}
+    weighted = {"of": "annotation", "weighting": "linear", "where": f"{sort}=Relevance"}
+    contrasts = [
+        ({"of": "annotation=1", "where": f"{sort}=Relevance"}, (0.00577, 0.00320, 0.00833)),
+        (weighted | {"unit": "Search Query"}, (0.04993, 0.01912, 0.08074)),
+        (weighted, (0.04925, 0.04576, 0.05274)),
+        (
+            {"of": "annotation=1", "groups": [f"{sort}=Relevance", f"{sort}=Upload Date"]},
+            (-0.14779, -0.15362, -0.14197),
+        ),
+    ]
+    errors = [
+        bounds(
+            feed.compare(folder / "results", **options, **asked).tables["differences"],
+            "difference",
+            "low",
+            "high",
+        )
+        - known
+        for asked, known in contrasts[: runs(4, 1)]
+    ]
+    means = [
+        (
+            {"of": ["annotation=1", "annotation"]},
+            (0.22206, 0.36190, 0.21629, 0.37203, -0.22780, 0.07922, -0.25830, 0.09318),
+        ),
+        ({"of": "annotation", "weighting": "linear"}, (-0.20950, 0.08322, -0.25875, 0.08706)),
+    ]
+    for asked, known in means[: runs(2, 1)]:
+        table = (
+            feed.measure(folder / "results", per=sort, **options, **asked)
+            .tables["measures"]
+            .drop_nulls("group")
+        )
+        table = table.filter(pl.col(sort).is_in(["Relevance", "Upload Date"])).sort(
+            "kind", descending=True, maintain_order=True
+        )
+        errors.append(table["estimate"].to_numpy() - known)
+    error = np.abs(np.concatenate(errors)).max()
+    yield Check(
+        "feed measure and compare: YouTube search",
+        "pandas and SciPy, to five decimals",
+        "largest error",
+        error,
+        at_most=1e-5,
+    )

@@ -216,4 +216,14 @@ def check_300_checked_videos_on_youtube(data):
             at_most=1.02 * slack,
         )
         if "titles" in labeller:
+            random = np.random.default_rng(0)
+            evenly = [random.choice(len(answer), 300, replace=False) for _ in range(2000)]
+            even = np.std([np.average(answer[some], weights=exposure[0][some]) for some in evenly])
+            yield Check(
+                name,
+                witness,
+                "times fewer posts than an even draw",
+                (even / spread) ** 2,
+                at_least=5 / slack**2,
+            )
             yield Check(name, witness, "standard deviation", spread, at_most=0.02 * slack)

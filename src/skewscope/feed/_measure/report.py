@@ -120,6 +120,8 @@ def completed(report: Report, result: Result, captions: dict[str, str]) -> Repor
     labellers = sorted({outcome.labeller for outcome in result.outcomes if outcome.labeller})
     report.method += [f"The posts are model-labelled, by {listing(labellers)}."] * bool(labellers)
     report.references = [work for word, work in _REFERENCES.items() if word in " ".join(report.method)]
+    if correction and "measures" in tables and (tables["measures"]["units"] == 1).any():
+        report.warnings.append(f"An interval that rests on one {design.noun} holds only the labelling error.")
     report.warnings += [*_warnings(result), *result.warnings, *(correction.warnings if correction else ())]
     report.notes += [
         *rows.notes,
@@ -166,6 +168,11 @@ def units_named(number: int, design: Design) -> str:
 
 def claim(design: Design) -> str:
     """What the unit lets one claim."""
+    if all(len(design.units_of(group)) == 1 for group in range(len(design.groups))):
+        whose = "Each group has" if len(design.groups) > 1 else "There is"
+        return (
+            f"{whose} one {design.noun}, so its figure describes its impressions, and says nothing of others."
+        )
     if design.noun == ACCOUNT:
         return "The account is the unit, so the result holds for accounts like these, at this time and used in this way."
     if design.holds_accounts:

@@ -260,4 +260,5 @@ def _centred(values: Floats, level: Ints, group: Ints) -> Floats:
 
 def with_days_as_units(design: Design) -> Design:
     """One account says nothing of others, so its days stand in, which say how it varies."""
-    return replace(design_of(design.rows, design.groups, design.group, "day"), by_size=True)
+    by_day = design_of(design.rows, design.groups, design.group, "day")
+    return replace(by_day, by_size=True) if by_day.unit.any() else design

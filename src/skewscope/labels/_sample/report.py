@@ -1,11 +1,12 @@
 """The sentences of `labels sample`."""
 
+from skewscope.feed._measure.correction import score_column
 from skewscope.feed._measure.rows import depth_name
-from skewscope.labels._sample.priority import standard_error
+from skewscope.labels._sample.priority import USUAL_PRECISION, standard_error
 from skewscope.labels._sample.rounds import Round
 from skewscope.report import Report
 from skewscope.stats.differences import Z
-from skewscope.text import count
+from skewscope.text import count, percent
 
 _METHOD = (
     "Posts were drawn without replacement by priority sampling (Duffield, Lund and Thorup 2007), with chances in "
@@ -19,6 +20,12 @@ def build_report(drawn: Round) -> Report:
     expected, worst = (
         Z * standard_error(drawn.exposure, drawn.chance, each) for each in (drawn.variance, 0.25)
     )
+    has_scores = rows.has(score_column(of)) or not drawn.outcome.is_share
+    assumed = (
+        "the scores are true chances"
+        if has_scores
+        else f"{percent(USUAL_PRECISION)} of the rarer label are right"
+    )
     in_all = f", which makes {sheet.height:,} in all" * (sheet.height > drawn.size)
     summary = [
         f"Drew {drawn.size:,} of the {count(len(drawn.chance), 'post')} in {depth_name(rows.top[-1])}{in_all}."
@@ -26,8 +33,8 @@ def build_report(drawn: Round) -> Report:
     if drawn.outcome.limits[0] >= 0 and drawn.outcome.limits[1] <= 1:
         summary.append(
             f"With all their answers, the labels' errors leave about ±{100 * expected:.1f} points in the 95% interval "
-            f"of {of} if the labeller is as good as it seems, and at most ±{100 * worst:.1f} if it is useless. The "
-            "variation between units comes on top."
+            f"of {of} if {assumed}, and about ±{100 * worst:.1f} if the labeller is useless. The variation between "
+            "units comes on top."
         )
     else:
         summary.append(
