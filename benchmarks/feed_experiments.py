@@ -82,7 +82,9 @@ def pandas_youtube(folder):
     import pandas as pd
 
     def work():
-        files = {path.stem: zipfile.ZipFile(path).open(path.stem) for path in (folder / "results").iterdir()}
+        files = {
+            path.stem: zipfile.Path(path, path.stem).open("rb") for path in (folder / "results").iterdir()
+        }
         rows = pd.concat(
             {bot: pd.read_csv(file, low_memory=False) for bot, file in files.items()}, names=["bot"]
         )

@@ -26,6 +26,12 @@ def differences(table: pl.DataFrame, design: Design, margin: float | None) -> li
         rows = rows.with_columns(
             name=pl.concat_str(parts, separator=", ").str.strip_prefix(f"{rows['panel'][0]}=")
         )
+        words = (
+            MORE
+            if len(design.groups) > 2
+            else (f"more for {design.groups[0]}", f"more for {design.groups[1]}")
+        )
+        rows = rows.with_columns(pl.col("verdict").replace(MORE, words))
         clearest = rows.sort(pl.col("verdict") == CANNOT_TELL, -pl.col("difference").abs(), "name")
         rows = clearest.head(SHOWN if rows["listed"][0] else MOST_ROWS).sort(-pl.col("difference"), "name")
         panels.append(
@@ -36,7 +42,7 @@ def differences(table: pl.DataFrame, design: Design, margin: float | None) -> li
                 unit="points" if rows["kind"][0] == SHARE else "number",
                 null=0,
                 margin=(-margin, margin) if margin else None,
-                words=MORE,
+                words=words,
                 axis=f"{'difference' if several else ' minus '.join(map(str, design.groups))}: {axis_name(rows, design)}",
                 title=rows["panel"][0],
             )

@@ -140,8 +140,10 @@ class _Family:
             p, least = np.array([test.p for test in tests]), least * times
             adjusted = np.clip(times * np.array([test.adjusted for test in tests]), overall.overall, 1)
         tables = [
-            self._table(figures, pair, *row, margin)
-            for pair, *row in zip(pairs, contrasts, p, adjusted, ~significant(least[:, 0]), strict=True)
+            self._table(
+                figures, pair, contrasts[at], p[at], adjusted[at], not significant(least[at]).all(), margin
+            )
+            for at, pair in enumerate(pairs)
         ]
         return self._described(pl.concat(tables), figures, pairs), overall, self._changed(figures)
 
@@ -273,7 +275,7 @@ class _Family:
 
 
 def _with_figures(sample: Sample) -> Sample:
-    return sample.take(~np.isnan(sample.values).all(1))
+    return sample.take(np.flatnonzero(sample.present.any(1)))
 
 
 def _permuted(samples: list[Sample], favour: Floats | None, seed: int) -> GroupTest:

@@ -180,7 +180,7 @@ def _limits(result: Result, by: str | None) -> Iterator[str]:
     if (excluding := few.filter(~pl.col("listed"), (pl.col("low") > 0) | (pl.col("high") < 0))).height:
         yield (
             "The interval excludes 0 only if the units' figures are normally distributed, which so few cannot show. "
-            f"Without that assumption, p is {excluding['p'].min():.3g}."
+            f"Without that assumption, p is {min(excluding['p']):.3g}."
         )
 
 

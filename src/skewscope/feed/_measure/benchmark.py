@@ -86,7 +86,7 @@ def _from_table(measures: pl.DataFrame, table: Table, question: Question) -> pl.
 
 def _of_posts(table: Table, question: Question) -> dict[str, float]:
     """A table with a row for each post, which is measured as the impressions are."""
-    found = {}
+    found: dict[str, float] = {}
     for text in question.of:
         outcome = outcome_of(text, table.text(table.require(Condition.of(text).column, option=False)))
         sizes = np.bincount(outcome.codes, minlength=len(outcome.known)) * outcome.known

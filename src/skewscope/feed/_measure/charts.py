@@ -1,5 +1,7 @@
 """The charts of `feed measure`, and the drift of `feed compare`."""
 
+from typing import Any
+
 import polars as pl
 
 from skewscope.feed._measure.estimates import SHARE
@@ -28,9 +30,20 @@ def by_outcome(table: pl.DataFrame) -> list[pl.DataFrame]:
     return table.with_columns(panel=column).partition_by("panel", maintain_order=True)[:MOST_PANELS]
 
 
+def _drawable(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.col("group").fill_null(TOGETHER), pl.when(pl.col("freedom") > 0).then(pl.col("low", "high"))
+    )
+
+
+def _unit_note(rows: pl.DataFrame, design: Design) -> str:
+    alone = f" A group with one {design.noun} has none." * (rows["freedom"] == 0).any()
+    return f"95% intervals, with the {design.noun} as the unit.{alone}"
+
+
 def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
     def panel(rows: pl.DataFrame) -> Chart:
-        rows = rows.with_columns(pl.col("group").fill_null(TOGETHER))
+        rows = _drawable(rows)
         parts = ["of"] * rows["listed"][0] + cell_names(rows, design)
         series = rows.filter(pl.col("group") != TOGETHER)["group"].n_unique()
         if parts:
@@ -46,6 +59,7 @@ def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
             )
         else:
             rows = rows.with_columns(name="group").head(MOST_ROWS)
+        marks: dict[str, Any] = {"color": "group"} if parts and series > 1 else {}
         return charts.estimates(
             rows,
             "name",
@@ -53,13 +67,11 @@ def estimates_figure(deepest: pl.DataFrame, design: Design) -> Figure:
             unit="share" if rows["kind"][0] == SHARE else "number",
             axis=axis_name(rows, design),
             title=rows["panel"][0],
-            **({"color": "group"} if parts and series > 1 else {}),
-            **({"dot": "benchmark"} if "benchmark" in rows else {}),
+            dot="benchmark" if "benchmark" in rows else None,
+            **marks,
         )
 
-    caption = (
-        f"Each estimate with its 95% interval, with the {design.noun} as the unit. The largest are drawn."
-    )
+    caption = f"The largest estimates and their {_unit_note(deepest, design)}"
     benchmarks = " A black mark is the benchmark." * ("benchmark" in deepest)
     return Figure("Estimates", caption + benchmarks, lambda: [*map(panel, by_outcome(deepest))])
 
@@ -69,11 +81,9 @@ def drift_figure(curve: pl.DataFrame, design: Design) -> Figure:
 
     def draw() -> list[Chart]:
         rows = curve.filter(pl.col("group").is_not_null()) if curve["group"].count() else curve
-        rows = rows.with_columns(
-            pl.col("group").fill_null(TOGETHER),
+        rows = _drawable(rows).with_columns(
             title=pl.concat_str("of", *cell_names(rows, design), separator=", "),
         )
-        rows = rows.with_columns(pl.when(pl.col("freedom") > 0).then(pl.col("low", "high")))
         panels = rows.sort(-pl.mean("estimate").over("title") * pl.col("listed"), maintain_order=True)
         palette = charts.palette_of(rows["group"])
         return [
@@ -94,6 +104,6 @@ def drift_figure(curve: pl.DataFrame, design: Design) -> Figure:
 
     return Figure(
         f"Drift along {along}",
-        f"Bands are 95% intervals at each step, with the {design.noun} as the unit.",
+        f"Bands are each step's {_unit_note(curve, design)}",
         draw,
     )

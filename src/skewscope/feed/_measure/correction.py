@@ -54,9 +54,8 @@ class Labelled:
     def exposure(self, design: Design) -> Floats:
         """Groups × posts: each post's share of each group's figure."""
         shape = len(design.groups), len(self.ids)
-        return np.bincount(design.group * shape[1] + self.post, design.exposure(), np.prod(shape)).reshape(
-            shape
-        )
+        sums = np.bincount(design.group * shape[1] + self.post, design.exposure(), np.prod(shape))
+        return sums.reshape(shape).astype(float)
 
     def terms(self) -> Floats:
         """Posts × terms, the plainest first. A score may be that of "yes", or that of whichever label was given."""

@@ -157,7 +157,9 @@ def sheet_for(checked: Tables | None, outcomes: Sequence[Outcome]) -> Sheet | No
 
 
 def estimator_of(design: Design, outcomes: Sequence[Outcome], sheet: Sheet | None) -> Estimator:
-    return Estimator(design, Cells.per(design.rows, RESERVED), sheet and correct(design, outcomes[0], sheet))
+    return Estimator(
+        design, Cells.per(design.rows, RESERVED), correct(design, outcomes[0], sheet) if sheet else None
+    )
 
 
 def tidy(table: pl.DataFrame) -> pl.DataFrame:

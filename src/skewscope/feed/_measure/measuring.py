@@ -92,8 +92,10 @@ def with_verdicts(tables: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     tested = {}
     for name, column, null, words in tests:
         if name in tables and (name == "drift" or "benchmark" in tables[name]):
-            *gap, freedom = tables[name].select(pl.col(column, "low", "high") - null, "freedom").to_numpy().T
-            tested[name] = Interval(*gap), p_value(Interval(*gap), freedom), words
+            *bounds, freedom = (
+                tables[name].select(pl.col(column, "low", "high") - null, "freedom").to_numpy().T
+            )
+            tested[name] = Interval(*bounds), p_value(Interval(*bounds), freedom), words
     adjusted = holm(np.concatenate([[], *(p for _, p, _ in tested.values())]))
     for name, (gap, p, words) in tested.items():
         ours, adjusted = np.split(adjusted, [len(p)])

@@ -213,6 +213,7 @@ def _of_kind(text: str, condition: Condition, values: pl.Series, wanted: pl.Seri
         [parts.select("cell", word="part"), whole.alias("word").to_frame().with_row_index("cell")]
     )
     has = has.with_columns(_spelled(pl.col("word")))
+    asked: Ints
     if wanted is None:
         asked, lists = np.zeros(len(cell), np.intp), pl.Series([condition.value])
         is_value = lists.to_frame("word").select(_spelled(pl.col("word")).is_in(has["word"].implode())).item()

@@ -79,7 +79,7 @@ def build_report(result: Result) -> Report:
     design, tables = result.design, result.tables
     deepest = at_deepest(tables["measures"], design).filter(pl.col("units") > 0)
     report = Report(
-        f"How much {listing(design.rows.question.of)} did the feeds show?",
+        _title(result),
         findings=[*_benchmark_findings(result), *_drift_findings(result)],
         summary=[*_headline(result, deepest), *slope_summary(result), claim(design)],
         figures=[estimates_figure(deepest, design)],
@@ -91,6 +91,19 @@ def build_report(result: Result) -> Report:
     if "benchmark" in deepest and not deepest["verdict"].is_in([ABOVE, BELOW]).any():
         report.summary.insert(-1, "Cannot tell any of these estimates from its benchmark.")
     return completed(report, result, CAPTIONS)
+
+
+def _title(result: Result) -> str:
+    named = listing(result.design.rows.question.of)
+    if all(outcome.is_list for outcome in result.outcomes):
+        return f"How were the feeds shared out by {named}?"
+    if all(outcome.is_share for outcome in result.outcomes):
+        return f"How much of the feeds had {named}?"
+    return (
+        f"What was the mean {named} in the feeds?"
+        if len(result.outcomes) == 1
+        else f"What did the feeds show of {named}?"
+    )
 
 
 def completed(report: Report, result: Result, captions: dict[str, str]) -> Report:
@@ -220,7 +233,7 @@ def _estimate(row: Row) -> str:
 
 
 def _row_name(row: Row, design: Design) -> str:
-    cell = (row.get(f"per {name}", row.get(name)) for name in design.rows.question.per)
+    cell = (str(row.get(f"per {name}", row.get(name))) for name in design.rows.question.per)
     return ", ".join([*[row["of"]] * row["listed"], *cell])
 
 

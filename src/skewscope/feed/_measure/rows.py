@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from skewscope.errors import InputError
 from skewscope.feed._depths import depths
@@ -16,7 +17,7 @@ from skewscope.feed._options import TOP, FeedOptions
 from skewscope.feed._replay.pool import HOUR
 from skewscope.feed_data.feed_rows import extra_name, stack
 from skewscope.options import Executor, Names, TableLike, Tables, as_names, check_choice
-from skewscope.stats.arrays import Floats, Ints
+from skewscope.stats.arrays import Floats, Ints, Numbers
 from skewscope.tables.cells import as_coded, to_text
 from skewscope.tables.read import Table, read_table
 from skewscope.tables.sheet import key
@@ -89,7 +90,7 @@ class Rows:
     def __len__(self) -> int:
         return self.table.height
 
-    def __getitem__(self, name: str) -> Ints:
+    def __getitem__(self, name: str) -> Numbers:
         return self.table[name].to_numpy()
 
     def column(self, name: str) -> pl.Series:
@@ -102,7 +103,7 @@ class Rows:
     def has(self, name: str) -> bool:
         return _kept_as(name) in self.table and self.table[_kept_as(name)].count() > 0
 
-    def of_viewers(self, values: Sequence[Any]) -> Any:
+    def of_viewers(self, values: ArrayLike) -> Any:
         """One value for each viewer, for each row."""
         return np.asarray(values)[self["viewer"]]
 
@@ -213,7 +214,7 @@ def read_rows(
     table, deepest = stack(tables), max(positions)
     if table.is_empty():
         raise InputError(f"No impression is in the top {top[-1]}. Give a deeper --top.")
-    repeats = table["slots"].sum() / sum(distinct)
+    repeats = float(table["slots"].sum()) / sum(distinct)
     # All posts are a depth of their own where the usual depths would miss most of them, or the end of a drift.
     if top == (*TOP, EVERY_RANK) and deepest <= TOP[-1] * (1 if question.along else MUCH_DEEPER):
         top, table = TOP, table.filter(pl.col("position") <= TOP[-1])

@@ -120,7 +120,7 @@ class Design:
             slots.append(np.bincount(at, counts, shape[0] * shape[1]).reshape(shape))
         values = np.stack(figures, 1).reshape(shape[0], -1)
         total = np.bincount(member, self.rows["weight"])
-        weights = total if self.by_size else total / np.bincount(member, self.rows["slots"])
+        weights = divide(total, 1 if self.by_size else np.bincount(member, self.rows["slots"]))
         if self.nuisance is not None:
             values = _centred(values, self.nuisance[member_row], self.group[member_row])
         values = mean_by(unit, values, weights)

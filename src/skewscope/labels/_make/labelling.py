@@ -53,7 +53,7 @@ def label_posts(
         )
     first = impressions[0] if isinstance(impressions, list | tuple) and impressions else impressions
     study = Path(first) if isinstance(first, str | os.PathLike) and in_study(first) else None
-    target, columns = save and destination(save), [name, f"{name}_score", labeller_column(name)]
+    target, columns = destination(save) if save else None, [name, f"{name}_score", labeller_column(name)]
     earlier = _earlier(target) if target and target.exists() else None
     sheet = None if rules is None else Rules.read(rules)
     optional = ["hashtags", *["url", "source"] * sheet.reads_links] if sheet else columns * bool(study)

@@ -87,7 +87,7 @@ def label_texts(model: Model, texts: pl.Series, batch: int, journal: Path | None
 
 
 def _read_journal(journal: Path | None) -> dict[str, Answer]:
-    done = {}
+    done: dict[str, Answer] = {}
     for line in journal.read_bytes().splitlines() if journal and journal.exists() else ():
         with suppress(ValueError):  # a line that the kill cut short
             done |= json.loads(line)
@@ -117,9 +117,9 @@ def _answer(found: Any) -> Answer:
         case str() | Integral():
             return str(found).strip(), None
         case Real():
-            return None, float(found) if math.isfinite(found) else None
+            return None, _score(found)
         case {"label": label, **rest}:
-            return _answer(label)[0], None if rest.get("score") is None else _answer(float(rest["score"]))[1]
+            return _answer(label)[0], _score(rest.get("score"))
         case [label, score] if not isinstance(score, str | Mapping) and isinstance(label, str | Integral):
             return _answer({"label": label, "score": score})
         case Mapping() if found and all(isinstance(score, Real) for score in found.values()):
@@ -138,6 +138,13 @@ def _answer(found: Any) -> Answer:
         f"The model returned {str(found)[:80]} for a text. It must return a label, a number, a label and its score, "
         "or a score for each label."
     )
+
+
+def _score(number: Any) -> float | None:
+    try:
+        return float(number) if number is not None and math.isfinite(float(number)) else None
+    except (TypeError, ValueError):
+        raise InputError(f"The model returned the score {str(number)[:80]}, which is no number.") from None
 
 
 def _from_hub(name: str, classes: Sequence[str]) -> Model:

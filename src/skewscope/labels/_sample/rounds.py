@@ -43,7 +43,11 @@ def draw_round(
     if (outcome := rows.outcome(of)).is_list:
         raise InputError(f'A sample answers one question. Name a value, such as --of "{outcome.names[0]}".')
     study = Path(first) if save is None and isinstance(first, str | os.PathLike) and in_study(first) else None
-    target, labelled, designs = save and destination(save), Labelled.of(rows, outcome), designs_of(rows)
+    target, labelled, designs = (
+        destination(save) if save else None,
+        Labelled.of(rows, outcome),
+        designs_of(rows),
+    )
     exposure, by_group = labelled.exposure(designs[0])[0], labelled.exposure(designs[-1])
     variance = answer_variance(labelled, exposure)
     weights, posts = weights_of(by_group, variance), _posts(rows, labelled.ids, texts)
