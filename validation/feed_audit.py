@@ -262,6 +262,33 @@ def check_coverage():
         )
 
 
+def check_the_intervals_of_all_viewers_together():
+    """The truth is the value over all the studies together."""
+    size = runs(100, 12)
+    for viewers in (2, 8):
+        studies = (
+            feed.simulate(viewers=viewers, days=7, taste=0.3 * (viewers > 2), appeal=1, depth=10, seed=seed)
+            for seed in range(size)
+        )
+        reports = [
+            feed.audit(study.impressions, sources=study.sources.head(9), method="none", top=10).tables
+            for study in studies
+        ]
+        for table, keys, estimate, prefix in (
+            ("shares", "source", "share", ""),
+            ("network", "k", "share", ""),
+            ("diversity", "k", "effective_sources", "effective_"),
+        )[: 3 if viewers == 2 else 2]:  # with tastes, each viewer has a true diversity of its own
+            rows = pl.concat(tables[table].head(1 if table == "network" else 99) for tables in reports)
+            covered = rows.select(
+                pl.mean(estimate).over(keys).is_between(f"{prefix}low", f"{prefix}high").mean()
+            ).item()
+            witness, least = f"{size} studies of {viewers} viewers", 1 - false_rate_bound(size, 0.07)
+            yield Check(
+                f"feed audit: interval in {table}", witness, "coverage", covered, least, runs(0.999, 1)
+            )
+
+
 def check_the_papers_interval():
     """It holds under the paper's own assumption, that posts are independent draws."""
     from skewscope.feed._audit.bias import paper_bias

@@ -180,11 +180,17 @@ def _gamma_interval(
     expected = e[0] * rate
     # A boosted group takes its exposure from the reference, which amplifies its own errors, as leverage does.
     leverage = divide(y[0], y[0] + y[1], 0) * np.clip(divide(y[0], expected, 1) - 1, 0, 1)
-    weight = np.maximum(weight / (1 - np.minimum(leverage, 0.5)) ** 2, _NO_VARIANCE)
-    count, scale = y[0] / weight, divide(weight, expected)
+    weight /= (1 - np.minimum(leverage, 0.5)) ** 2
+    return gamma_bounds(y[0], expected, weight)
+
+
+def gamma_bounds(observed: Floats, expected: Floats, weight: Floats) -> Interval:
+    """For `observed` / `expected`, where `observed` varies as a Poisson count of units of size `weight`."""
+    weight = np.maximum(weight, _NO_VARIANCE)
+    count, scale = observed / weight, divide(weight, expected)
     low = np.where(count > 0, special.gammaincinv(np.maximum(count, _NO_VARIANCE), ALPHA / 2), 0)
     return Interval(
-        divide(y[0], expected), low * scale, special.gammaincinv(count + 1, 1 - ALPHA / 2) * scale
+        divide(observed, expected), low * scale, special.gammaincinv(count + 1, 1 - ALPHA / 2) * scale
     )
 
 

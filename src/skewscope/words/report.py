@@ -86,6 +86,7 @@ def weat_report(embeddings: Sequence[Embedding], by_embedding: Sequence[Sequence
             "key_words": "The word whose removal lowers each effect size most, and the result without it.",
             "words": "Every word: how it was found, its association, and the effect size without it.",
         },
+        context=listing(embedding.name for embedding in embeddings),
         provenance={"vectors_used": {embedding.name: embedding.digest() for embedding in embeddings}},
     )
 
@@ -103,7 +104,11 @@ def wefat_report(
     return Report(
         "Do these embeddings follow the facts?",
         {"correlation": _correlation_table(results), "wefat": _wefat_table(results)},
-        findings=[Finding("follows_fact", text) for one, text in sentences if one.verdict == ASSOCIATED],
+        findings=[
+            Finding("follows_fact", text, "correlation", {"fact": one.fact})
+            for one, text in sentences
+            if one.verdict == ASSOCIATED
+        ],
         summary=[
             *map(_coverage, embeddings, results),
             *(t for one, t in sentences if one.verdict != ASSOCIATED),
@@ -122,6 +127,7 @@ def wefat_report(
             "correlation": "One row for each column of figures.",
             "wefat": "Each word's normalised association, beside its figures.",
         },
+        context=listing(embedding.name for embedding in embeddings),
         provenance={"vectors_used": {embedding.name: embedding.digest() for embedding in embeddings}},
     )
 
@@ -134,6 +140,8 @@ def _association(result: Comparison) -> Finding:
         f"In {result.embedding}, {x} lean more than {y} towards {a} rather than {b} "
         f"(effect size {_estimate(m.effect_size, m.low, m.high)}; "
         f"one-sided adjusted p {result.p_adjusted:.2g}; {result.test.name}).",
+        "weat",
+        {"embedding": result.embedding, "test": result.test.name},
     )
 
 

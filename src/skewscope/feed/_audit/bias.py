@@ -47,7 +47,7 @@ class Tally:
 
 def pair(lineup: Lineup, snapshot: Ints, depth: int) -> Slots:
     """The slots down to `depth`. One that a newest-first feed would have left empty has no pair, and is left out."""
-    top = np.flatnonzero(lineup.rank <= depth)
+    top: Ints = np.flatnonzero(lineup.rank <= depth)
     snapshot, rank = snapshot[top], lineup.rank[top]
     held = lineup.pool.newest(lineup.moment, int(rank.max(initial=1)))[snapshot, rank - 1]
     if (held < 0).any():

@@ -30,7 +30,8 @@ class AuditFigures:
         else:
             caption = (
                 "Exposure over that of equally old typical posts, for all viewers together, with 95% intervals. The "
-                f"band is no material difference. Of over {ROWS}, those with a verdict and then the largest."
+                f"band is no material difference. A panel has up to {ROWS} rows: all verdicts first, "
+                "then the largest sources."
             )
             figures = [Figure("Lift", caption, self._lift)]
         if "lift" in self.tables and viewers > 1:

@@ -58,7 +58,7 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
     expected = observed
     if not in_order:
         crowding = _crowding(observed, fit(None, 1), source, len(groupings.sources.names))
-        expected = fit((np.cumsum(crowding) * crowding)[source] if crowding.any() else None, ROUNDS)
+        expected = fit(np.where(crowding, np.cumsum(crowding), 0)[source] if crowding.any() else None, ROUNDS)
     if not len(posts := np.flatnonzero(expected > 0)):
         return None
     wait = waits(pool.time[posts], np.sort(lineup.moment))

@@ -40,4 +40,4 @@ def outsiders_of(
     )
     cell = 2 * line.day[line.snapshot[known]] + strange[known]
     counts = count_by_depth(bands(line.position[known], top), cell, top, len(line.dates), 2)
-    return Outsiders(counts.sum(2), counts[..., 1], np.vstack(parts), np.count_nonzero(line.position == 1))
+    return Outsiders(counts.sum(2), counts[..., 1], np.vstack(parts), int((line.position == 1).sum()))

@@ -1,4 +1,4 @@
-"""The tables of a feed audit that are about all viewers together. The account is the unit."""
+"""The tables of a feed audit that are about all viewers together."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from skewscope.feed._audit.measuring import Audit, Measured
+from skewscope.feed._exposure import Exposure
 from skewscope.stats.arrays import Floats, Ints, Numbers, divide
 from skewscope.stats.clustered import merge_blocks, share_interval
 from skewscope.stats.intervals import Interval
 from skewscope.stats.sides import own_and_others, own_side_test
 
 LARGEST = 50  # sources in `shares`
+FEWEST_ACCOUNTS = 5  # to be the unit; fewer give intervals from nearly 0 to 1
 
 
 def shares_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
@@ -23,11 +25,7 @@ def shares_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
     column = np.full(len(size), len(codes))
     column[codes] = np.arange(len(codes))
     hits = _by_account(measured, [_counts(one, column, len(codes)) for one in measured])
-    if len(measured) == 1:
-        at, days = np.searchsorted(measured[0].exposure.sources, codes), measured[0].exposure.share
-        share = Interval(days.estimate[:, at], days.low[:, at], days.high[:, at])
-    else:
-        share = _mean_share(hits[..., :-1], hits.sum(2))
+    share = _together([_of_sources(one.exposure, codes) for one in measured], hits[..., :-1], hits.sum(2))
     return pl.DataFrame(
         {
             "source": audit.posts.sources.names.gather(np.tile(codes, len(audit.top))),
@@ -51,7 +49,7 @@ def network_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame | 
         shares.append(share_interval(hits[..., None], slots))
     totals = [np.column_stack([found.from_strangers.sum(1), found.slots.sum(1)]) for _, found in known]
     counts = _by_account([one for one, _ in known], totals)
-    together = shares[0] if len(known) == 1 else _mean_share(counts[..., :1], counts[..., 1])
+    together = _together(shares, counts[..., :1], counts[..., 1])
     names = [None, *(one.viewer.name for one, _ in known)]
     return pl.concat(
         pl.DataFrame(
@@ -95,11 +93,36 @@ def _by_account(measured: Sequence[Measured], counts: Sequence[Numbers]) -> Floa
     return np.stack(list(totals.values()), axis=1).astype(float)
 
 
-def _mean_share(hits: Floats, slots: Floats) -> Interval:
-    """Each account is scaled to the same slots, their harmonic mean, so that one who scrolls more does not count more."""
+def _of_sources(exposure: Exposure, codes: Ints) -> Interval:
+    at = np.searchsorted(exposure.sources, codes)
+    at[np.append(exposure.sources, -1)[at] != codes] = len(
+        exposure.sources
+    )  # the column of any unseen source
+    share = exposure.share
+    return Interval(share.estimate[:, at], share.low[:, at], share.high[:, at])
+
+
+def _together(shares: Sequence[Interval], hits: Floats, slots: Floats) -> Interval:
+    """The mean of the accounts' shares, with bounds that hold for other days and, if there are enough, other accounts.
+
+    Viewers have the same days, so their errors may all go one way, and their own bounds are averaged. Each account is
+    scaled to the same slots, their harmonic mean, so that one who scrolls more does not count more.
+    """
     recorded = slots > 0
     alike = divide(recorded.sum(1), divide(1, slots, 0).sum(1), 0)[:, None] * recorded
-    return share_interval(hits * divide(alike, slots, 0)[..., None], alike)
+    accounts = share_interval(hits * divide(alike, slots, 0)[..., None], alike)
+    low, high = np.mean([(one.low, one.high) for one in shares], axis=0)
+    if slots.shape[1] < FEWEST_ACCOUNTS:
+        return Interval(
+            accounts.estimate, np.minimum(low, accounts.estimate), np.maximum(high, accounts.estimate)
+        )
+    # With a single day each, the days say nothing, and the claim is about that day.
+    known = high - low < 1
+    return Interval(
+        accounts.estimate,
+        np.fmin(accounts.low, np.where(known, low, 1)),
+        np.fmax(accounts.high, high * known),
+    )
 
 
 def _bounded(share: Interval) -> dict[str, Floats]:

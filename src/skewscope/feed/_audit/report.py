@@ -14,6 +14,7 @@ from skewscope.feed._audit.findings import (
     top_findings,
 )
 from skewscope.feed._audit.measuring import Audit, Measured, Results
+from skewscope.feed._audit.pooled import FEWEST_ACCOUNTS
 from skewscope.feed._audit.quality import quality_warnings
 from skewscope.feed._audit.tables import audit_tables
 from skewscope.feed._audit.verdicts import BOOSTED, BURIED, judge
@@ -280,8 +281,8 @@ def _method(audit: Audit, tables: Tables) -> Iterator[str]:
         "Exposure follows Hargreaves et al. (2018). Over a viewer's snapshots, a source's occupancy is its mean number "
         "of posts in the top K, its visibility the share of snapshots with one there, and its effective rate its "
         "distinct posts there per snapshot. The FIFO model predicts the first two from the third. Shares have "
-        f"Korn–Graubard intervals, with the day ({audit.timezone}) or a block of days as the unit for one viewer, and "
-        "the account for several."
+        f"Korn–Graubard intervals, with the day ({audit.timezone}) or a block of days as the unit, and for the mean of "
+        f"{FEWEST_ACCOUNTS} or more accounts also the account."
     )
     if "bias" in tables:
         yield (

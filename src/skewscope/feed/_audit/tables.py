@@ -29,7 +29,7 @@ def audit_tables(
     feed: Feed, audit: Audit, results: Results, lift: pl.DataFrame | None
 ) -> dict[str, pl.DataFrame]:
     measured, daily = results.viewers, results.daily
-    changes = daily and find_changes(daily, ALPHA * SHARES["changes"], audit.seed)
+    changes = find_changes(daily, ALPHA * SHARES["changes"], audit.seed) if daily else None
     tables = {
         "lift": None if lift is None else lift.select(COLUMNS),
         "shares": shares_table(audit, measured) if lift is None else None,
@@ -147,7 +147,7 @@ def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
                         ),
                     )
                 )
-    numbers = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
+    numbers: tuple[str, ...] = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
     numbers += ("effective_low", "effective_high", "evenness", "hours_on_show")
     schema = {"viewer": pl.String, "k": pl.Int64, "sources": pl.Int64, "top_source": pl.String}
     return pl.DataFrame(rows, schema | dict.fromkeys(numbers, pl.Float64), orient="row").fill_nan(None)

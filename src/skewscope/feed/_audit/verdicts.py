@@ -27,7 +27,7 @@ FEWEST_SNAPSHOTS = 10  # to clear a group: with fewer, a viewer's model takes up
 MONOPOLY = 0.8  # of the snapshots
 DIGITS = 1e-5  # the model is fitted in single precision
 
-COLUMNS = ("viewer", "by", "value", "posts", "observed", "expected", "lift", "low", "high", "p_adjusted")
+COLUMNS: tuple[str, ...] = ("viewer", "by", "value", "posts", "observed", "expected", "lift", "low", "high", "p_adjusted")
 COLUMNS += ("verdict", "cause", "lasting", "days", "days_held", "viewers", "viewers_held")
 
 
@@ -110,7 +110,7 @@ def _flaws(measured: Sequence[Measured], everywhere: Mapping[int, str], grouping
         np.bincount(source, minlength=len(label_of)),
         np.bincount(label, minlength=label_of.max() + 1),
     )
-    rows = []
+    rows: list[tuple[int, int, str | None, float]] = []
     for who, one in enumerate(measured):
         places = np.searchsorted(groupings.source_codes, list(one.flaws)).tolist()
         for place, cause in (dict(zip(places, one.flaws.values(), strict=True)) | dict(everywhere)).items():

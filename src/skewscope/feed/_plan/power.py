@@ -16,8 +16,9 @@ from skewscope.feed._simulate import SECOND, START, Posts, log_normal, publish, 
 from skewscope.stats.arrays import Floats, Ints, divide
 from skewscope.stats.blocks import days_in_block, days_on_show
 from skewscope.stats.intervals import ALPHA, t_quantile
-from skewscope.stats.lift import LEAST_LIFT
+from skewscope.stats.lift import LEAST_LIFT, gamma_bounds
 from skewscope.stats.permutation import dispersion_weights, group_test, smallest_p
+from skewscope.stats.verdicts import verdicts
 from skewscope.text import percent
 
 STUDIES, PERMUTATIONS = 300, 999  # a power is then known to within 6 points
@@ -110,12 +111,13 @@ class Trial:
         teams = np.array_split(np.arange(BANK_VIEWERS), max(1, BANK_VIEWERS // viewers))
         daily = np.array([self._daily(bank, team[:viewers]) for team in teams])
         day = _draw(bank, 0, days, STUDIES, random)[0][..., 0]
-        score, variance, observed, expected = daily[np.arange(STUDIES) % len(teams), day].sum(0).T
-        z, lift = divide(score, np.sqrt(variance), 0), np.maximum(divide(observed, expected, 1), 1e-3)
-        size, z = np.abs(np.log(lift)), z * np.sign(self.effect)
+        score, variance, observed, expected, squares = daily[np.arange(STUDIES) % len(teams), day].sum(0).T
         critical = t_quantile(np.inf, 1 - ALPHA * SHARES["together"] / len(self.setting.rates))
-        beyond_margin = size * (1 + t_quantile(np.inf) / np.maximum(z, 1)) > np.log(MARGIN)
-        return int(((z > critical) & (size > np.log(LEAST_LIFT)) & beyond_margin).sum())
+        rejected = score * np.sign(self.effect) > critical * np.sqrt(variance)
+        bounds = gamma_bounds(observed, expected, divide(squares, observed, 0))
+        sizeable = np.maximum(bounds.estimate, divide(1, bounds.estimate, np.inf)) > LEAST_LIFT
+        told = verdicts(bounds, null=1, p=1 - (rejected & sizeable), margin=(1 / MARGIN, MARGIN))
+        return int((told == ("higher" if self.effect > 0 else "lower")).sum())
 
     def found_by_compare(self, bank: Bank, viewers: int, days: int, random: np.random.Generator) -> int:
         """In how many of `STUDIES` the comparison of a treated half with the other half finds the source."""
@@ -182,7 +184,9 @@ class Trial:
         )
 
     def _daily(self, bank: Bank, viewers: Ints) -> Floats:
-        """For each day, the tested source's sum of scores, its variance, and its observed and expected exposure."""
+        """For each day, the tested source's sum of scores, its variance, its observed and expected exposure,
+        and its squared residuals, with the reference's error and its leverage allowed for.
+        """
         observed, expected = bank.observed[viewers].sum(0, float), bank.expected[viewers].sum(0, float)
         rows = np.flatnonzero((expected > 0) & (bank.posts.time >= START))
         time, tested = bank.posts.time[rows], bank.posts.source[rows] == self.source
@@ -191,7 +195,9 @@ class Trial:
         centred = tested - (np.bincount(sample.stratum, tested) / sample.sizes)[sample.stratum]
         variance = (np.bincount(sample.stratum, sample.score**2) / sample.sizes)[sample.stratum]
         rate = y[~tested].sum() / e[~tested].sum()
-        terms = centred * sample.score, centred**2 * variance, tested * y, tested * e * rate
+        lift, share = y[tested].sum() / e[tested].sum(), y[tested].sum() / y.sum()
+        squares = tested * (y - lift * e) ** 2 / (1 - share) ** (3 if self.effect > 0 else 1)
+        terms = centred * sample.score, centred**2 * variance, tested * y, tested * e * rate, squares
         return np.column_stack([np.bincount(day, term, len(bank.treated)) for term in terms])
 
     def _calibrate(self, contests: list[_Contest]) -> float:
