@@ -87,6 +87,12 @@ def test_a_column_of_the_sources_or_the_posts_joins_as_it_is():
     assert estimates(rows, "stance", posts=labels) == {"stance": 0}
 
 
+def test_a_table_joins_on_any_column_in_any_spelling():
+    themes = pl.DataFrame({"theme": ["origin", "cure"], "Topic": ["Lab Leak", "Vaccine"]})
+    found = estimates(seen(["lab_leak", "lab_leak", "vaccine"]), "theme=origin", join=themes, on="topic")
+    assert found == pytest.approx({"theme=origin": 2 / 3})
+
+
 def test_rows_with_no_rank_and_no_clock_are_measured_without_depths():
     table = feed.measure(seen(["a", "b"]).drop("position", "snapshot"), of="topic=a").tables["measures"]
     assert table.select("group", "of", "k", "units", "estimate").rows() == [(None, "topic=a", None, 2, 0.5)]
@@ -165,6 +171,8 @@ def test_neither_the_order_of_the_rows_nor_an_executor_changes_anything(seed):
         ({"along": "day"}, "no times"),
         ({"benchmark": 45}, "Write 45% or 0.45"),
         ({"benchmark": "votes.csv"}, "is neither"),
+        ({"of": "topic", "benchmark": pl.DataFrame({"topic": ["a", "b"]})}, "no column of shares"),
+        ({"benchmark": pl.DataFrame({"topic": ["a", "b"], "n": [10, 30]})}, "percentages or counts"),
         ({"unit": "site"}, "have no value"),
     ],
 )

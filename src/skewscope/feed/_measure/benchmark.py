@@ -1,6 +1,7 @@
 """What the estimates are set against where there is no control: a number, a table of shares, or all posts."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,10 @@ def _of_posts(table: Table, question: Question) -> dict[str, float]:
     found: dict[str, float] = {}
     for text in question.of:
         outcome = outcome_of(text, table.text(table.require(Condition.of(text).column, option=False)))
+        if outcome.is_list and len(outcome.known) == len(outcome.codes) and not table.find(*POST):
+            raise InputError(
+                f"{table.name} lists each value once, and has no column of shares. Name it share."
+            )
         sizes = np.bincount(outcome.codes, minlength=len(outcome.known)) * outcome.known
         found |= dict(zip(outcome.names, divide(sizes @ outcome.values, sizes.sum()).tolist(), strict=True))
     return found
@@ -107,9 +112,16 @@ def _listed(measures: pl.DataFrame, table: Table, amount: str, question: Questio
             "amount": table.numbers(amount),
         }
     )
+    if (infinite := rows["amount"].is_infinite()).any():
+        raise table.error(infinite.arg_true()[0], amount, "is infinite. Correct it.")
     if (measures["kind"] == SHARE).all() and rows.select(pl.max("amount") > 1).item():
         total = pl.sum("amount").over("cell")
         is_count = (total > 100 * ROUNDING).any() | (key(amount) in ("count", "votes", "seats"))
+        is_told = is_count | (total > 100 / ROUNDING).all() | bool(re.search("share|percent|%", key(amount)))
+        if not rows.select(is_told).item():
+            raise InputError(
+                f'"{amount}" in {table.name} may hold percentages or counts. Name it percent or count.'
+            )
         rows = rows.with_columns(pl.col("amount") / pl.when(is_count).then(total).otherwise(100))
     amounts: dict[tuple[str, ...], float] = {}
     for at, (*names, value) in enumerate(zip(*parts, rows["amount"], strict=True)):

@@ -67,9 +67,15 @@ class Question:
         return None if self.join is None else read_table(self.join, role="joined")
 
     def from_joined(self, name: str) -> str | None:
-        """The column of `--join` that has this name. Its first column is the key."""
+        """The column of `--join` that has this name, unless it is the key."""
         found = self.joined.find(name) if self.joined else None
-        return found if self.joined and found != self.joined.frame.columns[0] else None
+        return found if self.joined and found != self.key_of_joined else None
+
+    @property
+    def key_of_joined(self) -> str:
+        """The column that `--on` names, or else the first."""
+        assert self.joined
+        return self.joined.find(self.on or "") or self.joined.frame.columns[0]
 
 
 @dataclass(frozen=True)
@@ -119,9 +125,9 @@ class Rows:
             else None
         )
         outcome = outcome_of(text, self.column(condition.column), wanted)
-        if not outcome.known[outcome.codes].any():
+        if not (outcome.known[outcome.codes] & (self["weight"] > 0)).any():
             raise InputError(
-                f'No impression that is measured has a value for "{text}". Check --top and the ids.'
+                f'No impression that is measured has a weight and a value for "{text}". Check --top and the ids.'
             )
         if self.has(made_by := labeller_column(condition.column)):
             return replace(
@@ -154,7 +160,7 @@ class Rows:
     def _joined(self, column: str) -> pl.Series:
         table = self.question.joined
         assert table is not None
-        first = table.frame.columns[0]
+        first = self.question.key_of_joined
         found: dict[str, str | None] = {}
         for row, (name, value) in enumerate(zip(table.text(first), table.text(column), strict=True)):
             if name is not None and found.setdefault(key(name), value) != value:
@@ -163,7 +169,7 @@ class Rows:
         values = pl.Series([found.get(key(name or "")) for name in to_text(names)], dtype=pl.String)
         if not values.count():
             raise InputError(
-                f'No value of "{self.question.on or first}" is in the first column of {table.name}. Name the '
+                f'No value of "{self.question.on or first}" is in column "{first}" of {table.name}. Name the '
                 "column to match it with by --on."
             )
         return as_coded(values).gather(codes)
@@ -192,7 +198,7 @@ def read_rows(
     named = [*measured, *question.per, *(Condition.of(text).column for text in question.where)]
     named += [*as_names(question.along), *as_names(question.unit), *as_names(columns)]
     if question.joined:
-        named.append(question.on or question.joined.frame.columns[0])
+        named.append(question.on or question.key_of_joined)
     named = [name for name in dict.fromkeys(named) if not question.from_joined(name)]
     needed = [name for name in named if key(name) not in (*BUILT_IN, "source", "age")]
     optional = ["weight", *map(labeller_column, measured), *optional]

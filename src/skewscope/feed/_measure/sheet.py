@@ -102,6 +102,8 @@ def _from_study(path: Path, of: str) -> Sheet:
 
 
 def _from_table(table: Table, of: str, numbers: bool, prefix: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if table.frame.is_empty():
+        raise InputError(f"{table.name} has no rows below its header. Give the sheet of `labels sample`.")
     if (column := table.find("of")) and (other := table.text(column).str.to_lowercase() != of.lower()).any():
         raise table.error(other.arg_true()[0], column, f"is another question than {of}. Give it as --of.")
     column = table.find("key")
