@@ -220,16 +220,24 @@ def check_real_facebook_explanations(data):
 def check_rate_coverage():
     rng, ad, viewer = np.random.default_rng(2), np.repeat(np.arange(15), 30), np.tile(np.arange(30), 15)
     for name, cluster in (("ad", ad), ("viewer", viewer), ("explanation", np.arange(450))):
-        covered = []
+        covered, widths = [], []
         for rate in (0.5, 0.9, 0.98) * 100:
             low, high = rate_bounds(
                 pl.DataFrame({"ad": ad, "viewer": viewer, "held": (rng.random(450) < rate)[cluster]})
             )
             covered.append(low <= rate <= high)
+            widths.append(high - low)
         yield Check(
             "ads explanations: rate",
             f"300 studies whose faults go by {name}",
             "coverage",
             np.mean(covered),
             at_least=0.94,
+        )
+        yield Check(
+            "ads explanations: rate",
+            f"100 studies at a rate of a half, whose faults go by {name}",
+            "width over that of the true spread",
+            np.mean(widths[::3]) / (2 * 1.96 * np.sqrt(0.25 / (cluster.max() + 1))),
+            at_most=1.35,
         )

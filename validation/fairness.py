@@ -1,4 +1,4 @@
-"""`model fairness` against ProPublica and fairlearn, and its error rates in simulation."""
+"""Gaps between groups: against ProPublica and fairlearn, with survey weights, and in simulation."""
 
 import numpy as np
 import pandas as pd
@@ -158,3 +158,69 @@ def check_coverage_of_weighted_audiences():
         covered = pl.concat(tables).select(pl.lit(1).is_between("low", "high").mean()).item()
         statistic = f"ads audience: weights, groups of {people}, --min-cell {min_cell}"
         yield Check(statistic, f"{150 * size:,} groups", "coverage", covered, at_least=runs(0.93, 0.91))
+
+
+def interval_checks(statistic, witness, rows, truth, size):
+    """Coverage, and a width that a needlessly wide interval would fail. `rows` are estimate, low and high."""
+    estimate, low, high = np.array(rows, float).T
+    covered = np.mean((low <= truth) & (truth <= high))
+    yield Check(statistic, witness, "coverage", covered, at_least=1 - false_rate_bound(size))
+    width = np.mean(high - low) / (2 * 1.96 * np.std(estimate - truth))
+    yield Check(statistic, witness, "width over that of the true spread", width, at_most=runs(1.35, 1.8))
+
+
+def check_calibration_and_subgroups():
+    """The groups differ in their scores, and one has the outcome 5 points less often at each."""
+    rng, size, calibration, subgroups = np.random.default_rng(0), runs(200, 25), [], []
+    for _ in range(size):
+        other, renter = rng.random(3000) < 0.4, rng.random(3000) < 0.3
+        score = 0.1 + 0.8 * rng.beta(2 + 2 * other, 3)
+        people = pl.DataFrame({"g": other, "score": score, "y": rng.random(3000) < score - 0.05 * other})
+        people = people.with_columns(
+            renter=renter, age=rng.integers(18, 70, 3000), d=rng.random(3000) < 0.4 + 0.2 * other
+        )
+        tables = model.fairness(
+            people, predicted="d", actual="y", score="score", group="g", min_cell=0
+        ).tables
+        calibration.append(
+            tables["fairness"].filter(measure="calibration", group="true")["difference", "low", "high"].row(0)
+        )
+        subgroups += tables["subgroups"].filter(measure="selection rate")["difference", "low", "high"].rows()
+    yield from interval_checks("model fairness: calibration", f"{size} samples", calibration, -0.05, size)
+    yield from interval_checks(
+        "model fairness: the worst subgroup", f"{size} samples with one gap everywhere", subgroups, 0.2, size
+    )
+
+
+def check_delivery_by_advertiser():
+    rng, advertisers = np.random.default_rng(0), 1000
+    share = rng.beta(6, 6, 6 * advertisers)
+    reach = np.exp(rng.uniform(5, 11, len(share)))
+    cells = pl.DataFrame(
+        {
+            "ad": np.arange(len(share)),
+            "female": (share * reach).round(),
+            "male": ((1 - share) * reach).round(),
+        }
+    )
+    report = cells.unpivot(index="ad", variable_name="gender", value_name="reach").with_columns(
+        advertiser=pl.col("ad") // 6
+    )
+    rows = ads.delivery(report, by="advertiser").tables["by_advertiser"].filter(group="female")
+    witness = f"{advertisers:,} advertisers of 6 ads"
+    yield from interval_checks(
+        "ads delivery --by: share", witness, rows["share", "low", "high"].rows(), 0.5, advertisers
+    )
+    gaps = rows["difference", "difference_low", "difference_high"].rows()
+    yield from interval_checks("ads delivery --by: gap", witness, gaps, 0, advertisers)
+
+
+def check_weighted_influence():
+    """The model takes one input, so its influence is the whole gap. The selected are sampled at half the rate."""
+    rng, size, rows = np.random.default_rng(0), runs(200, 25), []
+    for seed in range(size):
+        people = sample(rng, [150, 150], True)
+        asked = {"inputs": "predicted", "group": "g", "groups": [1, 0], "weight": "w", "seed": seed}
+        table = model.influence(lambda rows: rows["predicted"], people, **asked).tables["influence"]
+        rows.append(table["influence", "low", "high"].row(0))
+    yield from interval_checks("model influence: a weighted gap", f"{size} samples of 300", rows, 0.15, size)

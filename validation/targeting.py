@@ -98,6 +98,16 @@ def check_ratio_interval_coverage():
         min(coverages),
         at_least=0.94,
     )
+    hits, others = rng.binomial(5000, 0.2, 20_000), rng.binomial(20_000, 0.1, 20_000)
+    interval = ratio_interval(hits, 5000, others, 20_000)
+    width = np.log(interval.high / interval.low).mean() / (2 * 1.96 * np.log(interval.estimate).std())
+    yield Check(
+        "ads: ratio interval",
+        "groups of 5,000 and 20,000",
+        "width over that of the true spread",
+        width,
+        at_most=1.05,
+    )
 
 
 def check_rounded_counts_coverage():
