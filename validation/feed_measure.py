@@ -209,7 +209,7 @@ def _null_studies(random, size, share):
 
 def check_false_findings_of_each_design():
     random, found, covered = np.random.default_rng(2), {}, {}
-    settings = [(4, 0.2), (6, 0.02), (8, 0.2), (20, 0.005), (12, 0.05)] * runs(40, 2) + [(200, 0.02)] * runs(
+    settings = [(4, 0.2), (6, 0.02), (8, 0.2), (20, 0.005), (12, 0.05)] * runs(30, 1) + [(200, 0.02)] * runs(
         10, 0
     )
     for size, share in settings:

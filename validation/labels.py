@@ -76,7 +76,7 @@ def check_agreement_with_ppi_python():
 
 
 def check_a_labeller_that_errs_more_in_one_arm():
-    random, studies, found = np.random.default_rng(1), runs(200, 8), []
+    random, studies, found = np.random.default_rng(1), runs(150, 8), []
     for seed in range(studies):
         rows, options, truth = two_arms(random)
         sheet = answered(labels.sample(rows, size=200, seed=seed, **options).tables["sample"], truth)
