@@ -26,6 +26,7 @@ from skewscope.tables.times import to_times
 from skewscope.text import count, listing
 
 MOST_GROUPS = 20  # they make 190 pairs
+CONTROLS = ("control", "baseline", "following")
 UNEVEN = 1.15  # the ratio of the groups' snapshots in a unit, past which they are evened for the test
 LOPSIDED = 0.5  # the gap in the groups' shares of accounts recorded, past which a day is left out of the test
 
@@ -36,7 +37,8 @@ def named_groups(viewers: Sequence[Viewer], groups: Sequence[str] | None) -> lis
         labels, feeds = (
             sorted({getattr(viewer, name) for viewer in viewers} - {None}) for name in ("label", "feed")
         )
-        groups = labels if len(labels) > 1 else feeds
+        # A difference reads best as treated minus control.
+        groups = sorted(labels if len(labels) > 1 else feeds, key=lambda name: name.casefold() in CONTROLS)
     if isinstance(groups, str) or not 2 <= len(groups) <= MOST_GROUPS:
         raise InputError(
             f"Say what to compare: 2 to {MOST_GROUPS} groups of viewers with --groups A B, or two periods with "
