@@ -147,6 +147,7 @@ def test_views_in_a_folder_too_large_to_hold_are_those_that_would_be_held(study,
     views = study.impressions.select("viewer", "seen_at", "post", topic=pl.col("post").str.tail(1))
     for start in range(0, views.height, 400):
         views.slice(start, 500).write_csv(tmp_path / f"{start}.csv")  # each overlaps the next
+    (tmp_path / "z.csv").write_text("viewer,seen_at,post,topic" + "\n" * 48_000)
 
     def read():
         rows = frame_of(

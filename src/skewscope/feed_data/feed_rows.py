@@ -82,10 +82,10 @@ class FeedRows:
         return labels if len(labels) == len(self.arms) else {}
 
 
-def combine(parts: list[FeedRows]) -> FeedRows:
-    """Several parts as one, which must have a row."""
+def combine(parts: list[FeedRows], *, may_be_empty: bool = False) -> FeedRows:
+    """Several parts as one."""
     first = parts[0]
-    if not any(part.rows.height for part in parts):
+    if not may_be_empty and not any(part.rows.height for part in parts):
         if problem := next((problem for part in parts for problem in part.problems), None):
             raise InputError(f"{problem.place}: {problem.cause}.")
         raise InputError(f"{first.name} has no rows below its header. Check that it was exported whole.")

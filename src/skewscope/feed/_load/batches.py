@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from tempfile import mkdtemp
 from typing import Any, TypeVar
+from weakref import finalize
 
 import polars as pl
 
@@ -36,6 +38,14 @@ _CODED = ("viewer", "feed", "snapshot", "post", "source", "shared_by", "source_i
 _OF_POST = ("post", "source", "shared_by", "source_id", "handle", "feed", "sponsored")
 
 
+class _Scratch:
+    """A temporary folder that lasts as long as the feed that holds it."""
+
+    def __init__(self) -> None:
+        self.path = Path(mkdtemp(prefix="skewscope-"))
+        finalize(self, rmtree, self.path, ignore_errors=True)
+
+
 @dataclass(frozen=True, slots=True)
 class _OnDisk:
     """Rows that were read and checked, sorted by viewer. Text is stored as codes, with a file of values."""
@@ -50,9 +60,15 @@ class _OnDisk:
         if runs["value"].is_duplicated().any():
             return cls.of(rows.sort(pl.col("viewer").to_physical(), maintain_order=True), path)
         coded = [column.name for column in rows if isinstance(column.dtype, pl.Categorical)]
-        for at, name in enumerate(coded):
-            pl.DataFrame([coded_values(rows[name])]).write_ipc(f"{path}-{at}")
-        rows.with_columns(rows[name].to_physical() for name in coded).write_ipc(path)
+        try:
+            for at, name in enumerate(coded):
+                pl.DataFrame([coded_values(rows[name])]).write_ipc(f"{path}-{at}")
+            rows.with_columns(rows[name].to_physical() for name in coded).write_ipc(path)
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise InputError(
+                f"The impressions do not fit in the temporary folder {path.parents[1]} ({error}). Set TMPDIR to "
+                "one with 32 bytes free for each."
+            ) from error
         spans = zip(runs["value"], runs["len"], runs["len"].cum_sum(), strict=True)
         return cls(path, coded, {viewer: (end - size, end) for viewer, size, end in spans})
 
@@ -81,7 +97,7 @@ class Overview:
     pieces: list[
         _OnDisk | list[Path]
     ]  # a cluster's workers share no folder with us, so they read files again
-    scratch: TemporaryDirectory[str] | None = None  # deleted when the feed is
+    scratch: _Scratch | None = None
 
 
 def first_pass(items: list[Any], reading: Reading, executor: Executor | None = None) -> Overview:
@@ -96,11 +112,11 @@ def first_pass(items: list[Any], reading: Reading, executor: Executor | None = N
             )
             who, what = _count(read.rows, 0)
             return Overview(who, what, read, [])
-    scratch = None if executor else TemporaryDirectory(prefix="skewscope-")
+    scratch = None if executor else _Scratch()
     runs = [
         items[run] for run in _cut(sizes, min(BATCH_ROWS, sum(sizes) / TASKS) if executor else BATCH_ROWS)
     ]
-    survey = partial(_survey, reading, Path(scratch.name) if scratch else None)
+    survey = partial(_survey, reading, scratch.path if scratch else None)
     parts, posts = [], []
     with ThreadPoolExecutor(THREADS) as threads, progress("Reading the impressions", len(runs)) as advance:
         for part in ordered_map(survey, enumerate(runs), executor or threads):
@@ -188,7 +204,13 @@ def _read(items: list[Any], reading: Reading, threads: Executor | None = None) -
         parts = [] if (scan := one_scan(items, reading)) is None else parts_of(scan)
     except InputError:  # reading each file by itself names the one at fault
         parts = []
-    read = combine(parts or [part for parts in ordered_map(parts_of, items, threads) for part in parts])
+    parts = parts or [part for parts in ordered_map(parts_of, items, threads) for part in parts]
+    read = combine(parts, may_be_empty=threads is None)  # of many runs of files, one may hold no row
+    read = (
+        read
+        if read.rows.height
+        else replace(read, rows=pl.DataFrame(schema={name: IMPRESSIONS[name] for name in ALWAYS}))
+    )
     absent = (pl.lit(None, IMPRESSIONS[name]).alias(name) for name in sorted(ALWAYS) if name not in read.rows)
     columns = [
         as_coded(column) if column.name in _CODED else column
@@ -227,7 +249,7 @@ def _survey(reading: Reading, scratch: Path | None, run: tuple[int, list[Path]])
     read = _read(files, reading)
     who, what = _count(read.rows, piece)
     # One row says which columns have values.
-    sample = as_text(read.rows.select(pl.all().first(ignore_nulls=True)))
+    sample = as_text(read.rows.select(pl.all().first(ignore_nulls=True))).head(read.rows.height)
     return Overview(
         who,
         what,

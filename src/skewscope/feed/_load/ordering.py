@@ -179,9 +179,11 @@ def _one_for_each_slot(
 
 def _meanings(table: pl.DataFrame, posts: Posts) -> dict[str, Ints]:
     """For each code of the coded columns, its row among the posts or the sources."""
-    entries = (
-        _values(table["entry"]).to_frame().join(posts.row_of, on="entry", how="left", maintain_order="left")
-    )
+    names = _values(table["entry"])
+    known = posts.row_of.filter(
+        pl.col("entry").is_in(names.implode())
+    )  # a join would hash all, and they may be millions
+    entries = names.to_frame().join(known, on="entry", how="left", maintain_order="left")
     found = {
         name: posts.sources.codes(_values(table[name])) for name in ("source", "shared_by") if name in table
     }
