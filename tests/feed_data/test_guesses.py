@@ -75,6 +75,7 @@ def test_a_copy_of_a_file_is_no_other_viewer(study, tmp_path):
     shutil.copy(tmp_path / "anna.csv", tmp_path / "backup.csv")
     with pytest.raises(InputError, match="are the same file"):
         viewers_of(tmp_path)
+    assert len(viewers_of(tmp_path, viewers=pl.DataFrame({"viewer": ["anna", "backup"]}))) == 2
 
 
 def test_exports_that_overlap_inside_a_snapshot_make_one(tmp_path):

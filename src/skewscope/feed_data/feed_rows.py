@@ -41,6 +41,7 @@ class Reading:
     coded: bool = False
     needs: Collection[str] = RANKED_AND_TIMED  # a table that lacks one of these is refused
     unused: Collection[str] = ()  # columns that a reader may skip
+    listed: Collection[str] = ()  # the viewers that --viewers names
     arms: Mapping[Path, str] = field(default_factory=dict)  # the folders that name groups of viewers
 
     def of(self, items: Sequence[object]) -> "Reading":
@@ -87,7 +88,8 @@ def combine(parts: list[FeedRows], *, may_be_empty: bool = False) -> FeedRows:
     first = parts[0]
     if not may_be_empty and not any(part.rows.height for part in parts):
         if problem := next((problem for part in parts for problem in part.problems), None):
-            raise InputError(f"{problem.place}: {problem.cause}.")
+            name = next(part.name for part in parts if part.problems)
+            raise InputError(f"{problem.place if problem.place.startswith(name) else name}: {problem.cause}.")
         raise InputError(f"{first.name} has no rows below its header. Check that it was exported whole.")
     return FeedRows(
         first.name if len(parts) == 1 else f"{first.name} and {count(len(parts) - 1, 'other')}",

@@ -42,7 +42,7 @@ from skewscope.tables.columns import (
     every_name,
     match_columns,
 )
-from skewscope.tables.files import files_below, stem_of, suffix_of
+from skewscope.tables.files import Problem, files_below, stem_of, suffix_of
 from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import listing
@@ -70,7 +70,7 @@ def impression_files(source: Tables) -> list[Any]:
         files = files_below(folder) if folder else []
         if any(map(donations.recognises, files)):
             beside = [file for file in files if file.parent == folder and suffix_of(file) in _SHEETS]
-            found += [file for file in files if file in beside or _is_donation(file)]
+            found += [file for file in files if file in beside or is_donation(file)]
         else:
             found += each_input(item)
     searches = {item.parent for item in found if isinstance(item, Path) and websearcher.recognises(item)}
@@ -115,7 +115,7 @@ def recognise(path: Path) -> str | None:
     )
 
 
-def _is_donation(path: Path) -> bool:
+def is_donation(path: Path) -> bool:
     """A zip that is no single table is taken for a donation that lacks its history."""
     return donations.recognises(path) or suffix_of(path) == ".zip"
 
@@ -195,10 +195,11 @@ def _refuse_copy(item: Any, reading: Reading) -> None:
         return
     for other in reading.twins.get(item, ()):
         series = {re.sub(r"\d+", "0", reading.owners[file]) for file in (item, other)}
-        if len(series) > 1 and is_copy(item, other):
+        vouched = all(reading.owners[file] in reading.listed for file in (item, other))
+        if len(series) > 1 and not vouched and is_copy(item, other):
             raise InputError(
                 f"{item} and {other} are the same file, and would count as two viewers. Leave one out or, "
-                "if two accounts did see the same, give the files a column `viewer`."
+                "if two accounts did see the same, list both in --viewers, or give the files a column `viewer`."
             )
 
 
@@ -249,9 +250,10 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
     renamed = column_map(reading.column)
     keep = None if reading.keep is None else {*ALWAYS, "feed", *reading.keep, *map(extra_name, reading.extra)}
     when: dict[str, Any] = {"date_order": reading.date_order, "timezone": reading.timezone}
-    if kind == "impressions" and isinstance(item, Path) and _is_donation(item):
+    if kind == "impressions" and isinstance(item, Path) and is_donation(item):
         skipped = {"source", "source_id"} if "source" in reading.unused else set()
         history, others = donations.read(item, keep and keep - skipped, **when)
+        history = replace(history, problems=_without_file_name(history.problems, item, reading))
         yield replace(_from_capture(history, str(item), kind, reading), no_views=others), stem_of(item)
         return
     mapped = bool(renamed.keys() & aliases.keys())
@@ -305,6 +307,16 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         else:
             found = _wanted_names(match_columns(table.sheet.columns, aliases, renamed), keep, reading.unused)
             yield table_rows(table, kind, found, reading), table.sheet.stem
+
+
+def _without_file_name(problems: list[Problem], file: Path, reading: Reading) -> list[Problem]:
+    """A donation's file may bear a real name. A report hides its viewer's, but a study knows none who gave no view."""
+    if not problems:
+        return problems
+    place = f"the donation of viewer {reading.viewer or reading.owners[file]}"
+    if reading.details:
+        place = f"donation {list(reading.owners).index(file) + 1} in order of name ({file.stat().st_size:,} bytes)"
+    return [Problem(place, problem.cause) for problem in problems]
 
 
 def _wanted_names(found: dict[str, str], keep: set[str] | None, unused: Collection[str]) -> dict[str, str]:

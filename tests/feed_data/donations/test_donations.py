@@ -142,3 +142,17 @@ def test_an_audit_of_donations_points_to_the_commands_that_need_no_rank(tmp_path
 def test_times_that_a_tool_has_spelled_otherwise_are_the_same_moments(tmp_path):
     text = next(iter(samples.youtube_json().values())).replace("T21:05:07.000Z", " 22:05:07+01:00")
     assert views_in(zipped(tmp_path / "a.zip", {"watch-history.json": text}))["seen_at"][0] == VIEWS[0][0]
+
+
+def test_the_name_of_a_donation_that_cannot_be_read_reaches_no_study_and_no_saved_report(tmp_path):
+    zipped(tmp_path / "given/anna.zip", samples.youtube_json())
+    zipped(tmp_path / "given/zebulon.zip", {"a.json": "{}", "b.json": "{}"})
+    skewscope.study.init(study := tmp_path / "a.study")
+    of_files = skewscope.feed.measure(tmp_path / "given", of="sponsored")
+    assert "viewer zebulon" in of_files.warnings[0]
+    added = skewscope.study.add(study, tmp_path / "given")
+    for report in (of_files, added, skewscope.feed.measure(study, of="sponsored")):
+        saved = report.save(tmp_path / "report.json").read_text()
+        assert "holds no history" in saved
+        assert "zebulon" not in saved
+    assert b"zebulon" not in study.read_bytes()

@@ -12,7 +12,7 @@ import polars as pl
 from skewscope.errors import InputError
 from skewscope.feed._load.batches import Overview, each_batch, first_pass
 from skewscope.feed._load.impressions import Impressions
-from skewscope.feed._load.inputs import gather
+from skewscope.feed._load.inputs import Inputs, gather
 from skewscope.feed._load.ordering import arrange
 from skewscope.feed._load.posts import Grouping, Posts, build_posts
 from skewscope.feed._load.viewers import Viewer, list_participants, name_viewers
@@ -20,7 +20,7 @@ from skewscope.feed._options import FeedOptions
 from skewscope.feed_data.donations import FEEDS, WATCHED
 from skewscope.feed_data.feed_rows import DAY, RANKED_AND_TIMED, FeedRows, Reading, extra_name
 from skewscope.feed_data.identity import IDS_BY_SOURCE
-from skewscope.feed_data.read import check_used
+from skewscope.feed_data.read import check_used, is_donation
 from skewscope.options import Executor, Tables
 from skewscope.report import Participant, Report
 from skewscope.stats.arrays import Ints, run_starts
@@ -216,7 +216,7 @@ def load_feed(
     if unranked and "position" in needs:
         viewers = [viewer for viewer in viewers if viewer.unranked < viewer.rows]
     participants = inputs.participants or list_participants(
-        overview.viewers, rows, posts.sources, inputs.pseudonymised
+        overview.viewers, rows, posts.sources, _donors(inputs), inputs.pseudonymised
     )
     overview = replace(overview, posts=pl.DataFrame())
     # Hashing starts only now, because reading takes every core and measuring does not.
@@ -252,6 +252,11 @@ def _extent(batch: Impressions) -> dict[str, tuple[int, int, Ints]]:
         viewer.name: (len(days), size, days[run_starts(days)])
         for viewer, size, days in zip(batch.viewers, rows, dates, strict=True)
     }
+
+
+def _donors(inputs: Inputs) -> list[str]:
+    """Also those whose donation could not be read."""
+    return [name for file, name in inputs.reading.owners.items() if is_donation(file)]
 
 
 def _check_needs(overview: Overview, viewers: Sequence[Viewer], needs: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """Gather what describes a feed, from files, data frames, a study or a study's export."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from skewscope.tables.cells import to_flags
 from skewscope.tables.files import Problem, read_json, stem_of
 from skewscope.tables.read import each_input, read_tables
 
+_FOLDERS = re.compile(r"^.*[/\\](?=[^/\\]*\.\w+(,|$))")  # of a file that was added, which no report may name
 _STORED = {
     "posts": [*POSTS, "counted_at"],
     "sources": [*SOURCES, "viewer", *FOLLOWED],
@@ -79,9 +81,10 @@ def gather(impressions: Tables, reading: Reading, options: Mapping[str, Any]) ->
         raise InputError(f"{paths[0]} holds no impressions, only the tables that describe them.")
     read = inputs.tables | {role: _read(role, source, reading) for role, source in tables.items()}
     lookup = read["lookup"].rows if "lookup" in read else None
+    listed = set(read["viewers"].rows["viewer"]) if "viewers" in read else ()
     return replace(
         inputs,
-        reading=replace(inputs.reading, lookup=lookup).of(inputs.impressions),
+        reading=replace(inputs.reading, lookup=lookup, listed=listed).of(inputs.impressions),
         tables=read,
     )
 
@@ -107,7 +110,7 @@ def _from_study(path: Path, reading: Reading) -> Inputs:
             kept = rows.select(name for name in rows.columns if name in schema)
             kept = kept.with_columns(_asked_for(rows.get_columns(), schema, reading))
             tables[role] = FeedRows(str(path), kept, columns=rows.columns if reading.extra else [])
-    problems = [Problem(*row) for row in study.problems.iter_rows()]
+    problems = [Problem(_FOLDERS.sub("", place), cause) for place, cause in study.problems.iter_rows()]
     # The file's bytes are not its content, and opening it here would drop this process's SQLite locks.
     hashed = [impressions.drop("text", "url"), *(table.rows for table in tables.values())]
     return Inputs(

@@ -108,10 +108,15 @@ def _spells(listed: pl.DataFrame | None, sources: Sources) -> dict[str | None, l
 
 
 def list_participants(
-    seen: pl.DataFrame, tables: Mapping[str, pl.DataFrame], sources: Sources, pseudonymised: bool
+    seen: pl.DataFrame,
+    tables: Mapping[str, pl.DataFrame],
+    sources: Sources,
+    donors: list[str],
+    pseudonymised: bool,
 ) -> list[Participant]:
     """Every account that any input names, with its other spellings, and its names as a source."""
     counts = Counter(dict(seen.group_by("viewer").agg(pl.sum("rows")).iter_rows()))
+    counts.update(dict.fromkeys(donors, 0))
     for table in (table for table in tables.values() if "viewer" in table):
         counts.update(dict.fromkeys(table["viewer"].drop_nulls().unique(), 0))
     spellings = defaultdict(set)
