@@ -5,7 +5,7 @@ import polars as pl
 
 from benchmarks.harness import Row, time_python
 
-POSTS, TITLES = 1_000_000, 256
+POSTS, TITLES = 1_000_000, 64
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 RULES = {
     "health": "vaccine, virus, hospital, doctor, lab leak, masks, pandemic, médecin, вакцина, cancer",
