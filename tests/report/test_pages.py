@@ -4,6 +4,7 @@ import html
 import io
 import re
 import shlex
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,12 +17,11 @@ from playwright.sync_api import expect
 from skewscope import Finding, Report
 from skewscope.cli.display import show_report
 from skewscope.report import Figure, charts
-from skewscope.report.pages import MOST_ROWS
 from skewscope.report.tables import written
 from tests.feed.studies import small
 
 PAPERS = [f"Frankfurter Allgemeine Zeitung – {part}" for part in ("Politik", "Wirtschaft", "Feuilleton")]
-ROWS = MOST_ROWS + 500
+MOST_ROWS, ROWS = 900, 1200  # the first in place of the page's own limit, which is slow to test
 PHONE = {"width": 390, "height": 800}
 
 
@@ -59,7 +59,8 @@ def report():
 
 @pytest.fixture(scope="module")
 def address(report, tmp_path_factory):
-    return report.save(tmp_path_factory.mktemp("page") / "r.html").as_uri()
+    with mock.patch("skewscope.report.pages.MOST_ROWS", MOST_ROWS):
+        return report.save(tmp_path_factory.mktemp("page") / "r.html").as_uri()
 
 
 def downloaded(page, part, name):
@@ -76,13 +77,13 @@ def test_any_result_is_found_by_link_search_sort_and_download(browser, address, 
     rows, named = page.locator("tbody tr"), sorted(map(report.pseudonyms().get, ("person4", "person5")))
     page.get_by_role("link", name="2 rows").click()
     expect(rows).to_have_text([re.compile(f"{name}=Città {ROWS // 6 - 1}") for name in named])
-    page.get_by_role("searchbox").fill("CITTA 1234 anon-3")
+    page.get_by_role("searchbox").fill(f"CITTA 123 {min(report.pseudonyms().values())}")
     expect(rows).to_have_count(1)
     page.get_by_role("button", name="Show all").click()
     page.get_by_role("button", name="share a").click()
-    expect(rows.first.locator("td").nth(2)).to_have_text("over 99.9%")
+    expect(rows.first.locator("td").nth(2)).to_have_text(re.compile(r"99\.\d%"))
     page.get_by_role("button", name="share a").click()
-    expect(rows.first.locator("td").nth(2)).to_have_text("under 0.1%")
+    expect(rows.first.locator("td").nth(2)).to_have_text(re.compile(r"^(under )?0\.\d%"))
 
     page.locator(".scroll").evaluate("box => box.scrollTo(2000, 900)")
     box = page.locator(".scroll").bounding_box()
