@@ -87,7 +87,7 @@ def pyfixest_lift():
     from validation.feed_lift import poisson_fit, slot_table
 
     rows = slot_table(_one_viewer(), 10)[1]
-    return lambda: poisson_fit(rows, "C(source)")
+    return lambda: poisson_fit(rows)
 
 
 def rows(scratch):

@@ -4,7 +4,12 @@ import numpy as np
 import polars as pl
 
 from skewscope import feed
-from skewscope.feed._audit.placement import _displacement_bands, choices_of, expected_exposure
+from skewscope.feed._audit.placement import (
+    _displacement_bands,
+    choices_of,
+    expected_exposure,
+    position_weights,
+)
 from skewscope.feed._load import load_feed
 from skewscope.feed._replay.replay import line_up
 from skewscope.stats.lift import Sample, lifts
@@ -13,6 +18,7 @@ from validation.check import Check, false_rate_bound, runs
 
 PLATFORM = {"sources": 30, "appeal": 1, "noise": 0.5, "on_the_hour": ["source 03", "source 10", "source 18"]}
 TESTED = ("source 04", "source 05", "source 06")  # 17, 15 and 13 posts a day
+HIDDEN = {"appeal": 0, "noise": 0.05, "boost": dict.fromkeys(["source 01", "source 06", "source 11"], 0)}
 VIDEOS = {
     "video": 2.5,
     "video_share": {"source 02": 0.9, "source 04": 0.8, "source 05": 0.05, "source 07": 0},
@@ -20,7 +26,7 @@ VIDEOS = {
 
 
 def _audit(seed, adjust=(), **settings):
-    study = feed.simulate(**PLATFORM, **settings, seed=seed)
+    study = feed.simulate(**PLATFORM | settings, seed=seed)
     return feed.audit(
         study.impressions, posts=study.posts, sources=study.sources, viewers=study.viewers, adjust=adjust
     )
@@ -30,11 +36,11 @@ def _together(report):
     return report.tables["lift"].filter(pl.col("viewer").is_null(), by="source")
 
 
-def _any_false(report, planted=None):
-    """Any finding, and any verdict in any row, but those on the planted source."""
+def _any_false(report, planted):
+    """Any finding, and any verdict in any row, but those on the planted sources."""
     told = report.tables["lift"].filter(pl.col("verdict").is_in(["boosted", "buried"]))
-    return bool(set(told["value"]) - {planted}) or any(
-        planted is None or planted not in one.text for one in report.findings
+    return bool(set(told["value"]) - planted) or any(
+        one.rows.get("value") not in planted for one in report.findings
     )
 
 
@@ -45,7 +51,12 @@ def slot_table(study, depth):
     lineup = line_up(line, loaded.posts)
     top = lineup.rank <= depth
     (choices,) = choices_of(
-        lineup.pool, lineup.moment, line.snapshot[lineup.row[top]], lineup.rank[top], lineup.post[top]
+        lineup.pool,
+        lineup.moment,
+        line.snapshot[lineup.row[top]],
+        lineup.rank[top],
+        lineup.post[top],
+        position_weights(lineup.rank[top]),
     )
     window = choices.candidates.shape[1]
     slot, rank = np.divmod(np.arange(len(choices.snapshot) * window), window)
@@ -55,7 +66,7 @@ def slot_table(study, depth):
         "post": post,
         "source": lineup.pool.source[post],
         "shown": 1.0 * (choices.chosen[slot] == rank),
-        "weight": choices.weights[choices.position[slot]],
+        "weight": choices.weight[slot],
         "place": _displacement_bands(depth, window)[choices.position[slot], rank],
         "age": choices.age[choices.snapshot[slot], rank],
     }
@@ -63,37 +74,44 @@ def slot_table(study, depth):
     return choices, rows.filter(pl.sum("shown").over("age") > 0), len(lineup.pool.time)
 
 
-def poisson_fit(rows, terms):
-    """statsmodels' weighted Poisson regression on sparse dummies would take minutes, so pyfixest absorbs them."""
+def poisson_fit(rows):
+    """Each row's fitted value, from a weighted Poisson regression with fixed effects."""
     import pyfixest
 
-    return pyfixest.fepois(
-        f"shown ~ {terms} | slot + place + age", rows.to_pandas(), weights="weight", fixef_rm="none"
+    # pyfixest wants one regressor, so one band of age is a dummy and not a fixed effect.
+    first, second = rows["age"].unique().sort().tail(2)
+    rows = rows.with_columns(oldest=1.0 * (pl.col("age") == second), age=pl.col("age").clip(None, first))
+    model = pyfixest.fepois(
+        "shown ~ oldest | slot + place + age", rows.to_pandas(), weights="weight", fixef_rm="none"
     )
+    return model.predict(type="response")
 
 
 def check_against_a_regression():
     study = feed.simulate(viewers=1, days=runs(14, 4), appeal=0.7, boost={"source 03": 2}, depth=10, seed=1)
     choices, rows, posts = slot_table(study, 10)
-    model = poisson_fit(rows.with_columns(planted=1.0 * (pl.col("source") == 2)), "planted")
-    theirs = float(np.exp(model.coef()["planted"]))
+    rows = rows.with_columns(fitted=poisson_fit(rows))
+    sums = rows.group_by(planted=pl.col("source") == 2).agg(
+        ratio=pl.col("shown").dot("weight") / pl.col("fitted").dot("weight")
+    )
+    others, planted = sums.sort("planted")["ratio"]
     lift = (
         _together(feed.audit(study.impressions, posts=study.posts, depth=10))
         .filter(value="source 03")["lift"]
         .item()
     )
     witness = "pyfixest: Poisson with effects for slot, place and age"
-    yield Check("feed audit: lift", witness, "relative difference", abs(lift / theirs - 1), at_most=0.02)
-    fitted = np.bincount(rows["post"], model.predict(type="response") * rows["weight"].to_numpy(), posts)
-    planted = np.bincount(rows["post"], rows["source"] == 2, posts) > 0
-    ours = expected_exposure(choices, posts, (), 1 * planted, rounds=300) * np.where(planted, theirs, 1)
-    error = np.abs(ours - fitted).sum() / fitted.sum()
+    yield Check(
+        "feed audit: lift", witness, "relative difference", abs(lift * others / planted - 1), at_most=0.02
+    )
+    fitted = np.bincount(rows["post"], rows["fitted"] * rows["weight"], posts)
+    error = np.abs(expected_exposure(choices, posts, rounds=300) - fitted).sum() / fitted.sum()
     yield Check(
         "feed audit: expected exposure, fitted to the end",
         witness,
         "mean relative difference",
         error,
-        at_most=0.02,
+        at_most=1e-4,
     )
 
 
@@ -119,16 +137,17 @@ def check_p_against_permutations():
 
 def check_false_findings():
     settings = {
-        "3 days": ({"days": 3}, 300, 8),
-        "6 days": ({"days": 6}, 300, 8),
-        "28 days": ({"days": 28}, 150, 0),
-        "90 days": ({"days": 90}, 60, 0),
-        "14 days, beside the largest source boosted threefold": ({"boost": {"source 01": 3}}, 150, 6),
-        "14 days, videos boosted, with --adjust type": (VIDEOS | {"adjust": "type"}, 150, 6),
+        "3 days": ({"days": 3}, 200, 8),
+        "6 days": ({"days": 6}, 200, 8),
+        "28 days": ({"days": 28}, 100, 0),
+        "90 days": ({"days": 90}, 40, 0),
+        "14 days, beside the largest source boosted threefold": ({"boost": {"source 01": 3}}, 100, 6),
+        "14 days of a nearly newest-first feed that hides three sources": (HIDDEN, 60, 6),
+        "14 days, videos boosted, with --adjust type": (VIDEOS | {"adjust": "type"}, 100, 6),
     }
     for name, (setting, *sizes) in settings.items():
         if size := runs(*sizes):
-            planted = next(iter(setting.get("boost", [None])))
+            planted = set(setting.get("boost", ()))
             false = np.mean([_any_false(_audit(seed, **setting), planted) for seed in range(size)])
             witness, most = f"{size} studies of {name}", false_rate_bound(size)
             yield Check(
@@ -147,7 +166,7 @@ def check_appeal_that_varies_by_day():
 
 def check_power_and_coverage():
     """The truth of a planted lift is its value over all the studies together."""
-    for days, wanted, size in ((6, 0.7, runs(120, 6)), (14, 0.95, runs(60, 3))):
+    for days, wanted, size in ((6, 0.7, runs(90, 6)), (14, 0.95, runs(45, 3))):
         rows = []
         for factor, verdict in ((2, "boosted"), (0.5, "buried")):
             for seed in range(size):

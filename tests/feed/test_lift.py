@@ -62,6 +62,33 @@ def test_more_bias_never_gives_fewer_findings(hidden):
     assert told(audit_of(ranked(boost=dict.fromkeys(names, 0)))) == dict.fromkeys(names, "buried")
 
 
+@pytest.mark.parametrize("factor", [3, 30, 3000])
+def test_a_stronger_boost_is_no_less_a_finding(factor):
+    assert told(audit_of(ranked(days=4, boost={"source 01": factor}))) == {"source 01": "boosted"}
+
+
+@pytest.mark.parametrize("hidden", [(3, 4), (1, 6), (2, 7, 12)])
+def test_sources_that_fill_the_hours_of_hidden_ones_are_not_boosted(hidden):
+    names = [f"source {number:02}" for number in hidden]
+    lift = (
+        audit_of(small(sources=12, days=21, boost=dict.fromkeys(names, 0))).tables["lift"].filter(by="source")
+    )
+    assert set(lift.filter(~pl.col("value").is_in(names))["lift"]) == {1}
+
+
+def test_a_source_whose_slots_go_to_another_is_buried_and_the_untouched_keep_their_lift():
+    study = small(viewers=1, sources=4, days=14, posts_per_day=20, snapshots_per_day=2, depth=40)
+    deep = study.impressions.filter(pl.col("position") > 10, source="source 01")
+    top, turn = study.impressions.filter(pl.col("position") <= 10), pl.int_range(pl.len()).over("snapshot")
+    slots = top.filter(source="source 02").select("snapshot", "position", turn=turn)
+    given = (
+        deep.with_columns(turn=turn).drop("position").join(slots, on=["snapshot", "turn"]).select(top.columns)
+    )
+    report = audit_of(study, impressions=pl.concat([top.filter(pl.col("source") != "source 02"), given]))
+    assert told(report) == {"source 01": "boosted", "source 02": "buried"}
+    assert together(report)["lift"].tail(2).to_list() == pytest.approx([1, 1], abs=0.3)
+
+
 def test_posting_more_video_is_told_from_being_favoured():
     study = ranked(video=3, video_share={"source 02": 0.95})
     report = audit_of(study, by="type")

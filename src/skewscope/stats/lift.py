@@ -87,12 +87,17 @@ def typical(sample: Sample, group: Ints, size: int, outlying: float = OUTLYING) 
     shown = np.flatnonzero(ratio > 0)
     if not len(shown):
         return np.zeros(size, bool)
-    ordered = shown[np.argsort(mean[shown], kind="stable")]
-    weight = np.cumsum(np.sqrt(n[ordered]))
-    median = ordered[np.searchsorted(weight, weight[-1] / 2)]
+    usual_score, usual = (
+        np.quantile(values[shown], 0.5, weights=np.sqrt(n[shown]), method="inverted_cdf")
+        for values in (mean, ratio)
+    )
     spread = np.sqrt(max(sample.score @ sample.score - scores @ mean, 0) / n.sum())
-    near = np.abs(mean - mean[median]) * np.sqrt(n) <= outlying * spread + _NO_VARIANCE
-    return near | ((ratio <= ratio[median] * LEAST_LIFT) & (ratio[median] <= ratio * LEAST_LIFT))
+    near = np.abs(mean - usual_score) * np.sqrt(n) <= outlying * spread + _NO_VARIANCE
+    # Scores miss a group whose excess lies in a few posts, and sums miss one whose shortfall is spread thin.
+    residual = (sample.observed - ratio.take(group, mode="clip") * sample.expected) * (group < size)
+    dispersion, due = residual @ residual / observed.sum(), usual * expected
+    near &= (observed - due) ** 2 <= outlying**2 * dispersion * np.maximum(observed, due) + _NO_VARIANCE
+    return near | ((ratio <= usual * LEAST_LIFT) & (usual <= ratio * LEAST_LIFT))
 
 
 def lifts(sample: Sample, group: Ints, size: int, reference: Bools) -> Lifts:
@@ -177,11 +182,7 @@ def _gamma_interval(
     of_reference = divide(squares(1, rate), y[1])
     weight = np.maximum(divide(residual, y[0] + post), of_reference) + of_reference * divide(y[0], y[1])
     weight += (weight > _NO_VARIANCE) * y[0] * MODEL_ERROR**2
-    expected = e[0] * rate
-    # A boosted group takes its exposure from the reference, which amplifies its own errors, as leverage does.
-    leverage = divide(y[0], y[0] + y[1], 0) * np.clip(divide(y[0], expected, 1) - 1, 0, 1)
-    weight /= (1 - np.minimum(leverage, 0.5)) ** 2
-    return gamma_bounds(y[0], expected, weight)
+    return gamma_bounds(y[0], e[0] * rate, weight)
 
 
 def gamma_bounds(observed: Floats, expected: Floats, weight: Floats) -> Interval:

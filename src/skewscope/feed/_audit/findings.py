@@ -139,7 +139,7 @@ class _Speaker:
         if row["by"] == "label":
             whose, others = "their posts", "posts by other typical sources"
         references = self.lift.filter(
-            pl.col("lift", "flaw").is_null(), pl.col("posts") > 0, who=row["who"], by=row["by"]
+            pl.col("lift", "flaw").is_null(), pl.col("observed") > 0, who=row["who"], by=row["by"]
         )
         if references.height == 1:
             others = f'posts whose {row["by"]} is "{references["value"][0]}"'

@@ -9,17 +9,19 @@ import numpy as np
 import polars as pl
 
 from skewscope.feed._audit.groupings import Groupings
-from skewscope.feed._audit.placement import ROUNDS, choices_of, expected_exposure
+from skewscope.feed._audit.placement import choices_of, expected_exposure, position_weights
 from skewscope.feed._load import Grouping
-from skewscope.feed._replay.pool import MINUTE
+from skewscope.feed._replay.pool import MINUTE, Pool
 from skewscope.feed._replay.replay import Lineup
 from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
 from skewscope.stats.intervals import ALPHA
 from skewscope.stats.lift import LEAST_LIFT, Lifts, Sample, lifts, typical
 
-# A source crowds out its rivals noticeably when it holds this much more, or less, of all exposure than its
-# due. It must also be further from the typical source than chance ever takes one.
-CROWDING, CLEARLY_OUTLYING = 0.01, 4
+# Sources crowd the others noticeably when each is this far from its due, as a factor and in standard errors,
+# and together they take or leave this much of all exposure.
+FAR, CLEARLY_OUTLYING, CROWDING = 1.3, 4, 0.03
+FURTHEST, STEPS = 20, 2  # a source that is never shown counts as this far; more steps change little
+LEAST_LEFT = 0.2  # of the slots, for the others to be judged among themselves; with less they are all buried
 FAINT = 2.0**-6  # of the mean expected exposure; all posts below it are alike
 LONG_STUDY = 10_000  # posts, from which strata can be twice as fine and still hold enough
 
@@ -33,6 +35,7 @@ class Exposures:
     rows: Ints  # in the pool of all viewers
     observed: Floats
     expected: Floats
+    blind: Floats  # the expectation with no source taken out, which says how a post was placed
     wait: Floats  # log₂ of the minutes until the first snapshot that could have held it
 
 
@@ -41,28 +44,39 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
     pool, top = lineup.pool, lineup.rank <= depth
     if not top.any():
         return None
-    parts = choices_of(pool, lineup.moment, snapshot[top], lineup.rank[top], lineup.post[top])
-    observed = reduce(add, (part.observed(len(pool.time)) for part in parts))
-    slots = sum(len(part.chosen) for part in parts)
-    in_order = slots == np.count_nonzero(top) and all(part.in_order() for part in parts)
-    factors, source = (
-        [grouping.codes[pool.rows] for grouping in groupings.adjust],
-        groupings.sources.codes[pool.rows],
-    )
+    snapshot, rank, post = snapshot[top], lineup.rank[top], lineup.post[top]
+    weight, source = position_weights(rank), groupings.sources.codes[pool.rows]
 
-    def fit(rivals: Ints | None, rounds: int) -> Floats:
-        return reduce(
-            add, (expected_exposure(part, len(pool.time), factors, rivals, rounds) for part in parts)
+    def fit(pool: Pool, *slots: Numbers) -> tuple[Floats, Floats, bool]:
+        parts, size = choices_of(pool, lineup.moment, *slots), len(pool.time)
+        observed = reduce(add, (part.observed(size) for part in parts))
+        if sum(len(part.chosen) for part in parts) == len(slots[0]) and all(
+            part.in_order() for part in parts
+        ):
+            return observed, observed, True
+        factors = [grouping.codes[pool.rows] for grouping in groupings.adjust]
+        return observed, reduce(add, (expected_exposure(part, size, factors) for part in parts)), False
+
+    observed, expected, in_order = fit(pool, snapshot, rank, post, weight)
+    blind, others = expected.copy(), np.ones(len(source), bool)
+    # Step down: the sources that stand out most keep what they could expect, and the others are judged without them.
+    for _ in range(0 if in_order else STEPS):
+        taken = (
+            _crowding(observed * others, expected * others, source, len(groupings.sources.names))[source]
+            & others
         )
-
-    expected = observed
-    if not in_order:
-        crowding = _crowding(observed, fit(None, 1), source, len(groupings.sources.names))
-        expected = fit(np.where(crowding, np.cumsum(crowding), 0)[source] if crowding.any() else None, ROUNDS)
-    if not len(posts := np.flatnonzero(expected > 0)):
+        if not taken.any() or (kept := (others & ~taken)[post]).mean() < LEAST_LEFT:
+            break
+        others &= ~taken
+        expected[taken] *= divide(observed @ others, expected @ others, 1)
+        above = np.cumsum(~kept)
+        closed = rank - above + (above - ~kept)[np.searchsorted(snapshot, snapshot)]
+        slots = snapshot[kept], closed[kept], (np.cumsum(others) - 1)[post[kept]], weight[kept]
+        observed[others], expected[others], _ = fit(pool.only(others), *slots)
+    if not len(posts := np.flatnonzero((blind > 0) | (expected > 0))):
         return None
     wait = waits(pool.time[posts], np.sort(lineup.moment))
-    return Exposures(pool.rows[posts], observed[posts], expected[posts], wait), bool(in_order)
+    return Exposures(pool.rows[posts], observed[posts], expected[posts], blind[posts], wait), in_order
 
 
 def waits(time: Ints, moments: Ints) -> Floats:
@@ -72,13 +86,16 @@ def waits(time: Ints, moments: Ints) -> Floats:
 
 
 def _crowding(observed: Floats, expected: Floats, source: Ints, size: int) -> Bools:
-    """The sources whose rivals must be judged by what they leave over, or a boosted giant would bury the rest."""
-    large = np.abs(np.bincount(source, observed - expected, size)) > CROWDING * observed.sum()
-    if not large.any():
-        return large
-    posts = np.flatnonzero(expected > 0)
-    sample = Sample(observed[posts], expected[posts], _bands(expected[posts], 1), np.zeros_like(posts))
-    return large & ~typical(sample, source[posts], size, CLEARLY_OUTLYING)
+    """The sources that take or leave so much room that the rest would seem buried or boosted."""
+    seen, due = np.bincount(source, observed, size), np.bincount(source, expected, size)
+    far = (seen > FAR * due) | (due > FAR * seen)
+    if np.abs(seen - due) @ far > CROWDING * seen.sum():
+        posts = np.flatnonzero(expected > 0)
+        sample = Sample(observed[posts], expected[posts], _bands(expected[posts], 1), np.zeros_like(posts))
+        far &= ~typical(sample, source[posts], size, CLEARLY_OUTLYING)
+    # Those that only gave or took their room lie nearer to their due.
+    distance = np.abs(np.log(divide(seen, due, 1).clip(1 / FURTHEST, FURTHEST))) * far
+    return (distance > distance.max() / 2) & (np.abs(seen - due) @ far > CROWDING * seen.sum())
 
 
 def _bands(expected: Floats, fine: int) -> Ints:
@@ -90,7 +107,7 @@ def _bands(expected: Floats, fine: int) -> Ints:
 def sample_of(exposures: Exposures, adjust: Sequence[Grouping], day: Ints) -> Sample:
     """Posts are alike when they expect a like exposure, waited as long for it, and agree in all that is held equal."""
     expected, fine = exposures.expected, 1 + (len(exposures.rows) > LONG_STUDY)
-    stratum = _bands(expected, fine)
+    stratum = _bands(exposures.blind, fine)
     for codes in (
         (fine * exposures.wait).astype(np.intp),
         *(one.codes[exposures.rows] for one in adjust),
@@ -177,18 +194,18 @@ class Totals:
     GRID = 2.0**-20
 
     def __init__(self, posts: int) -> None:
-        self.sums = np.zeros((3, posts))
+        self.sums = np.zeros((4, posts))
 
     def add(self, one: Exposures) -> None:
         for total, values in zip(
-            self.sums, (one.observed, one.expected, one.expected * one.wait), strict=True
+            self.sums, (one.observed, one.expected, one.blind, one.blind * one.wait), strict=True
         ):
             total[one.rows] += np.rint(values / self.GRID) * self.GRID
 
     def exposures(self, kept: Bools) -> Exposures:
-        rows = np.flatnonzero((self.sums[1] > 0) & kept)
-        observed, expected, wait = self.sums[:, rows]
-        return Exposures(rows, observed, expected, wait / expected)
+        rows = np.flatnonzero((self.sums[1] + self.sums[2] > 0) & kept)
+        observed, expected, blind, wait = self.sums[:, rows]
+        return Exposures(rows, observed, expected, blind, divide(wait, blind, 0))
 
 
 def publication_days(time: Ints, timezone: str) -> Ints:

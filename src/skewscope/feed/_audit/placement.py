@@ -20,8 +20,6 @@ COVERED = 0.99  # of the slots hold a post within the window; the rest would dou
 WIDEST = 1024  # posts in the window
 MOST_CELLS = 4_000_000  # snapshots × window, for one model: a longer study is fitted in parts
 ROUNDS = 3  # of proportional fitting; more move single posts, but a lift by under 1%
-# Keeps the odds of a source that is never shown above zero, so that they can be divided out.
-LEAST_STEP = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +31,10 @@ class Choices:
     snapshot: Ints  # for each slot
     position: Ints  # from 0
     chosen: Ints  # the age rank of its post, from 0
-    weights: Floats  # of each position
+    weight: Floats
 
     def observed(self, posts: int) -> Floats:
-        return np.bincount(self.candidates[self.snapshot, self.chosen], self.weights[self.position], posts)
+        return np.bincount(self.candidates[self.snapshot, self.chosen], self.weight, posts)
 
     def in_order(self) -> bool:
         """Whether no post was passed over. A position that was not recorded may have held one, or an ad."""
@@ -47,13 +45,15 @@ class Choices:
         return bool(((older >= 1) & (older <= lower)).all())
 
 
-def position_weights(depth: int) -> Floats:
+def position_weights(rank: Ints) -> Floats:
     """As in discounted cumulative gain (Järvelin and Kekäläinen 2002): position 1 counts 1, and 10 counts 0.29."""
-    return 1 / np.log2(np.arange(depth) + 2)
+    return 1 / np.log2(rank + 1)
 
 
-def choices_of(pool: Pool, moments: Ints, snapshot: Ints, rank: Ints, post: Ints) -> list[Choices]:
-    """`snapshot`, `rank` and `post` describe the slots, in order. A post far older than the rest is left out."""
+def choices_of(
+    pool: Pool, moments: Ints, snapshot: Ints, rank: Ints, post: Ints, weight: Floats
+) -> list[Choices]:
+    """The last four describe the slots, in order. A post far older than the rest is left out."""
     behind = np.searchsorted(pool.time, moments, side="right")[snapshot] - 1 - post
     depth = int(rank.max())
     window = int(np.clip(np.quantile(behind, COVERED, method="higher") + 1, depth, max(WIDEST, 2 * depth)))
@@ -68,34 +68,25 @@ def choices_of(pool: Pool, moments: Ints, snapshot: Ints, rank: Ints, post: Ints
         _order_ties_as_shown(pool, candidates, row, position, chosen)
         minutes = (moments[part, None] - pool.time.take(candidates)).astype(np.float32) / np.float32(MINUTE)
         age = _half_octaves(np.maximum(minutes, 0) + 1)
-        parts.append(Choices(candidates, age, row, position, chosen, position_weights(depth)))
+        parts.append(Choices(candidates, age, row, position, chosen, weight[slots][within]))
     return parts
 
 
 def expected_exposure(
-    choices: Choices,
-    posts: int,
-    factors: Sequence[Ints] = (),
-    rivals: Ints | None = None,
-    rounds: int = ROUNDS,
+    choices: Choices, posts: int, factors: Sequence[Ints] = (), rounds: int = ROUNDS
 ) -> Floats:
     """For each post, by iterative proportional fitting with each slot weighted by its position.
 
-    `factors` are codes for each post, such as its type, that are held equal. `rivals` is one more, which counts
-    for the posts that a post competes with, but not for the post itself: its expectation is that of code 0.
+    `factors` are codes for each post, such as its type, that get a term of their own.
     """
     candidates, slot = choices.candidates, (choices.snapshot, choices.chosen)
-    weight = choices.weights[choices.position]
-    recorded = np.zeros((len(candidates), len(choices.weights)), np.float32)
+    weight, depth = choices.weight, choices.position.max(initial=0) + 1
+    recorded = np.zeros((len(candidates), depth), np.float32)
     recorded[choices.snapshot, choices.position] = weight
-    cell = _displacement_bands(len(choices.weights), candidates.shape[1])
+    cell = _displacement_bands(depth, candidates.shape[1])
     filled = np.bincount(cell[choices.position, choices.chosen], weight, cell.max() + 1)
-    terms = [
-        choices.age,
-        *(codes.take(candidates) for codes in (*factors, *([] if rivals is None else [rivals]))),
-    ]
+    terms = [choices.age, *(codes.take(candidates) for codes in factors)]
     totals = [np.bincount(codes[slot], weight, codes.max() + 1) for codes in terms]
-    effects = [np.ones(len(total)) for total in totals]
     by_rank = divide(filled, np.bincount(cell.ravel()), 0)[cell].astype(np.float32)
     odds = (candidates >= 0).astype(np.float32)
 
@@ -104,19 +95,16 @@ def expected_exposure(
         return recorded / np.maximum(odds @ by_rank.T, np.float32(1e-30))
 
     for _ in range(rounds):
-        for codes, total, effect in zip(terms, totals, effects, strict=True):
+        for codes, total in zip(terms, totals, strict=True):
             fitted = odds * (per_odds() @ by_rank)
-            step = divide(total, np.bincount(codes.ravel(), fitted.ravel(), len(total)), 1)
-            if codes is terms[-1] and rivals is not None:
-                step = np.maximum(step, LEAST_STEP)
-            effect *= step
-            odds *= step.astype(np.float32).take(codes)
+            odds *= (
+                divide(total, np.bincount(codes.ravel(), fitted.ravel(), len(total)), 1)
+                .astype(np.float32)
+                .take(codes)
+            )
         fitted = by_rank * (per_odds().T @ odds)
         by_rank *= divide(filled, np.bincount(cell.ravel(), fitted.ravel()), 1).astype(np.float32)[cell]
-    expected = np.bincount(candidates.ravel() + 1, (odds * (per_odds() @ by_rank)).ravel(), posts + 1)[1:]
-    if rivals is None:
-        return expected
-    return expected * (effects[-1][0] / effects[-1]).take(rivals, mode="clip")
+    return np.bincount(candidates.ravel() + 1, (odds * (per_odds() @ by_rank)).ravel(), posts + 1)[1:]
 
 
 def _half_octaves(values: Floats | Ints) -> Ints:

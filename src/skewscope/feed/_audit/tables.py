@@ -147,7 +147,15 @@ def diversity_table(audit: Audit, measured: Sequence[Measured]) -> pl.DataFrame:
                         ),
                     )
                 )
-    numbers: tuple[str, ...] = ("top_share", "gini", "effective_sources", "turnover", "sponsored_share", "low", "high")
+    numbers: tuple[str, ...] = (
+        "top_share",
+        "gini",
+        "effective_sources",
+        "turnover",
+        "sponsored_share",
+        "low",
+        "high",
+    )
     numbers += ("effective_low", "effective_high", "evenness", "hours_on_show")
     schema = {"viewer": pl.String, "k": pl.Int64, "sources": pl.Int64, "top_source": pl.String}
     return pl.DataFrame(rows, schema | dict.fromkeys(numbers, pl.Float64), orient="row").fill_nan(None)

@@ -27,7 +27,18 @@ FEWEST_SNAPSHOTS = 10  # to clear a group: with fewer, a viewer's model takes up
 MONOPOLY = 0.8  # of the snapshots
 DIGITS = 1e-5  # the model is fitted in single precision
 
-COLUMNS: tuple[str, ...] = ("viewer", "by", "value", "posts", "observed", "expected", "lift", "low", "high", "p_adjusted")
+COLUMNS: tuple[str, ...] = (
+    "viewer",
+    "by",
+    "value",
+    "posts",
+    "observed",
+    "expected",
+    "lift",
+    "low",
+    "high",
+    "p_adjusted",
+)
 COLUMNS += ("verdict", "cause", "lasting", "days", "days_held", "viewers", "viewers_held")
 
 
@@ -177,7 +188,7 @@ def _with_verdicts(rows: pl.DataFrame, audit: Audit, measured: Sequence[Measured
         .then(
             pl.lit("some of its posts were left out, for a flaw or because a viewer never saw their source")
         )
-        .when(pl.Series(np.isnan(lift)))
+        .when(pl.Series(np.isnan(lift)) & (pl.col("observed") > 0))
         .then(pl.lit("it is the reference that the others are set against"))
         .when(pl.Series(first))
         .then(pl.lit("no other source's posts are placed as its are"))

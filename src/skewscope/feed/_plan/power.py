@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from skewscope.errors import InputError
 from skewscope.feed._audit.api import DEPTH, MARGIN
 from skewscope.feed._audit.lift import Exposures, sample_of, waits
-from skewscope.feed._audit.placement import choices_of, expected_exposure
+from skewscope.feed._audit.placement import choices_of, expected_exposure, position_weights
 from skewscope.feed._audit.verdicts import SHARES
 from skewscope.feed._plan.setting import Setting
 from skewscope.feed._replay.pool import DAY, Pool
@@ -175,28 +175,30 @@ class Trial:
     def _exposure(self, posts: Posts, moments: Ints, shown: Ints) -> Floats:
         """Observed and expected, as the audit has them."""
         size, (snapshot, position) = len(posts.time), np.nonzero(shown[:, :DEPTH] >= 0)
-        pool, rivals = Pool(posts.time, posts.source, np.arange(size)), 1 * (posts.source == self.source)
-        parts = choices_of(pool, moments, snapshot, position + 1, shown[snapshot, position])
+        pool = Pool(posts.time, posts.source, np.arange(size))
+        parts = choices_of(
+            pool, moments, snapshot, position + 1, shown[snapshot, position], position_weights(position + 1)
+        )
         return np.sum(
-            [(part.observed(size), expected_exposure(part, size, (), rivals)) for part in parts],
+            [(part.observed(size), expected_exposure(part, size)) for part in parts],
             0,
             np.float32,
         )
 
     def _daily(self, bank: Bank, viewers: Ints) -> Floats:
         """For each day, the tested source's sum of scores, its variance, its observed and expected exposure,
-        and its squared residuals, with the reference's error and its leverage allowed for.
+        and its squared residuals, with the reference's error allowed for.
         """
         observed, expected = bank.observed[viewers].sum(0, float), bank.expected[viewers].sum(0, float)
         rows = np.flatnonzero((expected > 0) & (bank.posts.time >= START))
         time, tested = bank.posts.time[rows], bank.posts.source[rows] == self.source
         day, y, e = (time - START) // DAY, observed[rows], expected[rows]
-        sample = sample_of(Exposures(rows, y, e, waits(time, bank.moments)), (), day)
+        sample = sample_of(Exposures(rows, y, e, e, waits(time, bank.moments)), (), day)
         centred = tested - (np.bincount(sample.stratum, tested) / sample.sizes)[sample.stratum]
         variance = (np.bincount(sample.stratum, sample.score**2) / sample.sizes)[sample.stratum]
         rate = y[~tested].sum() / e[~tested].sum()
         lift, share = y[tested].sum() / e[tested].sum(), y[tested].sum() / y.sum()
-        squares = tested * (y - lift * e) ** 2 / (1 - share) ** (3 if self.effect > 0 else 1)
+        squares = tested * (y - lift * e) ** 2 / (1 - share)
         terms = centred * sample.score, centred**2 * variance, tested * y, tested * e * rate, squares
         return np.column_stack([np.bincount(day, term, len(bank.treated)) for term in terms])
 
