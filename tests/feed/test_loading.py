@@ -312,3 +312,16 @@ def test_a_bad_cell_in_one_of_many_parquet_files_is_named_with_its_file(study, t
         )
     with pytest.raises(InputError, match=r"v03\.parquet, row 1"):
         load_feed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("later", "moment"),
+    [("2026-03-10T11:00:00+01:00", 10), ("10 March 2026 10:00", 10), ("2026-03-10 10:00:00", 9)],
+)
+def test_a_time_in_another_spelling_than_the_first_is_the_same_moment(tmp_path, later, moment):
+    (tmp_path / "a.csv").write_text(
+        f"seen_at,position,post,source\n2026-03-10T08:00:00Z,1,p,s\n{later},#1,p,s\n"
+    )
+    zone = "Europe/Rome" if moment == 9 else None
+    (times,) = load_feed(tmp_path / "a.csv", timezone=zone).each_batch(lambda batch: batch.column("seen_at"))
+    assert times.dt.hour().to_list() == [8, moment]

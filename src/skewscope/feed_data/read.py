@@ -290,6 +290,12 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
             *(name for name in columns if key(name) in extra),
         ]
 
+    def parsed(columns: list[str]) -> set[str]:
+        found = {} if is_export(columns) else match_columns(columns, aliases, renamed)
+        needed_as_text = {*map(key, [*reading.extra, *renamed.get("snapshot", ())])}
+        picked = (found.get(name) for name in ("position", "seen_at", "published_at"))
+        return {column for column in picked if column and key(column) not in needed_as_text}
+
     for table in read_tables(
         item,
         role=kind,
@@ -298,6 +304,7 @@ def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator
         keep=wanted,
         coded=reading.coded,
         tolerant=True,
+        parsed=parsed,
         **when,
     ):
         if is_export(table.sheet.columns):

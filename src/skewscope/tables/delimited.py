@@ -105,7 +105,12 @@ def read_delimited(path: Path, wanted: Wanted) -> Sheet:
     columns = wanted.columns(names)
     # Polars does not take a quote for one when a space stands before it.
     slow = f'{separator} "' in opening
-    frame = None if slow else _scan(body, names, columns, wanted.coded)
+    first_row = dict(zip(names, head[first + named :][0] if head[first + named :] else (), strict=False))
+    picked = set(wanted.parsed(names) if wanted.parsed else ()).intersection(columns, first_row)
+    parsers = {name: parser for name in picked if (parser := _parser(name, first_row[name])) is not None}
+    frame = None if slow or not parsers else _scan(body, names, columns, wanted.coded, parsers)
+    if frame is None and not slow:  # as text, which can be read in any spelling, and quoted in an error
+        frame = _scan(body, names, columns, wanted.coded, {})
     if frame is None:
         frame = _read_slowly(body, names, columns, wanted)
 
@@ -190,7 +195,19 @@ def _fit(head: list[list[str]], wanted: Wanted) -> tuple[int, int, int]:
     return max(map(wanted.matches, head), default=0), rows, width
 
 
-def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.DataFrame | None:
+def _parser(name: str, example: str) -> pl.Expr | None:
+    """For a column that begins with a whole number, or with a time in ISO's fixed width."""
+    if re.fullmatch(r"[0-9]{1,6}", example):
+        return pl.col(name).cast(pl.Int32)
+    if not (time := re.fullmatch(r"(?:19|20)[0-9-]{8}([T ])[0-9:]{8}(Z?)", example)):
+        return None
+    times = pl.col(name).str.to_datetime(f"%Y-%m-%d{time[1]}%H:%M:%S{time[2]}", time_unit="us", cache=False)
+    return times.cast(pl.Datetime("us", "UTC")) if time[2] else times
+
+
+def _scan(
+    body: _Body, names: list[str], columns: list[str], coded: bool, parsers: dict[str, pl.Expr]
+) -> pl.DataFrame | None:
     """The columns, or None if the file needs the slow reader, which can name the line at fault."""
     # One spare column takes a trailing separator, and shows a row that has too many cells.
     spare = "\0"
@@ -207,11 +224,14 @@ def _scan(body: _Body, names: list[str], columns: list[str], coded: bool) -> pl.
         )
         frame = (
             rows.select(cs.by_name(columns), pl.col(spare).is_null())
-            .cast({name: coded_text() for name in columns if coded})
+            .with_columns(parsers.values())
+            .cast({name: coded_text() for name in columns if coded and name not in parsers})
             .collect()
         )
     except pl.exceptions.PolarsError:
         return None
+    if any(str(column.min()) < "1900" for column in frame.select(cs.datetime())):
+        return None  # %Y also takes the 24 of 24-01-18
     return frame.drop(spare) if frame[spare].all() and not _may_swallow_rows(body) else None
 
 

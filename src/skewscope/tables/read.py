@@ -250,6 +250,7 @@ def read_tables(
     coded: bool = False,
     header: bool = True,
     tolerant: bool = False,
+    parsed: Callable[[list[str]], Collection[str]] | None = None,
 ) -> Iterator[Table]:
     """One table for each file, sheet or frame in `source`.
 
@@ -264,12 +265,13 @@ def read_tables(
         coded: Load a text file's columns as categories, which is faster and smaller when values repeat.
         header: False takes the first row for data, and names the columns `column_1` and so on.
         tolerant: List a cut-off line under `problems` instead of refusing the file.
+        parsed: Picks the columns that will only be asked for as times or whole numbers.
     """
     check_zone(timezone)
     renamed = column_map(column)
     names = frozenset(map(key, [*expect, *(other for others in renamed.values() for other in others)]))
     for item in each_input(source):
-        for sheet in _sheets(item, role, Wanted(names, keep, coded, header, tolerant)):
+        for sheet in _sheets(item, role, Wanted(names, keep, coded, header, tolerant, parsed)):
             yield Table(_without_totals(_tidy(sheet)), renamed, date_order, timezone)
 
 

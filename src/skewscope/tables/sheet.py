@@ -27,6 +27,8 @@ class Wanted:
     coded: bool = False  # text as categories: faster and smaller when values repeat
     header: bool = True  # False takes the first row for data, whatever it holds
     tolerant: bool = False  # a cut-off line is a problem to report, not an error
+    # Picks the columns of times and whole numbers, which need no code if they can be parsed as they are read.
+    parsed: Callable[[list[str]], Collection[str]] | None = None
 
     def columns(self, names: list[str]) -> list[str]:
         kept = set(self.keep(names) if self.keep else names)
