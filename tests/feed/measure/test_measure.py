@@ -53,6 +53,7 @@ def test_posts_with_no_value_never_count_as_zero_and_leave_bounds():
         0.75,
     )
     assert "from 25% to 75%" in report.warnings[0]
+    assert "among the posts that have a value" in report.summary[0]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from skewscope.feed._compare.comparison import MORE
+from skewscope.feed._compare.contrasts import MORE
 from skewscope.feed._measure.charts import MOST_ROWS, axis_name, by_outcome, cell_names
 from skewscope.feed._measure.estimates import SHARE
 from skewscope.feed._measure.units import Design

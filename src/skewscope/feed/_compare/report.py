@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from skewscope.feed._compare import charts
-from skewscope.feed._compare.comparison import MORE, STEEPER, TOO_FEW
+from skewscope.feed._compare.comparison import STEEPER
+from skewscope.feed._compare.contrasts import MORE, TOO_FEW
 from skewscope.feed._measure import report as shared
 from skewscope.feed._measure.charts import estimates_figure
 from skewscope.feed._measure.estimates import SHARE

@@ -212,11 +212,14 @@ def level(row: Row, name: str, value: str, design: Design) -> str:
 
 
 def caveat(result: Result, name: str) -> str:
-    """What a sentence on this measure must add about its labels."""
+    """What a sentence on this measure must add about its values."""
     if result.correction:
         return f", corrected by {count(result.correction.answered, 'checked post')}"
-    labelled = any(outcome.labeller and name in outcome.names for outcome in result.outcomes)
-    return ", by model-labelled posts that are not corrected for the labeller's errors" * labelled
+    outcome = next(outcome for outcome in result.outcomes if name in outcome.names)
+    partly = ", among the posts that have a value" * (not outcome.known[outcome.codes].all())
+    return partly + ", by model-labelled posts that are not corrected for the labeller's errors" * bool(
+        outcome.labeller
+    )
 
 
 def sentence(text: str) -> str:
