@@ -95,15 +95,17 @@ def _show_table(console: Console, name: str, table: pl.DataFrame, units: Mapping
     headed = written(table, units)
     cells = {column: list(map(printable, texts)) for column, texts in headed.items() if any(texts)}
     widths = {column: max(map(cell_len, [column, *values])) + 2 for column, values in cells.items()}
+    numeric = {column for column, kind in zip(headed, table.dtypes, strict=True) if kind.is_numeric()}
     alike = [column for column, values in cells.items() if len(set(values)) == 1 < len(values)]
     first, *rest = [column for column in cells if column != "verdict"] or [""]
-    for column in dict.fromkeys([*(column for column in alike if column in rest), *reversed(rest)]):
+    for column in dict.fromkeys(
+        [*(column for column in alike if column in rest and column not in numeric), *reversed(rest)]
+    ):
         if sum(widths.values()) > console.width:
             del widths[column]
     if sum(widths.values()) > console.width or first not in widths:
         return
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    numeric = {column for column, kind in zip(headed, table.dtypes, strict=True) if kind.is_numeric()}
     for column in widths:
         grid.add_column(printable(column), justify="right" if column in numeric else "left")
     for row in zip(*(cells[column] for column in widths), strict=True):

@@ -31,7 +31,7 @@ class AuditFigures:
             caption = (
                 "Exposure over that of equally old typical posts, for all viewers together, with 95% intervals. The "
                 f"band is no material difference. A panel has up to {ROWS} rows: all verdicts first, "
-                "then the largest sources."
+                "then the largest sources. An interval can miss 1 and still be chance, among so many."
             )
             figures = [Figure("Lift", caption, self._lift)]
         if "lift" in self.tables and viewers > 1:
