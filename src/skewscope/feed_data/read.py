@@ -1,12 +1,9 @@
 """Impressions and lists of posts, from any table or capture, as the tidy tables of `schema`."""
 
 import os
-import re
-import shlex
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +14,15 @@ from skewscope.feed_data import captures, donations, websearcher
 from skewscope.feed_data.details import with_clean_links, with_details
 from skewscope.feed_data.feed_rows import FeedRows, Reading, combine, extra_name, joined
 from skewscope.feed_data.feed_tables import table_rows
-from skewscope.feed_data.repairs import date_names, is_copy, undated
+from skewscope.feed_data.plausibility import likely_column, refuse_copy, why_implausible
+from skewscope.feed_data.repairs import date_names, undated
 from skewscope.feed_data.schema import IMPRESSIONS
 from skewscope.feed_data.snapshots import (
     DERIVED,
     FILE,
     RULE,
     derive_snapshots,
-    joint_key,
     position_columns,
-    why_implausible,
 )
 from skewscope.options import Columns, Tables, column_map
 from skewscope.tables.cells import as_text
@@ -47,7 +43,6 @@ from skewscope.tables.read import each_input, read_tables
 from skewscope.tables.sheet import coded_text, key
 from skewscope.text import listing
 
-_MOST_TRIED = 7  # columns, of which every set of up to three is tried as a key: 63 sets
 _PLATFORM_IDS = ("videoid", "tweetid", "uri")  # unique across sources, so that they need none beside them
 _SHEETS = (".csv", ".tsv", ".xlsx", ".parquet")
 ALWAYS = {"viewer", "snapshot", "seen_at", "position", "post", "source"}
@@ -142,7 +137,7 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
             )
         if guessed := "viewer" not in rows and not reading.viewer:
             if "seen_at" in rows:
-                _refuse_copy(item, reading)
+                refuse_copy(item, reading)
             notes.append(
                 "A file that names no viewer is the viewer of its own or its folder's name, less any date. "
                 "Name the viewer with --viewer, or its column with --column viewer=NAME."
@@ -162,7 +157,7 @@ def impression_parts(item: Any, reading: Reading) -> Iterator[FeedRows]:
         if doubtful and (why := why_implausible(rows, derived=derived, alone=alone)):
             everything = replace(reading, extra=part.columns)
             whole, _ = list(_parts(item, "impressions", IMPRESSION_NAMES, everything))[at]
-            step = _likely_column(rows, whole, guessed=guessed, derived=derived)
+            step = likely_column(rows, whole, guessed=guessed, derived=derived)
             raise InputError(
                 f"The columns of {part.name} do not tell its viewers or snapshots apart: {why}. {step}"
             )
@@ -187,63 +182,6 @@ def check_used(column: Columns, columns: Mapping[str, Iterable[str]]) -> None:
                 f'--column {name}={other}: "{other}" is a column of the {listing(having)}, but {name} is read '
                 f"only from the {takers}. Leave it out; --by and --of take any column by its own name."
             )
-
-
-def _refuse_copy(item: Any, reading: Reading) -> None:
-    """Two names for the same bytes would count one account twice. Numbered bots may really see the same."""
-    if not isinstance(item, Path) or item not in reading.owners:
-        return
-    for other in reading.twins.get(item, ()):
-        series = {re.sub(r"\d+", "0", reading.owners[file]) for file in (item, other)}
-        vouched = all(reading.owners[file] in reading.listed for file in (item, other))
-        if len(series) > 1 and not vouched and is_copy(item, other):
-            raise InputError(
-                f"{item} and {other} are the same file, and would count as two viewers. Leave one out or, "
-                "if two accounts did see the same, list both in --viewers, or give the files a column `viewer`."
-            )
-
-
-def _likely_column(rows: pl.DataFrame, whole: FeedRows, *, guessed: bool, derived: bool) -> str:
-    """The option that mends an implausible guess: the coarsest column that was not used and does so."""
-    unused = [
-        name
-        for name in whole.columns
-        if name not in whole.mapping.values() and extra_name(name) in whole.rows
-    ]
-    columns = {name: whole.rows[extra_name(name)] for name in unused}
-    # A viewer or a snapshot has several rows.
-    columns = {name: column for name, column in columns.items() if 1 < column.n_unique() <= rows.height / 2}
-    otherwise = (
-        " If all rows are one account's, say so with --viewer NAME." if guessed and not derived else ""
-    )
-    if "seen_at" not in rows and (names := _likely_key(rows, columns)):
-        given = [whole.mapping["snapshot"]] if "snapshot" in whole.mapping else []
-        options = " ".join(f"--column snapshot={shlex.quote(name)}" for name in [*given, *names])
-        return f"Try {options}, or name the viewer's column with --column viewer=NAME."
-    for role in ["viewer"] * guessed + ["snapshot"] * derived:
-        for name in sorted(columns, key=lambda name: columns[name].n_unique()):
-            trial = rows.with_columns(columns[name].alias(role))
-            if derived and role == "viewer":
-                trial = trial.with_columns(derive_snapshots(trial))
-            if not columns[name].has_nulls() and not why_implausible(
-                trial, derived=True, alone=role == "viewer"
-            ):
-                return f"Try --column {role}={shlex.quote(name)}.{otherwise}"
-    return (
-        "Name the columns with --column viewer=NAME, --column snapshot=NAME or --column seen_at=NAME. "
-        f"Its columns are {listing(whole.columns, 25)}.{otherwise}"
-    )
-
-
-def _likely_key(rows: pl.DataFrame, columns: Mapping[str, pl.Series]) -> list[str]:
-    """The columns that, added to a snapshot's key, leave one post in each position, in the fewest snapshots."""
-    coarsest = sorted(columns, key=lambda name: columns[name].n_unique())[:_MOST_TRIED]
-    keys = [names for size in (1, 2, 3) for names in combinations(coarsest, size)]
-    trials = {names: joint_key([rows["snapshot"], *map(columns.__getitem__, names)]) for names in keys}
-    for names in sorted(keys, key=lambda names: trials[names].n_unique()):
-        if not why_implausible(rows.with_columns(trials[names]), derived=False, alone=False):
-            return list(names)
-    return []
 
 
 def _parts(item: Any, kind: str, aliases: Aliases, reading: Reading) -> Iterator[tuple[FeedRows, str]]:

@@ -13,8 +13,6 @@ from skewscope.tables.read import Table
 
 DERIVED = "derived"  # marks the rows whose snapshot no column names
 FILE = "file"  # tells apart the files of rows that have no position to show that they are the same
-# One account can now and then be recorded twice at once, by a retry or in a second tab, but not this often.
-_GUESSED_CLASHES, _MOST_OVERLAPS, _FEWEST_TO_TELL = 0.02, 0.25, 10
 PAUSE_MINUTES = 10  # longer than a scroll rests, and shorter than the usual wait between snapshots
 OVERLAP = "A view that two files both list, at the same second, was counted once."
 RULE = (
@@ -116,33 +114,6 @@ def joint_key(columns: Sequence[pl.Series]) -> pl.Series:
     return names.gather(combinations.replace_strict(combinations.gather(examples), range(len(names)))).alias(
         "snapshot"
     )
-
-
-def why_implausible(rows: pl.DataFrame, *, derived: bool, alone: bool) -> str | None:
-    """What shows that a guess of viewers or snapshots is wrong. `alone`: all rows were given to one viewer."""
-    owner = [name for name in ("viewer", "feed") if name in rows]
-    slots = rows.select(cs.by_name(*owner, "snapshot", "seen_at", "position", "post", require_all=False))
-    slots = slots.drop_nulls("position")
-    places = slots.drop("post", strict=False).hash_rows().n_unique()
-    clashes = 0 if places == slots.height else slots.hash_rows().n_unique() - places
-    if clashes > max(_GUESSED_CLASHES * slots.height, 5):
-        return f"{clashes:,} of {slots.height:,} rows share their position with another post"
-    if "seen_at" not in rows or not (derived or alone):
-        return None
-    snapshots = slots.group_by(*owner, "snapshot").agg(
-        size=pl.len(), top=pl.min("position"), start=pl.min("seen_at"), end=pl.max("seen_at")
-    )
-    total, topless = snapshots.height, (snapshots["top"] > slots["position"].min()).sum()
-    if total < _FEWEST_TO_TELL:
-        return None
-    if derived and 2 * topless > total:
-        single = " hold one post, and" if 2 * (snapshots["size"] == 1).sum() > total else ""
-        return f"most of the {total:,} snapshots{single} lack their top"
-    ended = pl.col("end").cum_max().shift().over(owner, order_by="start")
-    overlaps = snapshots.select((pl.col("start") <= ended).sum()).item()
-    if alone and overlaps > _MOST_OVERLAPS * total:
-        return f"{overlaps:,} of {total:,} snapshots begin before another has ended"
-    return None
 
 
 def sittings(rows: pl.DataFrame, key: list[str]) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import json
 import random
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -156,3 +157,22 @@ def test_the_name_of_a_donation_that_cannot_be_read_reaches_no_study_and_no_save
         assert "holds no history" in saved
         assert "zebulon" not in saved
     assert b"zebulon" not in study.read_bytes()
+
+
+def test_donations_go_from_their_zips_through_labels_to_a_comparison(tmp_path):
+    for person in range(8):
+        views = [
+            (time + timedelta(days=day), *rest) for day in range(1 + person % 2) for time, *rest in VIEWS[:2]
+        ]
+        zipped(
+            tmp_path / "given" / "ab"[person // 4] / f"p{person}.zip",
+            samples.youtube_json(views + VIEWS[2:] * (person // 4)),
+        )
+    (tmp_path / "rules.csv").write_text("label,words\nshop,7303\n")
+    skewscope.study.init(study := tmp_path / "a.study")
+    skewscope.study.add(study, tmp_path / "given")
+    for source, saved in ((study, None), (tmp_path / "given", tmp_path / "labels.csv")):
+        skewscope.labels.make(source, rules=tmp_path / "rules.csv", save=saved)
+        report = skewscope.feed.compare(source, groups=["a", "b"], of="topic=shop", posts=saved)
+        shares = report.tables["differences"].select("share_a", "share_b").row(0)
+        assert shares == pytest.approx((0, (1 / 3 + 1 / 5) / 2))

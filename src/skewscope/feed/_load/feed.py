@@ -63,9 +63,6 @@ class Feed:
     def problems(self) -> list[Problem]:
         return [problem for table in self.tables.values() for problem in table.problems]
 
-    def only(self, names: Collection[str]) -> "Feed":
-        return replace(self, viewers=[viewer for viewer in self.viewers if viewer.name in names])
-
     def has(self, name: str) -> bool:
         """Whether any input has values in a column that `load_feed` was asked for."""
         column = extra_name(name)
