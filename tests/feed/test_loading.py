@@ -325,3 +325,19 @@ def test_a_time_in_another_spelling_than_the_first_is_the_same_moment(tmp_path, 
     zone = "Europe/Rome" if moment == 9 else None
     (times,) = load_feed(tmp_path / "a.csv", timezone=zone).each_batch(lambda batch: batch.column("seen_at"))
     assert times.dt.hour().to_list() == [8, moment]
+
+
+@pytest.mark.parametrize("time", ["2026-03-10 09:00", "2026-03-10T09:00:00Z"])
+@pytest.mark.parametrize("footer", ["Total,6,,", "Total,,,3", ",Total,,3"])
+def test_a_last_row_of_totals_is_left_out_whichever_columns_were_parsed(tmp_path, time, footer):
+    rows = "".join(f"{time},{k},p{k},s{k}\n" for k in (1, 2, 3))
+    (tmp_path / "feed.csv").write_text(f"seen_at,position,post,source\n{rows}{footer}\n")
+    assert feed.audit(tmp_path / "feed.csv").tables["viewers"]["impressions"].sum() == 3
+
+
+def test_a_date_that_was_saved_with_midnight_takes_its_time_of_day(tmp_path):
+    (tmp_path / "a.csv").write_text("Datum,Uhr,position,post,source\n2026-03-10 00:00:00,09:05,1,p,s\n")
+    loaded = load_feed(tmp_path / "a.csv", column=["seen_at=Datum", "seen_at=Uhr"])
+    assert next(loaded.each_batch(lambda batch: batch.column("seen_at")))[0] == datetime(
+        2026, 3, 10, 9, 5, tzinfo=UTC
+    )

@@ -110,7 +110,8 @@ def _from_table(table: Table, kind: str, found: dict[str, str], reading: Reading
             rows = rows.with_columns(snapshot=pl.col("seen_at").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
         rows = with_clean_links(lengthen(rows, table, wide), viewers)
         notes.append("Read as a wide table: one row for each snapshot, and one column for each position.")
-    if not seen and others and "post" in found and not {"source", "published_at"} <= found.keys():
+    describes = others or "source" not in reading.needs
+    if not seen and describes and "post" in found and not {"source", "published_at"} <= found.keys():
         rows = rows.with_columns(listed=False)  # it says more about some posts, and is no list of them all
     else:
         rows = _with_post_and_source(rows, table, reading, notes, wide=bool(wide))

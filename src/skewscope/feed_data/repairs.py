@@ -16,7 +16,7 @@ from skewscope.text import listing
 
 _DAYS = ("date", "day")
 # A workbook gives a date a time of midnight, and a time of day a date in 1899.
-_MIDNIGHT, _NO_DAY, _CLOCK = " 00:00:00", r"^1899-12-3\d ", r"^\d\d?:\d\d"
+_MIDNIGHT, _NO_DAY, _CLOCK = r"[T ]00:00:00.*", r"^1899-12-3\d ", r"^\d\d?:\d\d"
 _WHEN = re.compile(
     r"(?i)(?<!\d)(20\d\d([-_.][01]\d|[01]\d[0-3]\d)[\d_.T:Z-]*|\d\d?[-_.]\d\d?[-_.](\d{4}|\d\d)(?!\d))"
     r"( [\d_.:-]+)?|(?<![a-z])(day|week|wave|round|run|part|batch)[-_ ]?\d+"
@@ -97,7 +97,7 @@ def with_date(table: Table, name: str, column: str, notes: list[str]) -> Table:
     if clock is None or date is None:
         return table
     notes.append(f"The date of {name} is from {date}, and its time of day from {clock}.")
-    day = pl.col(date).cast(pl.String).str.strip_suffix(_MIDNIGHT)
+    day = pl.col(date).cast(pl.String).str.replace(_MIDNIGHT, "")
     time = pl.col(clock).cast(pl.String).str.replace(_NO_DAY, "")
     joined = pl.when(time.str.contains(_CLOCK)).then(day + " " + time).otherwise(time)
     return table.with_frame(table.frame.with_columns(joined.alias(column)))

@@ -364,7 +364,7 @@ def _without_totals(sheet: Sheet) -> Sheet:
     """Drop a last row that says "Total", holds only numbers besides, and lacks what every other row has."""
     if sheet.typed or sheet.frame.height < 3:
         return sheet
-    word, *sums = [cell for cell in sheet.frame.row(-1) if cell] or [""]
+    word, *sums = [str(cell) for cell in sheet.frame.row(-1) if cell] or [""]
     if not TOTAL.fullmatch(word) or any(character.isalpha() for cell in sums for character in cell):
         return sheet
     # Total is also a company, which a table of sources or advertisers may end with.

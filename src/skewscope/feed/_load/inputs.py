@@ -153,6 +153,7 @@ def _read(role: str, source: Tables, reading: Reading) -> FeedRows:
             date_order=reading.date_order,
             timezone=reading.timezone,
             extra=reading.extra,
+            needs=reading.needs,
             keep={*(reading.keep or ()), "available_at", "removed_at"},
         )
     if role == "snapshots":
