@@ -58,21 +58,28 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
         return observed, reduce(add, (expected_exposure(part, size, factors) for part in parts)), False
 
     observed, expected, in_order = fit(pool, snapshot, rank, post, weight)
-    blind, others = expected.copy(), np.ones(len(source), bool)
+    blind, size = expected.copy(), len(groupings.sources.names)
     # Step down: the sources that stand out most keep what they could expect, and the others are judged without them.
+    others = np.ones(size, bool)
     for _ in range(0 if in_order else STEPS):
-        taken = (
-            _crowding(observed * others, expected * others, source, len(groupings.sources.names))[source]
-            & others
-        )
-        if not taken.any() or (kept := (others & ~taken)[post]).mean() < LEAST_LEFT:
+        seen, due = (np.bincount(source, values, size) * others for values in (observed, expected))
+        if not _crowds(seen, due, far := _distance(seen, due) > np.log(FAR)):
+            break
+        posts = np.flatnonzero(others[source] & (expected > 0))
+        sample = Sample(observed[posts], expected[posts], _bands(expected[posts], 1), np.zeros_like(posts))
+        far &= ~typical(sample, source[posts], size, CLEARLY_OUTLYING)
+        # Those that only gave or took their room lie nearer to their due.
+        distance = _distance(seen, due) * far
+        taken = distance > distance.max() / 2
+        kept = (others & ~taken)[source[post]]
+        if not _crowds(seen, due, far) or kept.mean() < LEAST_LEFT:
             break
         others &= ~taken
-        expected[taken] *= divide(observed @ others, expected @ others, 1)
-        above = np.cumsum(~kept)
+        expected[taken[source]] *= divide(seen @ others, due @ others, 1)
+        above, left = np.cumsum(~kept), np.flatnonzero(others[source])
         closed = rank - above + (above - ~kept)[np.searchsorted(snapshot, snapshot)]
-        slots = snapshot[kept], closed[kept], (np.cumsum(others) - 1)[post[kept]], weight[kept]
-        observed[others], expected[others], _ = fit(pool.only(others), *slots)
+        slots = snapshot[kept], closed[kept], np.searchsorted(left, post[kept]), weight[kept]
+        observed[left], expected[left], _ = fit(pool.only(left), *slots)
     if not len(posts := np.flatnonzero((blind > 0) | (expected > 0))):
         return None
     wait = waits(pool.time[posts], np.sort(lineup.moment))
@@ -85,17 +92,16 @@ def waits(time: Ints, moments: Ints) -> Floats:
     return np.log2(np.maximum((np.repeat(moments, due) - time) / MINUTE, 1))
 
 
-def _crowding(observed: Floats, expected: Floats, source: Ints, size: int) -> Bools:
-    """The sources that take or leave so much room that the rest would seem buried or boosted."""
-    seen, due = np.bincount(source, observed, size), np.bincount(source, expected, size)
-    far = (seen > FAR * due) | (due > FAR * seen)
-    if np.abs(seen - due) @ far > CROWDING * seen.sum():
-        posts = np.flatnonzero(expected > 0)
-        sample = Sample(observed[posts], expected[posts], _bands(expected[posts], 1), np.zeros_like(posts))
-        far &= ~typical(sample, source[posts], size, CLEARLY_OUTLYING)
-    # Those that only gave or took their room lie nearer to their due.
-    distance = np.abs(np.log(divide(seen, due, 1).clip(1 / FURTHEST, FURTHEST))) * far
-    return (distance > distance.max() / 2) & (np.abs(seen - due) @ far > CROWDING * seen.sum())
+def _distance(seen: Floats, due: Floats) -> Floats:
+    return np.abs(np.log(divide(seen, due, 1).clip(1 / FURTHEST, FURTHEST)))
+
+
+def _crowds(seen: Floats, due: Floats, sources: Bools) -> bool:
+    """Whether they take or leave so much room that the rest would seem buried or boosted.
+
+    Gains and losses at unrelated hours partly cancel, so they add up as squares.
+    """
+    return bool(np.linalg.norm((seen - due)[sources]) > CROWDING * seen.sum())
 
 
 def _bands(expected: Floats, fine: int) -> Ints:

@@ -17,8 +17,9 @@ from skewscope.stats.lift import LEAST_LIFT
 from skewscope.stats.verdicts import CANNOT_TELL, NO_MATERIAL_DIFFERENCE, significant, verdicts
 
 BOOSTED, BURIED = "boosted", "buried"
-# How the 5% chance of any false finding is shared out. The study's own question gets most.
-SHARES = {"together": 0.6, "alone": 0.2, "own_side": 0.1, "changes": 0.1}
+# How the 5% chance of any false finding is shared out. The study's own question gets most, and a fifth is
+# kept back because the tails of the tests are approximate.
+SHARES = {"together": 0.5, "alone": 0.15, "own_side": 0.1, "changes": 0.05}
 FLAWED_FOR = (
     0.25  # of the viewers: the times of the source itself are then at fault, also where it does not show
 )

@@ -111,8 +111,12 @@ class Trial:
         teams = np.array_split(np.arange(BANK_VIEWERS), max(1, BANK_VIEWERS // viewers))
         daily = np.array([self._daily(bank, team[:viewers]) for team in teams])
         day = _draw(bank, 0, days, STUDIES, random)[0][..., 0]
-        score, variance, observed, expected, squares = daily[np.arange(STUDIES) % len(teams), day].sum(0).T
+        score, variance, third, observed, expected, squares = (
+            daily[np.arange(STUDIES) % len(teams), day].sum(0).T
+        )
         critical = t_quantile(np.inf, 1 - ALPHA * SHARES["together"] / len(self.setting.rates))
+        # The Cornish–Fisher allowance for the skewness of the score.
+        critical = critical + np.sign(self.effect) * divide(third, variance**1.5, 0) * (critical**2 - 1) / 6
         rejected = score * np.sign(self.effect) > critical * np.sqrt(variance)
         bounds = gamma_bounds(observed, expected, divide(squares, observed, 0))
         sizeable = np.maximum(bounds.estimate, divide(1, bounds.estimate, np.inf)) > LEAST_LIFT
@@ -186,9 +190,7 @@ class Trial:
         )
 
     def _daily(self, bank: Bank, viewers: Ints) -> Floats:
-        """For each day, the tested source's sum of scores, its variance, its observed and expected exposure,
-        and its squared residuals, with the reference's error allowed for.
-        """
+        """For each day, the tested source's scores with two of their cumulants, and its exposures and residuals."""
         observed, expected = bank.observed[viewers].sum(0, float), bank.expected[viewers].sum(0, float)
         rows = np.flatnonzero((expected > 0) & (bank.posts.time >= START))
         time, tested = bank.posts.time[rows], bank.posts.source[rows] == self.source
@@ -199,7 +201,14 @@ class Trial:
         rate = y[~tested].sum() / e[~tested].sum()
         lift, share = y[tested].sum() / e[tested].sum(), y[tested].sum() / y.sum()
         squares = tested * (y - lift * e) ** 2 / (1 - share)
-        terms = centred * sample.score, centred**2 * variance, tested * y, tested * e * rate, squares
+        terms = (
+            centred * sample.score,
+            centred**2 * variance,
+            centred**3 * variance**1.5 * sample.shape[0][sample.stratum],
+            tested * y,
+            tested * e * rate,
+            squares,
+        )
         return np.column_stack([np.bincount(day, term, len(bank.treated)) for term in terms])
 
     def _calibrate(self, contests: list[_Contest]) -> float:

@@ -59,7 +59,7 @@ class Pool:
             posts["removed"].fill_null(NEVER).to_numpy(),
         )
 
-    def only(self, kept: Bools) -> "Pool":
+    def only(self, kept: Bools | Ints) -> "Pool":
         window = [column[kept] for column in (self.available, self.removed) if column is not None]
         return Pool(self.time[kept], self.source[kept], self.rows[kept], *window)
 
