@@ -27,7 +27,7 @@ class Moments(NamedTuple):
         squares, size = np.square(values - mean), kish_size(weights.sum(), weights @ weights)
         spread = np.average(squares, weights=weights)
         size = np.minimum(size, divide(spread * weights.sum() ** 2, squares @ weights**2, np.inf).round(9))
-        return cls(size, mean, divide(spread * size, size - 1, 0))
+        return cls(size, np.asarray(mean), divide(spread * size, size - 1, 0))
 
 
 def mean_gap(a: Moments, b: Moments) -> tuple[Interval, Floats]:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from skewscope.stats.arrays import Bools, Floats, Ints, divide
+from skewscope.stats.arrays import Bools, Floats, Ints, Numbers, divide
 from skewscope.stats.intervals import ALPHA, Interval
 
 OUTLYING = 3  # standard errors from the median group; by chance, one group in 370 lies further
@@ -108,7 +108,7 @@ def lifts(sample: Sample, group: Ints, size: int, reference: Bools) -> Lifts:
         """Over each group, and over the reference outside it: group × each value of `within`."""
         width = 1 if within is None else int(within.max()) + 1
         cell = part if within is None else part * width + within
-        cells = np.bincount(cell, values, 2 * (size + 1) * width).reshape(size + 1, 2, width)
+        cells: Numbers = np.bincount(cell, values, 2 * (size + 1) * width).reshape(size + 1, 2, width)
         inside, outside = (cells[:, 0] + cells[:, 1])[:size], (cells[:, 1].sum(0) - cells[:, 1])[:size]
         return (inside[:, 0], outside[:, 0]) if within is None else (inside, outside)
 

@@ -60,9 +60,9 @@ def permutation_test(
     labels = np.arange(len(groups)).repeat(sizes)
     dealt, exact = _dealings(tuple(labels.tolist()), tuple(block.tolist()), seed, resamples)
     present = ~np.isnan(values) * (np.ones(len(values)) if weights is None else weights)[:, None]
-    values, sums = np.nan_to_num(values), np.zeros((2, block.max() + 1, values.shape[1]))
-    np.add.at(sums, (slice(None), block), [present * values, present])
-    values = (values - divide(*sums, 0)[block]) * present / present.max(initial=1e-300)
+    values, sums = np.nan_to_num(values), np.zeros((block.max() + 1, 2, values.shape[1]))
+    np.add.at(sums, block, np.stack([present * values, present], axis=1))
+    values = (values - divide(sums[:, 0], sums[:, 1], 0)[block]) * present / present.max(initial=1e-300)
     varied = np.flatnonzero(np.abs(values).max(0) > 1e-12)
     p, adjusted = np.ones(values.shape[1]), np.ones(values.shape[1])
     if not len(varied):

@@ -62,7 +62,9 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
     # Step down: the sources that stand out most keep what they could expect, and the others are judged without them.
     others = np.ones(size, bool)
     for _ in range(0 if in_order else STEPS):
-        seen, due = (np.bincount(source, values, size) * others for values in (observed, expected))
+        seen, due = (
+            np.where(others, np.bincount(source, values, size), 0.0) for values in (observed, expected)
+        )
         if not _crowds(seen, due, far := _distance(seen, due) > np.log(FAR)):
             break
         posts = np.flatnonzero(others[source] & (expected > 0))

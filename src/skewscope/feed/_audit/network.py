@@ -27,7 +27,8 @@ def outsiders_of(
 ) -> Outsiders:
     strange = ~(follows[line.credited] & line.follows_at(line.snapshot, line.credited)) & ~line.sponsored
     parts = []
-    for kind, rows in enumerate(np.flatnonzero(marked) for marked in (strange, [] if old is None else old)):
+    for kind, marked in enumerate([strange] if old is None else [strange, old]):
+        rows = np.flatnonzero(marked)
         sources, code = np.unique(line.credited[rows], return_inverse=True)
         depths = (np.inf, top[-1], 1)
         counts = [np.bincount(code[line.position[rows] <= k], minlength=len(sources)) for k in depths]
@@ -39,5 +40,5 @@ def outsiders_of(
         & (line.credited != posts.sources.code_of.get(UNKNOWN, -1))
     )
     cell = 2 * line.day[line.snapshot[known]] + strange[known]
-    counts = count_by_depth(bands(line.position[known], top), cell, top, len(line.dates), 2)
-    return Outsiders(counts.sum(2), counts[..., 1], np.vstack(parts), int((line.position == 1).sum()))
+    by_day = count_by_depth(bands(line.position[known], top), cell, top, len(line.dates), 2)
+    return Outsiders(by_day.sum(2), by_day[..., 1], np.vstack(parts), int((line.position == 1).sum()))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skewscope.feed._replay.pool import MINUTE, Pool
-from skewscope.stats.arrays import Floats, Ints, divide, run_starts
+from skewscope.stats.arrays import Floats, Ints, Numbers, divide, run_starts
 
 COVERED = 0.99  # of the slots hold a post within the window; the rest would double it for little
 WIDEST = 1024  # posts in the window
@@ -33,7 +33,7 @@ class Choices:
     chosen: Ints  # the age rank of its post, from 0
     weight: Floats
 
-    def observed(self, posts: int) -> Floats:
+    def observed(self, posts: int) -> Numbers:
         return np.bincount(self.candidates[self.snapshot, self.chosen], self.weight, posts)
 
     def in_order(self) -> bool:
@@ -74,7 +74,7 @@ def choices_of(
 
 def expected_exposure(
     choices: Choices, posts: int, factors: Sequence[Ints] = (), rounds: int = ROUNDS
-) -> Floats:
+) -> Numbers:
     """For each post, by iterative proportional fitting with each slot weighted by its position.
 
     `factors` are codes for each post, such as its type, that get a term of their own.

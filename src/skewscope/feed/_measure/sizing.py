@@ -11,7 +11,7 @@ from skewscope.errors import InputError
 from skewscope.feed._measure.estimates import estimator_of
 from skewscope.feed._measure.measuring import designs_of
 from skewscope.feed._measure.rows import Question, Rows, depth_name, read_rows
-from skewscope.feed._options import FeedOptions
+from skewscope.feed._options import PilotOptions
 from skewscope.options import Tables
 from skewscope.report import Figure, Report, charts
 from skewscope.stats.arrays import Floats
@@ -56,7 +56,7 @@ def plan_designs(
     spread: float | None,
     correlation: float | None,
     top: Sequence[int],
-    options: FeedOptions,
+    options: PilotOptions,
 ) -> Report:
     """The report of `feed plan --of` or `--spread`."""
     if (spread is None) == (pilot is None or of is None):

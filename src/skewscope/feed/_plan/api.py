@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 from skewscope.feed._options import PilotOptions, feed_command
 from skewscope.options import SEED, Executor, Tables
@@ -68,8 +68,10 @@ def plan(
     designs = Designs.of(viewers, days, snapshots_per_day, one_depth(top))
     loaded = None if pilot is None else load_feed(pilot, executor=executor, **options)
     setting = pilot_setting(loaded, designs.k) if loaded else default_setting(source_count, posts_per_day)
-    stated = {name: value for name, value in (("hidden", hidden), ("taste", taste)) if value is not None}
+    stated: dict[str, Any] = {
+        name: value for name, value in (("hidden", hidden), ("taste", taste)) if value is not None
+    }
     report = plan_study(
         replace(setting, appeal=appeal, **stated), designs, source, effect, power, seed, executor
-    )  # type: ignore[arg-type]
+    )
     return loaded.completed(report) if loaded else report

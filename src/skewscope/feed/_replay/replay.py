@@ -51,10 +51,10 @@ def line_up(line: Impressions, posts: Posts) -> Lineup:
     if not np.array_equal(follows, posts.sources.followed):
         pool, place = _only(pool, place, follows[pool.source])
 
-    row = np.flatnonzero(place >= 0)
+    row: Ints = np.flatnonzero(place >= 0)
     snapshot = line.snapshot[row]
     error = clock_errors(pool, place[row], line.seen[row], snapshot, line.started, line.day)
-    moment = line.started + error
+    moment: Ints = line.started + error
     age = line.seen[row] + error[snapshot] - pool.time[place[row]]
     rank = line.ranks_without(place < 0)[row]
     seen = Sightings(pool, moment, snapshot, rank, place[row], age, len(follows))
