@@ -63,7 +63,11 @@ def plan_designs(
         raise InputError(
             "Say how much accounts differ: with a pilot and --of, or with --spread, such as 0.05."
         )
-    rows = None if pilot is None or of is None else read_rows(pilot, Question([of], top=top), options)
+    rows = (
+        None
+        if pilot is None or of is None
+        else read_rows(pilot, Question([of], top=top), {**options, "viewers": None})
+    )
     basis = "as given"
     if rows:
         spread, accounts = _spread(rows)
