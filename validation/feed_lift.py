@@ -141,7 +141,7 @@ def check_false_findings():
         "6 days": ({"days": 6}, 200, 8),
         "28 days": ({"days": 28}, 100, 0),
         "90 days": ({"days": 90}, 40, 0),
-        "14 days, beside the largest source boosted threefold": ({"boost": {"source 01": 3}}, 100, 6),
+        "14 days, beside the largest source boosted threefold": ({"boost": {"source 01": 3}}, 400, 6),
         "14 days of a nearly newest-first feed that hides three sources": (HIDDEN, 60, 6),
         "14 days, videos boosted, with --adjust type": (VIDEOS | {"adjust": "type"}, 100, 6),
     }

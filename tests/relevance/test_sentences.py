@@ -37,7 +37,11 @@ def test_sentence_embeddings_carry_a_taste_over_to_words_never_rated():
     posts, interactions = town(20)
     words = [word for pair in zip(ANIMALS, MONEY, strict=True) for word in pair]
     posts = posts.with_columns(text=pl.Series(words), source=pl.lit("one"), link=None, type=None)
-    options = {"ratings": posts.select("post", rating=pl.col("text").is_in(ANIMALS)), "method": "default"}
+    options = {
+        "ratings": posts.select("post", rating=pl.col("text").is_in(ANIMALS)),
+        "method": "default",
+        "reader": "me",
+    }
     report = evaluate(
         posts, interactions.head(1), sentences="sentence-transformers/all-MiniLM-L6-v2", **options
     )

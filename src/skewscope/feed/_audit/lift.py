@@ -22,8 +22,10 @@ from skewscope.stats.lift import LEAST_LIFT, Lifts, Sample, lifts, typical
 FAR, CLEARLY_OUTLYING, CROWDING = 1.3, 4, 0.03
 FURTHEST, STEPS = 20, 2  # a source that is never shown counts as this far; more steps change little
 LEAST_LEFT = 0.2  # of the slots, for the others to be judged among themselves; with less they are all buried
+ABSORBED = 0.25  # of its exposure in a newest-first feed; a model that expects less has learnt the bias
 FAINT = 2.0**-6  # of the mean expected exposure; all posts below it are alike
-LONG_STUDY = 10_000  # posts, from which strata can be twice as fine and still hold enough
+# Bands of the wait for each doubling, by the posts of the study, so that a stratum holds enough of them.
+POSTS, FINENESS = (300, 10_000), (0.25, 1, 2)
 
 Columns = dict[str, Numbers]
 
@@ -55,7 +57,13 @@ def expose(lineup: Lineup, snapshot: Ints, depth: int, groupings: Groupings) -> 
         ):
             return observed, observed, True
         factors = [grouping.codes[pool.rows] for grouping in groupings.adjust]
-        return observed, reduce(add, (expected_exposure(part, size, factors) for part in parts)), False
+        expected = reduce(add, (expected_exposure(part, size, factors) for part in parts))
+        # Where sources take strict turns, the model learns to skip the places of one that is hidden.
+        if not (shown := np.bincount(pool.source, observed) > 0)[np.bincount(pool.source) > 0].all():
+            due = reduce(add, (part.newest_first(size) for part in parts))
+            learnt = ~shown & (np.bincount(pool.source, expected) < ABSORBED * np.bincount(pool.source, due))
+            expected = np.where(learnt[pool.source], due, expected)
+        return observed, expected, False
 
     observed, expected, in_order = fit(pool, snapshot, rank, post, weight)
     blind, size = expected.copy(), len(groupings.sources.names)
@@ -106,7 +114,7 @@ def _crowds(seen: Floats, due: Floats, sources: Bools) -> bool:
     return bool(np.linalg.norm((seen - due)[sources]) > CROWDING * seen.sum())
 
 
-def _bands(expected: Floats, fine: int) -> Ints:
+def _bands(expected: Floats, fine: float) -> Ints:
     return (2 * fine * np.log2(np.maximum(expected / (FAINT * expected.mean()), 1), dtype=np.float32)).astype(
         np.intp
     )
@@ -114,7 +122,7 @@ def _bands(expected: Floats, fine: int) -> Ints:
 
 def sample_of(exposures: Exposures, adjust: Sequence[Grouping], day: Ints) -> Sample:
     """Posts are alike when they expect a like exposure, waited as long for it, and agree in all that is held equal."""
-    expected, fine = exposures.expected, 1 + (len(exposures.rows) > LONG_STUDY)
+    expected, fine = exposures.expected, FINENESS[np.searchsorted(POSTS, len(exposures.rows))]
     stratum = _bands(exposures.blind, fine)
     for codes in (
         (fine * exposures.wait).astype(np.intp),

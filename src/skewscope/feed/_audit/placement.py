@@ -36,6 +36,10 @@ class Choices:
     def observed(self, posts: int) -> Numbers:
         return np.bincount(self.candidates[self.snapshot, self.chosen], self.weight, posts)
 
+    def newest_first(self, posts: int) -> Numbers:
+        """The exposure that a newest-first feed would have given."""
+        return np.bincount(self.candidates[self.snapshot, self.position] + 1, self.weight, posts + 1)[1:]
+
     def in_order(self) -> bool:
         """Whether no post was passed over. A position that was not recorded may have held one, or an ad."""
         first = run_starts(self.snapshot)

@@ -25,6 +25,9 @@ STUDIES, PERMUTATIONS = 300, 999  # a power is then known to within 6 points
 # The long study. More viewers than these add little to an audit, since they all see the same posts.
 BANK_VIEWERS, BANK_SNAPSHOTS, CALIBRATION_SNAPSHOTS = 24, 1500, 12_000
 MOST_POSTS = 600_000
+# A short study has sparser strata than the long one, and picks its reference from fewer posts. In fresh
+# audits of five days, that cost about a tenth of z.
+EFFICIENCY = 0.88
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +120,7 @@ class Trial:
         critical = t_quantile(np.inf, 1 - ALPHA * SHARES["together"] / len(self.setting.rates))
         # The Cornish–Fisher allowance for the skewness of the score.
         critical = critical + np.sign(self.effect) * divide(third, variance**1.5, 0) * (critical**2 - 1) / 6
-        rejected = score * np.sign(self.effect) > critical * np.sqrt(variance)
+        rejected = EFFICIENCY * score * np.sign(self.effect) > critical * np.sqrt(variance)
         bounds = gamma_bounds(observed, expected, divide(squares, observed, 0))
         sizeable = np.maximum(bounds.estimate, divide(1, bounds.estimate, np.inf)) > LEAST_LIFT
         told = verdicts(bounds, null=1, p=1 - (rejected & sizeable), margin=(1 / MARGIN, MARGIN))
