@@ -12,6 +12,9 @@ Each row runs skewscope and then its peer on the same generated input, each in a
 best of three runs; the memory is the peak of the whole process. Python rows leave out imports, and command rows
 include start-up on both sides. Where no library does the job, the peer is a plain script, which usually does less: it
 checks no input and gives no interval, hash or report. A small input has a time and no ratio.
+
+The peers of `feed audit` only count shares, as `--method none` does. The default also replays each viewer's feed and fits
+its model, which takes two thirds of the time; an `executor` spreads that over more cores or machines.
 """
 HEADER = """| command | work | skewscope | peer | ratio | target |
 |---|---|--:|---|--:|--:|"""

@@ -12,7 +12,7 @@ POSTS_A_VISIT = 100
 def rows(scratch):
     capture = _write_capture(scratch / "capture.ndjson", 3 * 10**8 // LINE_BYTES)
     work = f"{capture.stat().st_size / 1e6:,.0f} MB of Zeeschuimer's NDJSON"
-    theirs, note = time_python(peer, capture), "The peer follows no repost, and stops at a damaged line."
+    theirs, note = time_python(peer, capture), "the peer follows no repost, and stops at a damaged line"
     yield Row(
         "read a capture",
         "Python",

@@ -126,4 +126,4 @@ def rows(scratch):
         "42,000 simulated impressions, with the page",
         time_command("demo", "--out", scratch / "demo.html"),
     )
-    yield Row("feed plan", "command", "48 designs", time_command("feed", "plan"))
+    yield Row("feed plan", "command", "24 designs", time_command("feed", "plan"))
