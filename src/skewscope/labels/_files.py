@@ -1,12 +1,12 @@
 """Write a table that people open in a spreadsheet, and that skewscope reads again."""
 
-import os
 from pathlib import Path
 
 import polars as pl
 
 from skewscope.errors import InputError
 from skewscope.options import PathLike
+from skewscope.saving import check_folder, replacing
 from skewscope.tables.cells import guarded
 
 SUFFIXES = (".csv", ".xlsx", ".parquet")
@@ -19,16 +19,13 @@ def destination(path: PathLike) -> Path:
     target = Path(path)
     if target.suffix.lower() not in SUFFIXES:
         raise InputError(f"--save takes a file that ends in {', '.join(SUFFIXES)}, and was given {target}.")
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot save {target}: there is no folder {target.parent}.")
+    check_folder(target)
     return target
 
 
 def write_table(table: pl.DataFrame, target: Path) -> None:
-    """The file that was there stays until the new one is whole."""
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        with draft.open("wb") as file:
+        with replacing(target) as draft, draft.open("wb") as file:
             match target.suffix.lower():
                 case ".parquet":
                     table.write_parquet(file)
@@ -39,11 +36,8 @@ def write_table(table: pl.DataFrame, target: Path) -> None:
                     plain = pl.col("post").str.replace(r"^'(-[\w-]+)$", "$1")
                     # Without the mark, Excel takes UTF-8 for a code page.
                     guarded(table).with_columns(plain).write_csv(file, include_bom="text" in table)
-        draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot save {target}: {error.strerror or error}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _workbook(table: pl.DataFrame) -> bytes:

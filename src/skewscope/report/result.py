@@ -1,12 +1,12 @@
 """The `Report`, and the ways to save one."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from skewscope.errors import InputError
 from skewscope.options import PathLike
 from skewscope.report.parts import Content
+from skewscope.saving import check_folder, replacing
 
 SUFFIXES = (".html", ".json", ".md", ".xlsx")
 
@@ -90,16 +90,11 @@ def check_destination(path: PathLike) -> Path:
     target = Path(path)
     if target.suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot save a report as {target}. End its name with one of {', '.join(SUFFIXES)}.")
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot save {target}: there is no folder {target.parent}. Make it first.")
+    check_folder(target)
     return target
 
 
 def _write(target: Path, content: bytes) -> Path:
-    # A full disk must not cost the reader the file that was there before.
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
+    with replacing(target) as draft:
         draft.write_bytes(content)
-        return draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    return target
